@@ -1,0 +1,1 @@
+"""Rig presets and training recipes."""

@@ -1,0 +1,1 @@
+"""One card a public dataset: its source, terms, citation, layout and split."""

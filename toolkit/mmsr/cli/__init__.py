@@ -1,0 +1,46 @@
+"""The `mmsr` command. Each subcommand imports its heavy libraries only when it runs."""
+
+from typing import Any
+
+import click
+
+from mmsr import __version__
+from mmsr.errors import MmsrError
+
+
+class _UserMistake(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MmsrError as error:
+            raise _UserMistake(str(error)) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise _UserMistake(
+                f"{error.filename}: {error.strerror}. Check the path and its permissions."
+            ) from error
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__)
+def main() -> None:
+    """From a camera rig to an aligned dataset, a super-resolution model and a benchmark table.
+
+    \b
+    Examples:
+      mmsr demo
+      mmsr align my-session
+      mmsr bench --table 1 --data my-session/aligned/pairs.h5
+    """

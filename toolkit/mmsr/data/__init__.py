@@ -1,0 +1,1 @@
+"""HDF5 datasets, file readers, splits and patches."""

@@ -1,0 +1,27 @@
+"""Digests of inputs and settings, which tell a finished job from a changed one."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from mmsr.errors import InputError
+
+
+def fingerprint(*parts: object) -> str:
+    """A digest of values that JSON can hold. The order of a mapping's keys does not matter."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def files_fingerprint(paths: Iterable[Path]) -> str:
+    """A digest of the files' names and contents, which survives moving or copying them."""
+    digests = []
+    for path in paths:
+        try:
+            with path.open("rb") as file:
+                digests.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
+        except OSError as error:
+            raise InputError(
+                f"{path}: cannot be read ({error.strerror}). Check the path and its permissions."
+            ) from error
+    return fingerprint(digests)

@@ -1,0 +1,10 @@
+"""How long work tells its caller where it stands, without printing."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, float, float], None]
+"""Called with the name of a stage, the amount done and the total."""
+
+
+def silent(stage: str, done: float, total: float) -> None:
+    """The `Progress` that shows nothing."""

@@ -1,0 +1,58 @@
+"""Pages that hold all their pictures, so that one file can be mailed or archived."""
+
+import base64
+import io
+from pathlib import Path
+
+import cv2
+import jinja2
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from mmsr import __version__
+from mmsr.atomic import write_text
+from mmsr.pictures import encode_picture
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("mmsr.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_page(path: Path, template: str, **content: object) -> None:
+    """Fill a template from `report/templates`. All text is escaped."""
+    write_text(path, _TEMPLATES.get_template(template).render(version=__version__, **content))
+
+
+def picture_uri(picture: np.ndarray, *, max_width: int = 640, lossless: bool = False) -> str:
+    """A uint8 grey or RGB picture as a data URI, shrunk to at most `max_width`."""
+    if picture.shape[1] > max_width:
+        height = max(1, round(picture.shape[0] * max_width / picture.shape[1]))
+        picture = cv2.resize(picture, (max_width, height), interpolation=cv2.INTER_AREA)
+    suffix, kind = (".png", "png") if lossless else (".jpg", "jpeg")
+    return _data_uri(kind, encode_picture(picture, suffix, quality=85))
+
+
+def figure_uri(figure: Figure) -> str:
+    """A matplotlib figure as a data URI."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=110)
+    return _data_uri("png", buffer.getvalue())
+
+
+def false_colour(
+    values: np.ndarray, limits: tuple[float, float] | None = None, palette: str = "inferno"
+) -> np.ndarray:
+    """H×W values as uint8 RGB. The default limits leave out the extreme half percent."""
+    low, high = limits or np.nanpercentile(values[::2, ::2], [0.5, 99.5])
+    levels = np.nan_to_num((values.astype(np.float32) - low) * (255 / ((high - low) or 1)))
+    table = colormaps[palette](np.linspace(0, 1, 256), bytes=True)[:, :3]
+    return np.take(table, np.clip(levels, 0, 255).astype(np.uint8), axis=0)
+
+
+def _data_uri(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
