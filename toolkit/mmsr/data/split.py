@@ -1,0 +1,118 @@
+"""Training, validation and test sets that share no scene."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mmsr.data.pairs import PairInfo
+from mmsr.errors import InputError
+from mmsr.fingerprint import fingerprint
+
+GAP = 0.05
+"""The share of a lone scene that is left out between two of its blocks of time."""
+
+
+@dataclass(frozen=True)
+class Splits:
+    """`of[i]` is the split of the i-th pair, or None in a gap. `method` is a label for reports."""
+
+    of: tuple[str | None, ...]
+    method: str
+
+
+def assign_splits(
+    infos: Sequence[PairInfo], *, seed: int = 0, val: float = 0.1, test: float = 0.2
+) -> Splits:
+    """Give every pair a split, whatever the order of `infos`.
+
+    Splits that are set are kept, and a pair with none follows its scene, or else trains. A missing
+    test or validation set is then taken out of the training set in whole scenes, as near as they
+    allow to its share of that set; a share of 0 takes none. Where one training scene is left, it
+    is cut into blocks of time with gaps between them. Data that is all held out stays so.
+
+    Raises:
+        InputError: the shares leave nothing to train on, or there are too few pairs.
+    """
+    if not (val >= 0 and test >= 0 and val + test < 1):
+        raise InputError(
+            f"The shares val={val} and test={test} must be at least 0 and add up to less than 1."
+        )
+    if not infos:
+        raise InputError("The dataset has no pairs to split. Import or align some first.")
+    of = _follow_scenes(infos)
+    training = [i for i, side in enumerate(of) if side == "train"]
+    wanted = {
+        side: share * len(training)
+        for side, share in (("test", test), ("val", val))
+        if share and training and side not in of
+    }
+    scenes = Counter(infos[i].scene for i in training)
+    by_scene = []
+    while wanted and len(scenes) > 1:
+        side = next(iter(wanted))
+        count = wanted.pop(side)
+        taken = _pick_scenes(scenes, count, seed, spare=1 + len(wanted))
+        scenes = Counter({name: size for name, size in scenes.items() if name not in taken})
+        for i in training:
+            if infos[i].scene in taken:
+                of[i] = side
+        by_scene.append(side)
+    if wanted:
+        lone = [i for i in training if of[i] == "train"]
+        shares = {side: count / len(training) for side, count in wanted.items()}
+        for i, block in zip(_in_time(infos, lone), _blocks(len(lone), shares), strict=True):
+            of[i] = block
+
+    steps = ["as given"] if any(info.split for info in infos) else []
+    if by_scene:
+        steps.append(f"{' and '.join(by_scene)} by scene, seed {seed}")
+    if wanted:
+        steps.append(f"{' and '.join(wanted)} by blocks of time within one scene, with gaps")
+    return Splits(tuple(of), "; ".join(steps) or "all for training")
+
+
+def _follow_scenes(infos: Sequence[PairInfo]) -> list[str | None]:
+    """In a scene that is already on several sides, the pairs with no split are its gaps."""
+    sides = defaultdict(set)
+    for info in infos:
+        if info.split:
+            sides[info.scene].add(info.split)
+    follows = {scene: min(found) if len(found) == 1 else None for scene, found in sides.items()}
+    return [info.split or follows.get(info.scene, "train") for info in infos]
+
+
+def _pick_scenes(sizes: Counter[str], pairs: float, seed: int, *, spare: int) -> set[str]:
+    """At least one scene, with about `pairs` pairs in all, leaving `spare` scenes if possible."""
+    shuffled = sorted(sizes, key=lambda scene: fingerprint(seed, scene))
+    taken: set[str] = set()
+    for scene in shuffled:
+        if sizes[scene] < 2 * pairs and len(taken) < len(sizes) - spare:
+            taken.add(scene)
+            pairs -= sizes[scene]
+    return taken or {min(shuffled, key=sizes.__getitem__)}
+
+
+def _in_time(infos: Sequence[PairInfo], indices: list[int]) -> list[int]:
+    by_name = sorted(indices, key=lambda i: infos[i].name)
+    if all("time_s" in infos[i].attributes for i in indices):
+        return sorted(by_name, key=lambda i: infos[i].attributes["time_s"])
+    return by_name
+
+
+def _blocks(count: int, shares: dict[str, float]) -> list[str | None]:
+    """Training first, then each held-out block after a gap."""
+    needed = 1 + 2 * len(shares)
+    if count < needed:
+        raise InputError(
+            f"Too few pairs to split: the one scene left for training has {count}, and needs "
+            f"{needed} to give a {' and a '.join(shares)} set. Add pairs or scenes."
+        )
+    gap = max(1, round(GAP * count))
+    kept = count - gap * len(shares)
+    free = kept - 1 - len(shares)
+    tail: list[str | None] = []
+    for side, share in shares.items():
+        extra = min(free, max(0, round(share * kept) - 1))
+        free -= extra
+        tail = [*[None] * gap, *[side] * (1 + extra), *tail]
+    return [*["train"] * (1 + free), *tail]
