@@ -1,5 +1,6 @@
 """Writes that leave the old file or the new one, never half of either."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from mmsr.errors import OutputError
 
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 @contextmanager
 def atomic_path(path: Path, *, sync: bool = True) -> Iterator[Path]:
@@ -15,23 +18,29 @@ def atomic_path(path: Path, *, sync: bool = True) -> Iterator[Path]:
 
     `sync=False` skips the flush to disk: safe against a killed process, not against a power cut.
 
+    An error that the block meets on another file, such as an input, passes through unchanged.
+
     Raises:
         OutputError: the folder cannot be written, or the disk is full.
     """
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-    try:
+    with _writing(path):
+        if path.is_dir():
+            raise OutputError(f"{path}: is a folder. Give the name of a file.")
+        scratch = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.part")
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch.touch()
-        yield scratch
-        if sync:
-            with scratch.open("rb+") as file:
-                os.fsync(file.fileno())
-        scratch.replace(path)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else str(error)
-        raise OutputError(
-            f"{path}: cannot be written ({cause}). Choose a writable folder with free space."
-        ) from error
+    try:
+        try:
+            yield scratch
+        except OSError as error:
+            if error.errno in _NO_SPACE or str(error.filename) == str(scratch):
+                raise _unwritable(path, error) from error
+            raise
+        with _writing(path):
+            if sync:
+                with scratch.open("rb+") as file:
+                    os.fsync(file.fileno())
+            scratch.replace(path)
     finally:
         with suppress(OSError):
             scratch.unlink()
@@ -39,7 +48,7 @@ def atomic_path(path: Path, *, sync: bool = True) -> Iterator[Path]:
 
 def write_bytes(path: Path, content: bytes, *, sync: bool = True) -> None:
     """Write a whole file atomically, creating its folder."""
-    with atomic_path(path, sync=sync) as scratch:
+    with atomic_path(path, sync=sync) as scratch, _writing(path):
         scratch.write_bytes(content)
 
 
@@ -52,3 +61,20 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
     """Raise `OutputError` if `path` exists and may not be replaced."""
     if path.exists() and not overwrite:
         raise OutputError(f"{path}: already exists. Choose another name, or pass --overwrite.")
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def _unwritable(path: Path, error: OSError) -> OutputError:
+    # `mkdir` says "File exists" of a file that stands where a folder is needed.
+    code = errno.ENOTDIR if error.errno == errno.EEXIST else error.errno
+    cause = os.strerror(code) if code else str(error)
+    return OutputError(
+        f"{path}: cannot be written ({cause}). Choose a writable folder with free space."
+    )

@@ -1,5 +1,7 @@
 """Picture files as arrays, at their own bit depth and with colour as RGB."""
 
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -8,6 +10,7 @@ import numpy as np
 from mmsr.errors import InputError
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 # A damaged picture is reported once, by the error below, and not by OpenCV's log as well.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -26,9 +29,13 @@ def list_pictures(folder: Path) -> list[Path]:
     )
 
 
-def read_picture(path: Path) -> np.ndarray:
-    """The stored values: H×W, or H×W×3 (RGB), or H×W×4 (RGBA)."""
-    picture = _decode(path, cv2.IMREAD_UNCHANGED)
+def read_picture(path: Path, *, upright: bool = False) -> np.ndarray:
+    """The stored values: H×W, or H×W×3 (RGB), or H×W×4 (RGBA).
+
+    `upright=True` applies an EXIF rotation, and drops an alpha channel.
+    """
+    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR if upright else cv2.IMREAD_UNCHANGED
+    picture = _decode(path, flags)
     if picture.ndim == 3:
         return cv2.cvtColor(
             picture, cv2.COLOR_BGRA2RGBA if picture.shape[2] == 4 else cv2.COLOR_BGR2RGB
@@ -52,11 +59,27 @@ def encode_picture(picture: np.ndarray, suffix: str, *, quality: int = 95) -> by
 
 def _decode(path: Path, flags: int) -> np.ndarray:
     try:
-        picture = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    except cv2.error:
-        picture = None
+    picture = None
+    if not content.startswith(_PNG_SIGNATURE) or _png_is_whole(memoryview(content)):
+        with suppress(cv2.error):
+            picture = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if picture is None:
         raise DamagedPictureError(f"{path}: is damaged or is no picture. Replace or remove it.")
     return picture
+
+
+def _png_is_whole(content: memoryview) -> bool:
+    """Checked here because libpng prints its own complaint, which OpenCV cannot silence."""
+    start = len(_PNG_SIGNATURE)
+    while (end := start + 12 + int.from_bytes(content[start : start + 4])) <= len(content):
+        chunk, checksum = content[start + 4 : end - 4], int.from_bytes(content[end - 4 : end])
+        critical = bytes(chunk[:4]).isupper()
+        if critical and zlib.crc32(chunk) != checksum:
+            return False
+        if chunk[:4] == b"IEND":
+            return True
+        start = end
+    return False

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from mmsr import __version__
+from mmsr.cli.data import data
 from mmsr.errors import MmsrError
 
 
@@ -31,7 +32,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[],
+    commands=[data],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)

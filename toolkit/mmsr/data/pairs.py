@@ -1,7 +1,7 @@
 """`pairs.h5`: thermal pictures with their pixel-aligned visible guides."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from mmsr import __version__
-from mmsr.atomic import atomic_path
+from mmsr.data.hdf5 import write_hdf5
 from mmsr.errors import InputError
 
 FORMAT = "mmsr-pairs"
@@ -82,13 +82,18 @@ class PairsWriter:
         self._pairs = file.create_group("pairs")
         self.provenance = file.attrs
 
-    def add(self, pair: Pair) -> str:
-        """Store a pair and return its name, which gains `~2`, `~3`… if it is taken."""
-        name = stem = pair.name.replace("/", "_")
+    def free_name(self, wanted: str) -> str:
+        """The name that a pair would be stored under: it gains `~2`, `~3`… if it is taken."""
+        name = stem = wanted.replace("/", "_")
         copy = 1
         while name in self._pairs:
             copy += 1
             name = f"{stem}~{copy}"
+        return name
+
+    def add(self, pair: Pair) -> str:
+        """Store a pair under its `free_name`, and return that."""
+        name = self.free_name(pair.name)
         group = self._pairs.create_group(name)
         for key in _ARRAYS:
             array = getattr(pair, key)
@@ -111,7 +116,7 @@ class PairsWriter:
 @contextmanager
 def write_pairs(path: Path, **provenance: Any) -> Iterator[PairsWriter]:
     """Write a dataset, which appears under `path` only once the block has ended well."""
-    with atomic_path(path) as scratch, h5py.File(scratch, "w") as file:
+    with write_hdf5(path) as file:
         file.attrs.update(provenance)
         file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, mmsr_version=__version__)
         yield PairsWriter(file)
@@ -134,28 +139,49 @@ class PairsFile:
             raise InputError(
                 f"{path}: is not a readable HDF5 file. Make it again with `mmsr data import`."
             ) from error
-        self.provenance = _plain(self._file.attrs)
-        if self.provenance.get("format") != FORMAT or "pairs" not in self._file:
-            self.close()
-            raise InputError(f"{path}: is not a pairs dataset. Make one with `mmsr data import`.")
-        if self.provenance.get("format_version") != FORMAT_VERSION:
-            self.close()
-            raise InputError(f"{path}: has a format version that this mmsr lacks. Upgrade mmsr.")
-        self.names: list[str] = list(self._file["pairs"])
+        with ExitStack() as on_failure, self._reading():
+            on_failure.callback(self.close)
+            self.provenance = _plain(self._file.attrs)
+            if self.provenance.get("format") != FORMAT or "pairs" not in self._file:
+                raise InputError(
+                    f"{path}: is not a pairs dataset. Make one with `mmsr data import`."
+                )
+            if self.provenance.get("format_version") != FORMAT_VERSION:
+                raise InputError(f"{path}: has a format version unknown here. Upgrade mmsr.")
+            self.names: list[str] = list(self._file["pairs"])
+            on_failure.pop_all()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, RuntimeError, KeyError, UnicodeError) as error:
+            raise InputError(f"{self.path}: is damaged ({error}). Make it again.") from error
 
     def info(self, name: str) -> PairInfo:
         """A pair's description, read without its pixels."""
-        group = self._file["pairs"][name]
-        for key in ("thermal", "visible", "valid"):
-            if key not in group:
-                raise InputError(f"{self.path}: pair {name} has no `{key}`. Make the file again.")
-        attributes = _plain(group.attrs)
+        with self._reading():
+            group = self._file["pairs"][name]
+            for key in ("thermal", "visible", "valid"):
+                if key not in group:
+                    raise InputError(f"{self.path}: pair {name} has no `{key}`. Make it again.")
+            attributes, thermal = _plain(group.attrs), group["thermal"]
         scene, split = str(attributes.pop("scene", name)), attributes.pop("split", None)
-        thermal = group["thermal"]
+        if split not in (None, *SPLITS):
+            raise InputError(
+                f"{self.path}: pair {name} has the split {split!r}. Set it to train, val or test."
+            )
         return PairInfo(name, scene, split, thermal.shape, thermal.dtype, attributes)
 
+    def infos(self) -> list[PairInfo]:
+        """Every pair's description, in the order of `names`."""
+        return [self.info(name) for name in self.names]
+
     def __getitem__(self, name: str) -> Pair:
-        info, group = self.info(name), self._file["pairs"][name]
+        info = self.info(name)
+        with self._reading():
+            group = self._file["pairs"][name]
+            arrays = {key: group[key][()] for key in _ARRAYS if key in group}
         attributes = dict(info.attributes)
         try:
             return Pair(
@@ -164,9 +190,9 @@ class PairsFile:
                 split=info.split,
                 thermal_file=attributes.pop("thermal_file", ""),
                 attributes=attributes,
-                **{key: group[key][()] for key in _ARRAYS if key in group},
+                **arrays,
             )
-        except (OSError, InputError) as error:
+        except InputError as error:
             raise InputError(f"{self.path}: is damaged: {error} Make it again.") from error
 
     def __iter__(self) -> Iterator[Pair]:

@@ -1,5 +1,6 @@
 """Training, validation and test sets that share no scene."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,12 +64,17 @@ def assign_splits(
         for i, block in zip(_in_time(infos, lone), _blocks(len(lone), shares), strict=True):
             of[i] = block
 
-    steps = ["as given"] if any(info.split for info in infos) else []
+    steps = split_methods(infos)
     if by_scene:
         steps.append(f"{' and '.join(by_scene)} by scene, seed {seed}")
     if wanted:
         steps.append(f"{' and '.join(wanted)} by blocks of time within one scene, with gaps")
     return Splits(tuple(of), "; ".join(steps) or "all for training")
+
+
+def split_methods(infos: Sequence[PairInfo]) -> list[str]:
+    """How the splits that are set came about. `data split` notes it on each pair."""
+    return sorted({info.attributes.get("split_method", "as given") for info in infos if info.split})
 
 
 def _follow_scenes(infos: Sequence[PairInfo]) -> list[str | None]:
@@ -93,10 +99,15 @@ def _pick_scenes(sizes: Counter[str], pairs: float, seed: int, *, spare: int) ->
 
 
 def _in_time(infos: Sequence[PairInfo], indices: list[int]) -> list[int]:
-    by_name = sorted(indices, key=lambda i: infos[i].name)
+    by_name = sorted(indices, key=lambda i: _numeric_order(infos[i].name))
     if all("time_s" in infos[i].attributes for i in indices):
         return sorted(by_name, key=lambda i: infos[i].attributes["time_s"])
     return by_name
+
+
+def _numeric_order(name: str) -> tuple[str, str]:
+    """Puts `frame2` before `frame10`. Digits after a point are a fraction, and stay as they are."""
+    return re.sub(r"(?<![\d.])\d+", lambda number: number[0].zfill(20), name), name
 
 
 def _blocks(count: int, shares: dict[str, float]) -> list[str | None]:

@@ -21,19 +21,21 @@ class ThermalPicture:
     tinted: bool = False
 
 
-def read_thermal(path: Path) -> ThermalPicture:
+def read_thermal(path: Path, *, upright: bool = False) -> ThermalPicture:
     """Read counts, grey stored as three channels, or tinted grey.
+
+    `upright=True` applies an EXIF rotation; the default keeps the sensor's grid.
 
     Raises:
         InputError: the file is damaged, or in false colour.
     """
-    picture = read_picture(path)
+    picture = read_picture(path, upright=upright)
     if picture.ndim == 2:
         return ThermalPicture(picture)
     colour = np.ascontiguousarray(picture[..., :3])
     red, green, blue = cv2.split(colour)
     spread = cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue))
-    if not spread.any():
+    if not (spread > 0).any():
         return ThermalPicture(red)
     full_scale = np.iinfo(colour.dtype).max if colour.dtype.kind == "u" else float(colour.max())
     if np.mean(spread > MAX_TINT / 255 * full_scale) > 0.05:

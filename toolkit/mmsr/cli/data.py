@@ -1,0 +1,188 @@
+"""`mmsr data`: import, describe, merge and split datasets."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
+
+_output_option = click.option(
+    "-o", "--output", type=PATH, required=True, metavar="FILE.h5", help="The dataset to write."
+)
+_SHARE = click.FloatRange(0, 1, max_open=True)
+
+
+@click.group()
+def data() -> None:
+    """Import, describe, merge and split datasets.
+
+    \b
+    Examples:
+      mmsr data import my-pairs -o pairs.h5
+      mmsr data merge pairs.h5 kitchen/aligned/pairs.h5 -o all.h5
+      mmsr data split all.h5 -o split.h5
+      mmsr data info split.h5
+    """
+
+
+@data.command("import")
+@click.argument("source", type=PATH)
+@_output_option
+@click.option("--scene", metavar="NAME", help="Make all pairs one scene, as for a video's frames.")
+@click.option(
+    "--guide-scale", default=1, metavar="S", help="Store guides S times as large as the thermal."
+)
+@overwrite_option
+@json_option
+def import_(
+    source: Path, output: Path, scene: str | None, guide_scale: int, overwrite: bool, as_json: bool
+) -> None:
+    """Turn folders of aligned pairs into a dataset.
+
+    SOURCE holds a thermal folder (thermal, lwir, ir…) and a visible one (visible, rgb, vi…), in
+    which partners have the same stem. Folders named train, val and test are kept as splits. Other
+    sub-folders are scenes; with none, each pair is a scene of its own.
+
+    \b
+    Examples:
+      mmsr data import my-pairs -o pairs.h5
+      mmsr data import video-frames --scene street -o street.h5
+    """
+    from mmsr.data.import_pairs import import_pairs
+
+    with progress_bar() as bar:
+        result = import_pairs(
+            source, output, scene=scene, guide_scale=guide_scale, overwrite=overwrite, progress=bar
+        )
+    for path in result.unpaired:
+        note(f"{path}: has no partner, and is left out.")
+    _show(output, as_json, **asdict(result))
+
+
+@data.command()
+@click.argument("file", type=PATH)
+@json_option
+def info(file: Path, as_json: bool) -> None:
+    """Count a dataset's pairs, scenes, splits and sizes.
+
+    \b
+    Examples:
+      mmsr data info pairs.h5
+      mmsr data info pairs.h5 --json
+    """
+    _show(file, as_json)
+
+
+@data.command()
+@click.argument("files", type=PATH, nargs=-1, required=True)
+@_output_option
+@click.option("--separate-scenes", is_flag=True, help="Scenes of one name are different places.")
+@overwrite_option
+@json_option
+def merge(
+    files: tuple[Path, ...], output: Path, separate_scenes: bool, overwrite: bool, as_json: bool
+) -> None:
+    """Copy several datasets into one.
+
+    Every pair survives, with its split. Scenes of one name count as one place.
+
+    \b
+    Examples:
+      mmsr data merge kitchen/aligned/pairs.h5 hall/aligned/pairs.h5 -o house.h5
+      mmsr data merge ours.h5 theirs.h5 --separate-scenes -o both.h5
+    """
+    from mmsr.data.merge import merge_pairs
+
+    with progress_bar() as bar:
+        result = merge_pairs(
+            files, output, separate_scenes=separate_scenes, overwrite=overwrite, progress=bar
+        )
+    if result.joined_scenes:
+        note(
+            f"Scenes of one name are joined: {_some(result.joined_scenes)}. "
+            "If they are different places, pass --separate-scenes."
+        )
+    _show(output, as_json, **asdict(result))
+
+
+@data.command(context_settings={"show_default": True})
+@click.argument("file", type=PATH)
+@_output_option
+@click.option("--val", type=_SHARE, default=0.1, metavar="SHARE", help="Share for validation.")
+@click.option("--test", type=_SHARE, default=0.2, metavar="SHARE", help="Share for testing.")
+@click.option("--seed", default=0, help="Chooses the scenes that are held out.")
+@click.option("--reset", is_flag=True, help="Forget the splits that are already set.")
+@overwrite_option
+@json_option
+def split(
+    file: Path,
+    output: Path,
+    val: float,
+    test: float,
+    seed: int,
+    reset: bool,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    """Divide a dataset into train, val and test, by scene.
+
+    Splits that are set are kept, and a missing one is taken out of train. A lone scene is cut into
+    blocks of time, with gaps between them.
+
+    \b
+    Examples:
+      mmsr data split house.h5 -o split.h5
+      mmsr data split split.h5 --reset --seed 1 --test 0.3 -o split.h5 --overwrite
+    """
+    from mmsr.data.split_file import split_file
+
+    with progress_bar() as bar:
+        written = split_file(
+            file,
+            output,
+            seed=seed,
+            val=val,
+            test=test,
+            reset=reset,
+            overwrite=overwrite,
+            progress=bar,
+        )
+    _show(output, as_json, written=written)
+
+
+def _show(path: Path, as_json: bool, **outcome: object) -> None:
+    from mmsr.data.summary import summarise
+
+    summary = summarise(path)
+    if outcome.get("written") is False:
+        note(f"{path}: is up to date.")
+    if as_json:
+        print_json(asdict(summary) | outcome)
+        return
+    rows = {
+        "Pairs": summary.pairs,
+        "Scenes": summary.scenes,
+        "Splits": _counts(summary.splits) if summary.split_method else "not set",
+        "Split method": summary.split_method,
+        "In several splits": _some(summary.shared_scenes),
+        "Thermal sizes": _counts(summary.sizes),
+        "Thermal types": _counts(summary.types),
+        "In kelvin": summary.calibrated or "none",
+        "Simulated": summary.simulated or "",
+    }
+    click.echo(f"{path} ({summary.size_mb} MB)")
+    for label, value in rows.items():
+        if value != "":
+            click.echo(f"  {label:<19}{value}")
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return _some(f"{name} ({count})" for name, count in counts.items())
+
+
+def _some(names: Iterable[str], limit: int = 4) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + more
