@@ -39,7 +39,7 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(None, None, f"`{key.value}` repeats", key.start_mark)
             seen.add(str(key.value))
@@ -61,6 +61,8 @@ def read_yaml(path: Path) -> Any:
         ) from error
     except yaml.YAMLError as error:
         raise InputError(f"{path}: is not YAML text. Save it as UTF-8.") from error
+    except ValueError as error:  # such as 2025-13-45, which YAML takes for a date
+        raise InputError(f"{path}: is not valid YAML ({error}). Mend or quote it.") from error
 
 
 def _describe(problem: Any) -> str:

@@ -1,0 +1,56 @@
+import pytest
+
+from mmsr.data.merge import merge_pairs
+from mmsr.data.pairs import PairsFile
+from mmsr.errors import InputError, OutputError
+
+
+def merged(inputs, **options):
+    output = inputs[0].with_name("merged.h5")
+    merge_pairs(inputs, output, **options)
+    with PairsFile(output) as file:
+        return list(file)
+
+
+def test_namesakes_survive_with_their_splits_and_attributes(make_dataset, make_pair):
+    simulated = make_pair("0001", "hall", 1, split="test", attributes={"simulated": True})
+    a = make_dataset("a.h5", [simulated], method="joint", rig="one")
+    b = make_dataset("b.h5", [make_pair("0001", "yard", 2)], method="joint", rig="two")
+    assert [(p.name, p.scene, p.split, p.thermal[0, 0], p.attributes) for p in merged([a, b])] == [
+        ("0001", "hall", "test", 1, {"simulated": True}),
+        ("0001~2", "yard", None, 2, {}),
+    ]
+    with PairsFile(a.with_name("merged.h5")) as file:
+        assert (file.provenance["method"], file.provenance.get("rig")) == ("joint", None)
+
+
+@pytest.mark.parametrize(("level", "scenes"), [(1, ["7", "7"]), (2, ["7", "7~2"])])
+def test_scenes_of_one_picture_join_only_if_it_is_the_same(make_dataset, make_pair, level, scenes):
+    a = make_dataset("a.h5", [make_pair("7", "7", 1)])
+    b = make_dataset("b.h5", [make_pair("7", "7", level)])
+    assert [pair.scene for pair in merged([a, b])] == scenes
+
+
+def test_named_scenes_join_and_that_is_reported(make_dataset, make_pair, tmp_path):
+    inputs = [make_dataset(f"{name}.h5", [make_pair(name)]) for name in "ab"]
+    assert merge_pairs(inputs, tmp_path / "merged.h5").joined_scenes == ("room",)
+    assert [pair.scene for pair in merged(inputs)] == ["room", "room"]
+
+
+def test_a_scene_on_two_sides_is_refused_unless_it_is_two_places(make_dataset, make_pair):
+    inputs = [make_dataset(f"{s}.h5", [make_pair("a", split=s)]) for s in ("train", "test")]
+    with pytest.raises(InputError, match=r"`room`.*--separate-scenes"):
+        merged(inputs)
+    assert [pair.scene for pair in merged(inputs, separate_scenes=True)] == ["1/room", "2/room"]
+
+
+def test_repeats_do_no_harm(make_dataset, make_pair, tmp_path):
+    a, b = (make_dataset(f"{name}.h5", [make_pair(name)]) for name in "ab")
+    output = tmp_path / "merged.h5"
+    assert [merge_pairs([a, b], output).written for _ in range(2)] == [True, False]
+    with pytest.raises(OutputError, match="--overwrite"):
+        merge_pairs([a], output)
+    with pytest.raises(OutputError, match="--overwrite"):
+        merge_pairs([a, b], a)
+    with pytest.raises(InputError, match=r"a\.h5: is given twice"):
+        merge_pairs([b, a, a], tmp_path / "other.h5")
