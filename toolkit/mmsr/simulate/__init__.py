@@ -1,0 +1,1 @@
+"""A rig, scenes and recordings with known answers."""

@@ -1,0 +1,156 @@
+"""`rig.yaml`: each camera's lens, units and place on the rig."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import yaml
+from pydantic import Field, field_validator, model_validator
+
+from mmsr.atomic import write_text
+from mmsr.errors import InputError
+from mmsr.rig.camera import Camera, LensModel
+from mmsr.rig.pose import invert
+from mmsr.settings import Settings
+
+MAX_BASELINE_M = 2.0
+Side = Annotated[int, Field(ge=8, le=16384)]
+Positive = Annotated[float, Field(gt=0)]
+Row = tuple[float, float, float, float]
+
+
+class Sensor(Settings):
+    """One camera's entry. One that is not calibrated yet has only its size and units."""
+
+    size: tuple[Side, Side]
+    fx: Positive | None = None
+    fy: Positive | None = None
+    cx: float | None = None
+    cy: float | None = None
+    model: LensModel = "brown"
+    distortion: tuple[float, ...] = ()
+    metres_per_count: Positive | None = None
+    kelvin_per_count: Positive | None = None
+    max_count: int | None = None
+    time_offset_s: float = 0.0
+    from_reference: tuple[Row, Row, Row, Row] | None = None
+    uncertainty: dict[str, float] | None = None
+
+    @classmethod
+    def of(cls, camera: Camera, from_reference: np.ndarray | None = None, **more: Any) -> Self:
+        """The entry for a calibrated camera."""
+        return cls(
+            size=camera.size,
+            fx=camera.fx,
+            fy=camera.fy,
+            cx=camera.cx,
+            cy=camera.cy,
+            model=camera.model,
+            distortion=camera.distortion,
+            from_reference=None if from_reference is None else from_reference.tolist(),
+            **more,
+        )
+
+    @property
+    def camera(self) -> Camera | None:
+        """The intrinsics, if they are known."""
+        if self.fx is None or self.fy is None or self.cx is None or self.cy is None:
+            return None
+        return Camera(self.size, self.fx, self.fy, self.cx, self.cy, self.distortion, self.model)
+
+    @field_validator("from_reference")
+    @classmethod
+    def _check_rigid(cls, rows: tuple[Row, ...] | None) -> tuple[Row, ...] | None:
+        if rows is None:
+            return None
+        matrix = np.array(rows)
+        rotation, distance = matrix[:3, :3], np.linalg.norm(matrix[:3, 3])
+        if not np.allclose(matrix[3], [0, 0, 0, 1]):
+            raise ValueError("the last row must be 0, 0, 0, 1; is the matrix transposed?")
+        if np.abs(rotation @ rotation.T - np.eye(3)).max() > 3e-3 or np.linalg.det(rotation) < 0:
+            raise ValueError("its upper left 3×3 is not a rotation; check it, or calibrate again")
+        if distance > MAX_BASELINE_M:
+            raise ValueError(
+                f"it puts the camera {distance:.0f} m from the reference; "
+                "give the translation in metres, not millimetres"
+            )
+        return rows
+
+    @field_validator("metres_per_count")
+    @classmethod
+    def _check_depth_unit(cls, unit: float | None) -> float | None:
+        if unit is not None and unit > 0.02:
+            raise ValueError(f"{unit:g} m a count is no depth camera's; millimetres are 0.001")
+        return unit
+
+    @model_validator(mode="after")
+    def _check_lens(self) -> Self:
+        missing = [key for key in ("fx", "fy", "cx", "cy") if getattr(self, key) is None]
+        if 0 < len(missing) < 4:
+            raise ValueError(f"{missing[0]} is missing; add it")
+        counts = (0, 4) if self.model == "fisheye" else (0, 4, 5, 8)
+        if len(self.distortion) not in counts:
+            raise ValueError(
+                f"distortion has {len(self.distortion)} numbers; a {self.model} lens takes "
+                f"{' or '.join(map(str, counts[1:]))}, in OpenCV's order"
+            )
+        if camera := self.camera:
+            if not camera.contains(np.array([camera.cx, camera.cy])):
+                raise ValueError("cx, cy lie outside size, which is [width, height]; mend them")
+            if min(camera.fx, camera.fy) < max(self.size) / 10:
+                raise ValueError("fx, fy are too small for size; give them in pixels")
+        return self
+
+
+class Rig(Settings):
+    """The cameras of one rig, placed relative to the `reference` camera."""
+
+    format: Literal[1] = 1
+    reference: str
+    simulated: bool = False
+    cameras: dict[str, Sensor]
+
+    @model_validator(mode="after")
+    def _check_cameras(self) -> Self:
+        for name in self.cameras:
+            if name not in ("depth", "visible", "thermal"):
+                raise ValueError(f"cameras.{name} is unknown; name it depth, visible or thermal")
+        if self.reference not in self.cameras:
+            raise ValueError(f"reference: {self.reference} is not under cameras; name one that is")
+        own = self.cameras[self.reference].from_reference
+        if own is not None and not np.allclose(own, np.eye(4), atol=1e-6):
+            raise ValueError(f"cameras.{self.reference}.from_reference: the reference has none")
+        return self
+
+    def camera(self, name: str) -> Camera:
+        """A camera's intrinsics. Raises `InputError` if it is not calibrated."""
+        camera = self.cameras[name].camera if name in self.cameras else None
+        if camera is None:
+            raise InputError(_needs_calibrating(name, "fx, fy, cx, cy"))
+        return camera
+
+    def transform(self, a: str, b: str) -> np.ndarray:
+        """`a_from_b`. Raises `InputError` if either camera's place is not known."""
+        return self._from_reference(a) @ invert(self._from_reference(b))
+
+    def save(self, path: Path) -> None:
+        """Write `rig.yaml` atomically."""
+        content = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
+        write_text(path, yaml.safe_dump(content, sort_keys=False, default_flow_style=None))
+
+    def _from_reference(self, name: str) -> np.ndarray:
+        if name == self.reference:
+            return np.eye(4)
+        if name not in self.cameras or self.cameras[name].from_reference is None:
+            raise InputError(_needs_calibrating(name, "from_reference"))
+        matrix = np.array(self.cameras[name].from_reference)
+        left, _, right = np.linalg.svd(matrix[:3, :3])  # typed digits are never quite a rotation
+        matrix[:3, :3] = left @ right
+        return matrix
+
+
+def _needs_calibrating(name: str, keys: str) -> str:
+    return (
+        f"the {name} camera needs calibrating: cameras.{name} has no {keys}. Record a board, "
+        "run `mmsr calibrate`, and pass the result with --rig."
+    )

@@ -1,0 +1,53 @@
+"""Rigid transforms as 4×4 matrices named `a_from_b`. Every function takes stacks of them too.
+
+A twist is six numbers: a translation in metres, then a rotation vector in radians.
+"""
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+
+def pose_from_twist(twist: np.ndarray) -> np.ndarray:
+    """The transform that turns by the twist's rotation and then moves by its translation."""
+    twist = np.asarray(twist, np.float64)
+    pose = np.zeros((*twist.shape[:-1], 4, 4))
+    if twist.ndim == 1:  # the tracker's hot path: SciPy takes ten times as long for one
+        pose[:3, :3] = cv2.Rodrigues(twist[3:])[0]
+    else:
+        pose[..., :3, :3] = Rotation.from_rotvec(twist[..., 3:]).as_matrix()
+    pose[..., :3, 3] = twist[..., :3]
+    pose[..., 3, 3] = 1
+    return pose
+
+
+def twist_from_pose(pose: np.ndarray) -> np.ndarray:
+    """The inverse of `pose_from_twist`."""
+    turn = Rotation.from_matrix(pose[..., :3, :3]).as_rotvec()
+    return np.concatenate([pose[..., :3, 3], turn], axis=-1)
+
+
+def invert(a_from_b: np.ndarray) -> np.ndarray:
+    """`b_from_a`."""
+    return np.linalg.inv(a_from_b)
+
+
+def transform(a_from_b: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """…×3 points of frame b, in frame a."""
+    return points @ np.swapaxes(a_from_b[..., :3, :3], -1, -2) + a_from_b[..., None, :3, 3]
+
+
+def adjoint(a_from_b: np.ndarray) -> np.ndarray:
+    """The 6×6 matrix that carries a small twist from frame b to frame a."""
+    rotation, translation = a_from_b[..., :3, :3], a_from_b[..., :3, 3:]
+    matrix = np.zeros((*a_from_b.shape[:-2], 6, 6))
+    matrix[..., :3, :3] = matrix[..., 3:, 3:] = rotation
+    matrix[..., :3, 3:] = np.cross(translation, rotation, axis=-2)
+    return matrix
+
+
+def view_change(a_from_b: np.ndarray, distance_m: float) -> np.ndarray:
+    """How far a view of things `distance_m` away has changed, in radians: turn plus parallax."""
+    cosine = (np.trace(a_from_b[..., :3, :3], axis1=-2, axis2=-1) - 1) / 2
+    moved = np.linalg.norm(a_from_b[..., :3, 3], axis=-1)
+    return np.arccos(np.clip(cosine, -1, 1)) + moved / distance_m

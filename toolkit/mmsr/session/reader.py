@@ -1,0 +1,161 @@
+"""A recording on disk, checked against its rig."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mmsr.data.thermal import ThermalPicture, read_thermal
+from mmsr.errors import InputError
+from mmsr.pictures import read_colour, read_picture
+from mmsr.rig import Rig
+from mmsr.session.layout import capture_times, find_streams, match_shots
+
+_UNITS = ("metres_per_count", "kelvin_per_count", "max_count")
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One camera's files in order of time. Stills have their shot's number as their time."""
+
+    files: tuple[Path, ...]
+    times_s: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    @property
+    def period_s(self) -> float:
+        """The usual time from one frame to the next."""
+        return float(np.median(np.diff(self.times_s))) if len(self) > 1 else 1.0
+
+    def nearest(self, time_s: float) -> int:
+        """The index of the frame nearest in time."""
+        return int(np.abs(self.times_s - time_s).argmin())
+
+    def between(self, start_s: float, end_s: float) -> range:
+        """The indices of the frames from `start_s` up to, and not including, `end_s`."""
+        return range(*np.searchsorted(self.times_s, [start_s, end_s]))
+
+    def missing_frames(self) -> int:
+        """How many frames the gaps in time would hold."""
+        return int(np.maximum(np.round(np.diff(self.times_s) / self.period_s) - 1, 0).sum())
+
+
+@dataclass(frozen=True)
+class Session:
+    """A recording. Its readers raise `DamagedPictureError` for a frame that is cut short,
+    and `InputError` for one that does not fit the rig."""
+
+    folder: Path
+    rig: Rig
+    rig_file: Path
+    streams: dict[str, Stream]
+    stills: bool
+
+    def visible(self, index: int) -> np.ndarray:
+        """H×W×3 uint8 RGB."""
+        file = self.streams["visible"].files[index]
+        return self._sized("visible", file, read_colour(file, upright=False))
+
+    def thermal(self, index: int) -> ThermalPicture:
+        """The thermal frame as recorded."""
+        file = self.streams["thermal"].files[index]
+        picture = read_thermal(file)
+        self._sized("thermal", file, picture.values)
+        return picture
+
+    def depth_m(self, index: int) -> np.ndarray:
+        """H×W float32 metres, 0 where there is no reading."""
+        file = self.streams["depth"].files[index]
+        counts = self._sized("depth", file, read_picture(file))
+        if counts.ndim != 2 or counts.dtype != np.uint16:
+            raise InputError(f"{file}: is not 16-bit grey. Save the depth camera's own counts.")
+        counts[counts == 65535] = 0
+        return counts * np.float32(self.rig.cameras["depth"].metres_per_count or 0)
+
+    def thermal_valid(self, values: np.ndarray) -> np.ndarray:
+        """False where a thermal frame is saturated or missing. 8-bit frames have no such mark."""
+        limit = self.rig.cameras["thermal"].max_count
+        if values.dtype != np.uint16:
+            return np.isfinite(values) if limit is None else values < limit
+        if limit is None:
+            limit = 16383 if values.max() == 16383 else 65535
+        return (values > 0) & (values < limit)
+
+    def _sized(self, name: str, file: Path, picture: np.ndarray) -> np.ndarray:
+        width, height = self.rig.cameras[name].size
+        if picture.shape[:2] != (height, width):
+            raise InputError(
+                f"{file}: is {picture.shape[1]}×{picture.shape[0]}, but cameras.{name}.size in "
+                f"{self.rig_file} is {width}×{height}. Use the rig calibrated at this size."
+            )
+        return picture
+
+
+def open_session(folder: Path, *, rig_file: Path | None = None, stills: bool = False) -> Session:
+    """List a recording's frames and read its rig.
+
+    Args:
+        rig_file: a newer calibration. Units still come from the session's own `rig.yaml`.
+        stills: files of one stem are one independent shot.
+
+    Raises:
+        InputError: a stream is missing, or the rig does not describe the cameras.
+    """
+    files = find_streams(folder)
+    files.pop("depth-ir", None)
+    for name in ("visible", "thermal"):
+        if name not in files:
+            raise InputError(
+                f"{folder}: has no pictures in {name}/. A session holds rig.yaml and the folders "
+                "visible, thermal and depth."
+            )
+    source = rig_file or folder / "rig.yaml"
+    rig = _read_rig(folder, rig_file)
+    try:
+        for name in files:
+            rig.camera(name)
+            rig.transform("thermal", name)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    if "depth" in files and rig.cameras["depth"].metres_per_count is None:
+        raise InputError(
+            f"{source}: cameras.depth.metres_per_count is missing. Add it; millimetres are 0.001."
+        )
+    streams = _shots(files) if stills else {name: _frames(files[name]) for name in files}
+    return Session(folder, rig, source, streams, stills)
+
+
+def _read_rig(folder: Path, newer: Path | None) -> Rig:
+    own = folder / "rig.yaml"
+    if newer is None:
+        if not own.exists():
+            raise InputError(f"{own}: is missing. Run `mmsr calibrate`, or pass --rig FILE.")
+        return Rig.load(own)
+    rig = Rig.load(newer)
+    if not own.exists():
+        return rig
+    recorded = Rig.load(own)
+    cameras = dict(rig.cameras)
+    for name in cameras.keys() & recorded.cameras.keys():
+        units = {key: getattr(recorded.cameras[name], key) for key in _UNITS}
+        cameras[name] = cameras[name].model_copy(update=units)
+    return rig.model_copy(update={"cameras": cameras, "simulated": recorded.simulated})
+
+
+def _frames(files: list[Path]) -> Stream:
+    times = capture_times(files)
+    order = np.argsort(times)
+    return Stream(tuple(files[i] for i in order), times[order])
+
+
+def _shots(files: dict[str, list[Path]]) -> dict[str, Stream]:
+    shots = list(match_shots(files).values())
+    return {
+        name: Stream(
+            tuple(shot[name] for shot in shots if name in shot),
+            np.array([number for number, shot in enumerate(shots) if name in shot], np.float64),
+        )
+        for name in files
+    }
