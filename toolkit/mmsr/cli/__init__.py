@@ -5,7 +5,9 @@ from typing import Any
 import click
 
 from mmsr import __version__
+from mmsr.cli.bench import bench
 from mmsr.cli.data import data
+from mmsr.cli.train import train
 from mmsr.errors import MmsrError
 
 
@@ -32,7 +34,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[data],
+    commands=[data, train, bench],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)

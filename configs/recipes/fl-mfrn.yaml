@@ -1,0 +1,19 @@
+architecture: fl-mfrn
+note: a reconstruction from the paper's text, since the authors' code is not public
+profiles:
+  quick:
+    budget: {steps: 3000}
+    batch: 4
+    patch: 128
+    learning_rate: 0.001
+    betas: [0.9, 0.99]
+    # The whole picture passes through the upsampler, so full-size steps there drown the detail.
+    module_rates: [{module: upsampler, factor: 0.01}]
+    schedule: {warm_up: 0.03, cool_down: 0.7}
+  paper: # Section V-B
+    budget: {epochs: 80}
+    batch: 64
+    patch: 96
+    learning_rate: 0.0001
+    schedule: {drops_at: [0.25, 0.5, 0.75], drop: 0.5}
+    validations: 80

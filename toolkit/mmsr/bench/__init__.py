@@ -1,0 +1,1 @@
+"""Tables: train what is missing, score by one protocol, and export."""

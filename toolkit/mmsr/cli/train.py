@@ -1,0 +1,127 @@
+"""`mmsr train`, and the training options that `mmsr bench` shares."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
+
+if TYPE_CHECKING:
+    from mmsr.train.recipe import Budget
+
+_TRAINING_OPTIONS = (
+    click.option(
+        "--profile",
+        default="quick",
+        show_default=True,
+        metavar="quick|paper",
+        help="A short run that suits a CPU, or the paper's recipe.",
+    ),
+    click.option("--steps", type=int, help="Train this many steps, not the profile's."),
+    click.option("--minutes", type=float, help="Train this long; it does not reproduce exactly."),
+    click.option(
+        "--seed",
+        type=click.IntRange(0, 2**32 - 1),
+        default=0,
+        show_default=True,
+        metavar="N",
+        help="Seeds the first weights and the patches, not the split.",
+    ),
+    click.option(
+        "--device",
+        type=click.Choice(["auto", "cpu", "cuda"]),
+        default="auto",
+        show_default=True,
+        help="auto takes a GPU if there is one.",
+    ),
+    overwrite_option,
+    json_option,
+)
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say how to train."""
+    for option in reversed(_TRAINING_OPTIONS):
+        command = option(command)
+    return command
+
+
+def chosen_budget(steps: int | None, minutes: float | None) -> "Budget | None":
+    """What `--steps` or `--minutes` asks for, if either was given."""
+    from mmsr.train.recipe import Budget
+
+    if steps is None and minutes is None:
+        return None
+    if steps is not None and minutes is not None:
+        raise click.UsageError("--steps and --minutes both set the budget. Give one of them.")
+    return Budget.parse({"steps": steps, "minutes": minutes}, "The budget")
+
+
+@click.command()
+@click.argument("model")
+@click.option("--data", type=PATH, multiple=True, required=True, help="A pairs dataset; repeats.")
+@click.option("-o", "--output", type=PATH, help="The run's folder.  [default: runs/MODEL-DATA]")
+@click.option("--scale", type=click.IntRange(2), default=8, show_default=True, help="2, 4 or 8.")
+@training_options
+def train(
+    model: str,
+    data: tuple[Path, ...],
+    output: Path | None,
+    scale: int,
+    profile: str,
+    steps: int | None,
+    minutes: float | None,
+    seed: int,
+    device: str,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    """Train one model. Run again, it resumes.
+
+    MODEL is fl-mfrn, fl-mfrn-tt (thermal only), or a recipe file of your own.
+
+    \b
+    Examples:
+      mmsr train fl-mfrn --data pairs.h5
+      mmsr train fl-mfrn-tt --data office.h5 --data street.h5 --steps 500 -o runs/unguided
+      mmsr train my-recipe.yaml --data pairs.h5 --profile paper --device cuda
+    """
+    from mmsr.train.run import train_model
+
+    folder = output or Path("runs", f"{Path(model).stem}-{data[0].stem}")
+    budget = chosen_budget(steps, minutes)
+    with progress_bar() as progress:
+        trained = train_model(
+            model,
+            data,
+            folder,
+            profile=profile,
+            budget=budget,
+            scale=scale,
+            seed=seed,
+            device=device,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    history, summary = trained.history, trained.data
+    for warning in trained.warnings:
+        note(f"Warning: {warning}")
+    if trained.reused:
+        note(f"{folder}: is finished already, so nothing was done.")
+    if as_json:
+        print_json(
+            vars(trained)
+            | {"history": history.model_dump(), "data": summary.model_dump()}
+            | {"steps": history.steps, "val_gain_db": history.best.gain_db}
+        )
+        return
+    kind = "simulated validation" if summary.simulated else "validation"
+    click.echo(
+        f"{trained.method}: {history.steps} steps in {history.seconds:.0f} s "
+        f"on {summary.train} pairs (split: {summary.split})\n"
+        f"Best at step {history.best.step}: {history.best.gain_db:+.2f} dB over bicubic "
+        f"on {summary.val} {kind} pair(s)\n"
+        f"Weights: {trained.weights}"
+    )

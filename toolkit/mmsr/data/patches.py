@@ -1,0 +1,45 @@
+"""Square training patches, in the eight flips and turns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+ORIENTATIONS = 8
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A place in one of several pictures. It cuts all layers of that picture alike."""
+
+    picture: int
+    top: int
+    left: int
+    size: int
+    orientation: int
+
+    def cut(self, layer: np.ndarray) -> np.ndarray:
+        """A view of the patch in the last two axes of `layer`."""
+        window = layer[..., self.top : self.top + self.size, self.left : self.left + self.size]
+        turned = np.rot90(window, self.orientation % 4, axes=(-2, -1))
+        return turned[..., ::-1] if self.orientation >= 4 else turned
+
+
+def draw_patches(
+    shapes: Sequence[tuple[int, ...]], size: int, count: int, rng: np.random.Generator
+) -> list[Patch]:
+    """Draw patches anywhere in pictures of these (height, width), larger pictures more often."""
+    sides = np.asarray(shapes)
+    areas = sides.prod(axis=1)
+    pictures = rng.choice(len(sides), count, p=areas / areas.sum())
+    corners = rng.integers(sides[pictures] - size + 1)
+    orientations = rng.integers(ORIENTATIONS, size=count)
+    return [
+        Patch(int(picture), int(top), int(left), size, int(orientation))
+        for picture, (top, left), orientation in zip(pictures, corners, orientations, strict=True)
+    ]
+
+
+def patches_per_epoch(shapes: Sequence[tuple[int, ...]], size: int) -> int:
+    """How many patches tile these pictures, counting every orientation."""
+    return ORIENTATIONS * sum((height // size) * (width // size) for height, width in shapes)

@@ -1,0 +1,42 @@
+"""Architectures by name. A new one is a file in this folder and a line here."""
+
+from collections.abc import Callable
+
+import pydantic
+from torch import nn
+
+from mmsr.errors import InputError
+from mmsr.models.bicubic import Bicubic
+from mmsr.models.flmfrn import FlMfrn
+from mmsr.settings import Settings
+
+ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
+    "bicubic": Bicubic,
+    "fl-mfrn": FlMfrn,
+}
+
+
+class Blueprint(Settings):
+    """An architecture and the keyword arguments of its constructor, apart from the scale."""
+
+    architecture: str
+    arguments: dict[str, bool | int | float | str] = pydantic.Field(default_factory=dict)
+
+    def build(self, scale: int, source: object) -> nn.Module:
+        """A new network. Raises `InputError`, naming `source`, where the blueprint is from."""
+        if self.architecture not in ARCHITECTURES:
+            raise InputError(
+                f"{source}: the architecture `{self.architecture}` is unknown. "
+                f"Choose among {', '.join(ARCHITECTURES)}."
+            )
+        try:
+            return ARCHITECTURES[self.architecture](scale=scale, **self.arguments)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"{source}: cannot be built ({error}). Change the scale or the arguments."
+            ) from error
+
+
+def count_parameters(network: nn.Module) -> int:
+    """The number of learned values."""
+    return sum(parameter.numel() for parameter in network.parameters())

@@ -1,0 +1,78 @@
+"""Weights as safetensors files whose metadata is enough to rebuild and use the network."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import safetensors.torch
+from torch import Tensor, nn
+
+from mmsr.atomic import write_bytes
+from mmsr.errors import InputError
+from mmsr.models.registry import Blueprint
+from mmsr.settings import Settings
+
+FORMAT = "mmsr-weights"
+
+
+class DataSummary(Settings):
+    """Which data a model or a table rests on. `split` says how it was divided."""
+
+    names: tuple[str, ...]
+    fingerprint: str
+    simulated: bool
+    split: str
+    train: int
+    val: int
+    test: int
+
+
+class ModelCard(Blueprint):
+    """What a weights file says of itself. Each field is one key of its metadata."""
+
+    scale: int
+    normalisation: str
+    training_data: DataSummary
+    steps: int = 0
+    mmsr_version: str
+
+
+def save_weights(path: Path, network: nn.Module, card: ModelCard) -> None:
+    """Write a network and its card atomically."""
+    fields = {"format": FORMAT, **card.model_dump()}
+    write_tensors(path, network.state_dict(), {k: json.dumps(v) for k, v in fields.items()})
+
+
+def load_weights(path: Path) -> tuple[nn.Module, ModelCard]:
+    """The network in a weights file, on the CPU and ready to evaluate. Raises `InputError`."""
+    tensors, metadata = read_tensors(path)
+    if metadata.pop("format", None) != json.dumps(FORMAT):
+        raise InputError(f"{path}: holds no mmsr model. Use the weights that `mmsr train` writes.")
+    try:
+        card = ModelCard.parse({k: json.loads(v) for k, v in metadata.items()}, str(path))
+        network = card.build(card.scale, path)
+        network.load_state_dict(tensors)
+    except (RuntimeError, json.JSONDecodeError) as error:
+        raise InputError(
+            f"{path}: its weights do not fit its own description. Train the model again."
+        ) from error
+    return network.eval(), card
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
+    """Write named tensors atomically, from any device and memory layout."""
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    write_bytes(path, safetensors.torch.save(plain, metadata))
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """The tensors and metadata of a safetensors file. Raises `InputError`."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            names = file.keys()
+            return {name: file.get_tensor(name).clone() for name in names}, file.metadata() or {}
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(
+            f"{path}: is missing, damaged or not a safetensors file. "
+            "Check the path, or remove the file and train again."
+        ) from error

@@ -1,0 +1,61 @@
+"""All that a run needs to carry on exactly, in one safetensors file."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from mmsr.models.weights import read_tensors, write_tensors
+from mmsr.settings import Settings
+
+
+class Validation(Settings):
+    """The gain over bicubic after some steps, and the share of the budget that they spent."""
+
+    step: int
+    spent: float
+    gain_db: float
+
+
+class History(Settings):
+    """How far a run has come. `seconds` counts training steps, not validation."""
+
+    steps: int = 0
+    seconds: float = 0
+    curve: tuple[Validation, ...] = ()
+
+    @property
+    def best(self) -> Validation:
+        """The validation whose weights are kept."""
+        return max(self.curve, key=lambda point: point.gain_db)
+
+
+def save_checkpoint(path: Path, network: nn.Module, optimiser: Optimizer, history: History) -> None:
+    """Write the weights, the optimiser's moments and the history atomically."""
+    tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    for index, moments in optimiser.state_dict()["state"].items():
+        tensors |= {f"{index}/{name}": tensor for name, tensor in moments.items()}
+    write_tensors(path, tensors, {"history": history.model_dump_json()})
+
+
+def restore_checkpoint(path: Path, network: nn.Module, optimiser: Optimizer) -> History:
+    """Put a saved state back into a network and its optimiser."""
+    tensors, metadata = read_tensors(path)
+    owners: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    for key, tensor in tensors.items():
+        owner, name = key.split("/", 1)
+        owners[owner][name] = tensor
+    network.load_state_dict(owners.pop("network"))
+    parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+    state = {
+        int(index): {name: _laid_out(value, parameters[int(index)]) for name, value in kept.items()}
+        for index, kept in owners.items()
+    }
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+    return History.model_validate_json(metadata["history"])
+
+
+def _laid_out(moment: Tensor, parameter: Tensor) -> Tensor:
+    """Fused Adam walks raw memory, so a moment must be laid out as its parameter is."""
+    return parameter.detach().clone().copy_(moment) if moment.shape == parameter.shape else moment

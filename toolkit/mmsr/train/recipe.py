@@ -1,0 +1,112 @@
+"""Recipes: which network a method is, and how each profile trains it."""
+
+from importlib import resources
+from pathlib import Path
+from typing import Literal, Self
+
+import pydantic
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from mmsr.errors import InputError
+from mmsr.models.registry import Blueprint
+from mmsr.settings import Settings, read_yaml
+
+
+class Budget(Settings):
+    """How long to train. Steps and epochs reproduce; minutes depend on the machine."""
+
+    steps: PositiveInt | None = None
+    epochs: PositiveFloat | None = None
+    minutes: PositiveFloat | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _one_measure(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) != 1:
+            raise ValueError("give exactly one of steps, epochs and minutes")
+        return self
+
+
+class Schedule(Settings):
+    """The learning rate over the share of the budget that is spent, so any budget fits it."""
+
+    warm_up: float = Field(default=0, ge=0, lt=1)
+    cool_down: float = Field(default=0, ge=0, le=1)
+    drops_at: tuple[float, ...] = ()
+    drop: PositiveFloat = 0.5
+
+    def factor(self, spent: float) -> float:
+        """It rises over `warm_up`, falls to 0 over the last `cool_down`, and drops in between."""
+        rise = min(1.0, spent / self.warm_up) if self.warm_up else 1.0
+        fall = min(1.0, (1 - spent) / self.cool_down) if self.cool_down else 1.0
+        return rise * fall * self.drop ** sum(spent >= share for share in self.drops_at)
+
+
+class ModuleRate(Settings):
+    """A submodule that learns at `factor` times the learning rate."""
+
+    module: str
+    factor: float = Field(ge=0)
+
+
+class Training(Settings):
+    """One profile of a recipe. `patch` is in high-resolution pixels."""
+
+    budget: Budget
+    batch: PositiveInt
+    patch: PositiveInt
+    learning_rate: PositiveFloat
+    betas: tuple[float, float] = (0.9, 0.999)
+    module_rates: tuple[ModuleRate, ...] = ()
+    schedule: Schedule = Schedule()
+    loss: Literal["l1", "l2"] = "l1"
+    mixed_precision: bool = True
+    validations: PositiveInt = 5
+
+
+class Recipe(Blueprint):
+    """A method. One without profiles, such as `bicubic`, learns nothing."""
+
+    name: str
+    note: str = ""
+    profiles: dict[str, Training] = Field(default_factory=dict)
+
+    def training(self, profile: str, budget: Budget | None = None) -> Training:
+        """A profile, with its budget replaced if one is given. Raises `InputError`."""
+        if not self.profiles:
+            raise InputError(f"{self.name}: has nothing to learn. Score it with `mmsr bench`.")
+        if profile not in self.profiles:
+            raise InputError(
+                f"{self.name}: has no profile `{profile}`. Choose among {', '.join(self.profiles)}."
+            )
+        training = self.profiles[profile]
+        return training.model_copy(update={"budget": budget or training.budget})
+
+
+def built_in_recipes() -> dict[str, Path]:
+    """The recipe files that come with mmsr, by method."""
+    folder = Path(str(resources.files("mmsr.configs"))) / "recipes"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
+
+
+def load_recipe(method: str | Path) -> Recipe:
+    """A built-in method, or a YAML file, whose stem is then the method's name.
+
+    A file with `like: METHOD` takes the top-level keys that it lacks from that built-in recipe.
+    """
+    known = built_in_recipes()
+    path = known.get(str(method).lower(), Path(method))
+    if path.suffix not in (".yaml", ".yml"):
+        raise InputError(f"{method}: no such method. Give one of {', '.join(known)}, or a .yaml.")
+    content = read_yaml(path)
+    if isinstance(content, dict):
+        if "like" in content:
+            content = load_recipe(_built_in(content.pop("like"), path)).model_dump() | content
+        content["name"] = path.stem
+    return Recipe.parse(content, str(path))
+
+
+def _built_in(method: object, source: Path) -> str:
+    known = built_in_recipes()
+    if str(method) not in known:
+        raise InputError(f"{source}: like: `{method}` is unknown. Give one of {', '.join(known)}.")
+    return str(method)

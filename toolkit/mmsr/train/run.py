@@ -1,0 +1,121 @@
+"""A training job: it starts, resumes, or finds itself finished."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from mmsr import __version__
+from mmsr.atomic import write_text
+from mmsr.errors import InputError
+from mmsr.models.registry import count_parameters
+from mmsr.models.weights import DataSummary, ModelCard
+from mmsr.progress import Progress, silent
+from mmsr.train.checkpoint import History
+from mmsr.train.hardware import choose_device
+from mmsr.train.job import claim_folder
+from mmsr.train.loop import CHECKPOINT, LOGS, WEIGHTS, Trainer
+from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
+from mmsr.train.task import Task
+from mmsr.train.thermal_task import ThermalTask
+
+HISTORY = "history.json"
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """A finished run. `reused` means that it was finished already, and nothing was done."""
+
+    method: str
+    weights: Path
+    parameters: int
+    history: History
+    data: DataSummary
+    fingerprint: str
+    reused: bool
+    warnings: tuple[str, ...]
+
+
+def train_model(
+    method: str | Path,
+    data: Sequence[Path],
+    folder: Path,
+    *,
+    profile: str = "quick",
+    budget: Budget | None = None,
+    scale: int = 8,
+    seed: int = 0,
+    device: str = "auto",
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> TrainedModel:
+    """Train a built-in method, or a recipe file, on pairs datasets.
+
+    Raises:
+        InputError: the method, the data or the device is unusable.
+        OutputError: `folder` holds a different run, or cannot be written.
+        DivergedError: the loss stopped being a number.
+    """
+    recipe = load_recipe(method)
+    training, hardware = recipe.training(profile, budget), choose_device(device)
+    task = ThermalTask(data, scale, progress)
+    return train_on(task, recipe, training, folder, seed, hardware, overwrite, progress)
+
+
+def train_on(
+    task: Task,
+    recipe: Recipe,
+    training: Training,
+    folder: Path,
+    seed: int,
+    device: torch.device,
+    overwrite: bool,
+    progress: Progress,
+) -> TrainedModel:
+    """`train_model` for data of any kind that is already loaded."""
+    card = ModelCard(
+        architecture=recipe.architecture,
+        arguments=recipe.arguments,
+        scale=task.scale,
+        normalisation=task.normalisation,
+        training_data=task.summary,
+        mmsr_version=__version__,
+    )
+    torch.manual_seed(seed)
+    network = card.build(task.scale, recipe.name)
+    trainer = Trainer(network, card, task, training, folder, device)
+    digest = claim_folder(
+        folder,
+        (HISTORY, WEIGHTS, CHECKPOINT, f"{LOGS}/events.out.tfevents.*"),
+        overwrite,
+        model=card.model_dump(include={"architecture", "arguments", "scale", "normalisation"}),
+        budget=training.budget.model_dump(exclude_none=True),
+        recipe=training.model_dump(exclude={"budget"}),
+        data=task.summary.fingerprint,
+        seed=seed,
+    )
+    reused = (folder / HISTORY).exists() and (folder / WEIGHTS).exists()
+    if reused:
+        history = _read_history(folder / HISTORY)
+    else:
+        history = trainer.fit(seed, f"Training {recipe.name}", progress)
+        write_text(folder / HISTORY, history.model_dump_json(indent=2) + "\n")
+        (folder / CHECKPOINT).unlink()
+    return TrainedModel(
+        method=recipe.name,
+        weights=folder / WEIGHTS,
+        parameters=count_parameters(network),
+        history=history,
+        data=task.summary,
+        fingerprint=digest,
+        reused=reused,
+        warnings=tuple(task.warnings),
+    )
+
+
+def _read_history(path: Path) -> History:
+    try:
+        return History.model_validate_json(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path}: is damaged. Remove it to train again.") from error

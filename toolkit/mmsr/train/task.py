@@ -1,0 +1,37 @@
+"""All that the training loop knows of the data."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mmsr.models.weights import DataSummary
+from mmsr.train.recipe import Training
+
+Objective = Callable[[nn.Module, np.random.Generator, torch.device], Tensor]
+"""Draws one batch and returns the network's loss on it. All its chance comes from the generator,
+which is what lets a run resume exactly."""
+
+
+class Task(Protocol):
+    """Data, losses and a validation measure."""
+
+    scale: int
+    normalisation: str
+    summary: DataSummary
+    warnings: Sequence[str]
+
+    def objectives(self, training: Training) -> Sequence[Objective]:
+        """The batches of one step, each followed by its own update of the weights.
+
+        Raises:
+            InputError: the data cannot be trained on.
+        """
+
+    def steps_per_epoch(self, training: Training) -> float:
+        """How many steps make one pass over the training data."""
+
+    def validate(self, network: nn.Module, device: torch.device) -> float:
+        """The gain over bicubic in dB, on scenes that neither train nor test."""

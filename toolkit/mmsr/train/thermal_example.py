@@ -1,0 +1,89 @@
+"""One thermal pair under the scoring protocol: its input, its truth and its scores."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+
+from mmsr.data.pairs import Pair
+from mmsr.data.resize import crop_to_multiple, resize, shrink
+from mmsr.train import metrics
+
+
+@dataclass(frozen=True)
+class ThermalExample:
+    """A pair cropped to a multiple of the scale.
+
+    Attributes:
+        truth: H×W in the recorded type. Invalid pixels hold their nearest valid neighbour.
+        valid: H×W bool, the pixels that count in losses and scores.
+        guide: 3×H×W uint8 RGB.
+        low: H/scale × W/scale float64, the network's input.
+    """
+
+    name: str
+    dataset: str
+    scale: int
+    truth: np.ndarray
+    valid: np.ndarray
+    guide: np.ndarray
+    low: np.ndarray
+    kelvin_per_count: float | None
+
+    @classmethod
+    def from_pair(cls, pair: Pair, dataset: str, scale: int) -> Self | None:
+        """None for a pair with nothing to score: it is tiny, flat or nearly all invalid."""
+        truth = crop_to_multiple(pair.thermal, scale)
+        valid = np.isfinite(truth)
+        if pair.thermal_valid is not None:
+            valid &= crop_to_multiple(pair.thermal_valid, scale).astype(bool)
+        inner = _inner(valid, scale)
+        if not inner.size or not metrics.whole_windows(inner).any():
+            return None
+        if not valid.all():
+            nearest = ndimage.distance_transform_edt(
+                ~valid, return_distances=False, return_indices=True
+            )
+            truth = truth[tuple(nearest)]
+        if truth.min() == truth.max():
+            return None
+        guide = pair.visible.transpose(2, 0, 1)
+        if pair.guide_scale > 1:
+            guide = resize(guide, *pair.thermal.shape).round().clip(0, 255).astype(np.uint8)
+        guide = np.ascontiguousarray(crop_to_multiple(guide, scale))
+        kelvin_per_count = pair.attributes.get("kelvin_per_count")
+        low = shrink(truth, scale)
+        return cls(pair.name, dataset, scale, truth, valid, guide, low, kelvin_per_count)
+
+    @property
+    def peak(self) -> float:
+        """255 for 8 bits; otherwise the picture's own range, since sensors use little of theirs."""
+        if self.truth.dtype == np.uint8:
+            return 255.0
+        return float(self.truth.max()) - float(self.truth.min())
+
+    def psnr(self, estimate: np.ndarray) -> float:
+        """The PSNR of an H×W estimate, in dB."""
+        truth, estimate, valid = self._compared(estimate)
+        return metrics.psnr(truth, estimate, self.peak, valid)
+
+    def scores(self, estimate: np.ndarray) -> dict[str, float]:
+        """`psnr`, `ssim` and, where the temperature scale is known, `rmse_k`."""
+        truth, estimate, valid = self._compared(estimate)
+        scores = {
+            "psnr": metrics.psnr(truth, estimate, self.peak, valid),
+            "ssim": metrics.ssim(truth, estimate, self.peak, valid),
+        }
+        if self.kelvin_per_count:
+            scores["rmse_k"] = metrics.rmse(truth, estimate, valid) * self.kelvin_per_count
+        return scores
+
+    def _compared(self, estimate: np.ndarray) -> tuple[np.ndarray, ...]:
+        if self.truth.dtype == np.uint8:
+            estimate = estimate.clip(0, 255)
+        return tuple(_inner(layer, self.scale) for layer in (self.truth, estimate, self.valid))
+
+
+def _inner(picture: np.ndarray, border: int) -> np.ndarray:
+    return picture[border:-border, border:-border]

@@ -1,0 +1,86 @@
+"""Learning to enlarge thermal pictures with a visible guide."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mmsr.data.patches import draw_patches, patches_per_epoch
+from mmsr.data.resize import enlarge
+from mmsr.errors import InputError
+from mmsr.models.bicubic import resize
+from mmsr.models.thermal import NORMALISATION, guide_tensor, input_statistics, super_resolve
+from mmsr.progress import Progress, silent
+from mmsr.train.recipe import Training
+from mmsr.train.task import Objective
+from mmsr.train.thermal_data import load_thermal_data
+
+
+class ThermalTask:
+    """The `Task` of pairs datasets."""
+
+    normalisation = NORMALISATION
+
+    def __init__(self, paths: Sequence[Path], scale: int, progress: Progress = silent) -> None:
+        self.scale = scale
+        self.source = ", ".join(map(str, paths))
+        self.data = load_thermal_data(paths, scale, progress)
+        self.summary = self.data.summary
+        self.warnings: Sequence[str] = self.data.warnings
+        self._shapes = [example.truth.shape for example in self.data.train]
+        self._statistics = [input_statistics(example.low) for example in self.data.train]
+
+    def objectives(self, training: Training) -> Sequence[Objective]:
+        self.require("train", "val")
+        return [partial(self._loss, training)]
+
+    def steps_per_epoch(self, training: Training) -> float:
+        return patches_per_epoch(self._shapes, self._patch_size(training)) / training.batch
+
+    def validate(self, network: nn.Module, device: torch.device) -> float:
+        scores = [
+            example.psnr(super_resolve(network, example.low, example.guide, device))
+            for example in self.data.val
+        ]
+        return float(np.mean(scores)) - self._bicubic_psnr
+
+    def require(self, *splits: str) -> None:
+        """Raise `InputError` unless each of these splits holds a usable pair."""
+        for split in splits:
+            if not getattr(self.data, split):
+                cause = f" {self.warnings[0]}" if self.warnings else ""
+                raise InputError(
+                    f"{self.source}: has no usable `{split}` pairs.{cause} "
+                    "Add data with --data, or divide it anew with `mmsr data split`."
+                )
+
+    @cached_property
+    def _bicubic_psnr(self) -> float:
+        return float(np.mean([each.psnr(enlarge(each.low, self.scale)) for each in self.data.val]))
+
+    def _patch_size(self, training: Training) -> int:
+        """The recipe's size, or the largest that fits every picture."""
+        fitting = min(training.patch, *map(min, self._shapes))
+        return max(2, fitting // self.scale) * self.scale
+
+    def _loss(
+        self, training: Training, network: nn.Module, rng: np.random.Generator, device: torch.device
+    ) -> Tensor:
+        """Eq. 6 over valid pixels. Patches are standardised as their whole pictures will be."""
+        size = self._patch_size(training)
+        truths, masks, guides = [], [], []
+        for patch in draw_patches(self._shapes, size, training.batch, rng):
+            example = self.data.train[patch.picture]
+            mean, deviation = self._statistics[patch.picture]
+            truths.append((patch.cut(example.truth) - mean) / deviation)
+            masks.append(patch.cut(example.valid))
+            guides.append(patch.cut(example.guide))
+        truth = torch.from_numpy(np.array(truths, np.float32)[:, None]).to(device)
+        valid = torch.from_numpy(np.array(masks)[:, None]).to(device)
+        low = resize(truth, size // self.scale, size // self.scale)
+        errors = (network(low, guide_tensor(np.array(guides), device)) - truth) * valid
+        penalties = errors.abs() if training.loss == "l1" else errors.square()
+        return penalties.sum() / valid.sum().clamp(min=1)
