@@ -13,6 +13,7 @@ from mmsr.models.registry import Blueprint
 from mmsr.settings import Settings
 
 FORMAT = "mmsr-weights"
+_AS_JSON = ("arguments", "training_data")
 
 
 class DataSummary(Settings):
@@ -40,16 +41,18 @@ class ModelCard(Blueprint):
 def save_weights(path: Path, network: nn.Module, card: ModelCard) -> None:
     """Write a network and its card atomically."""
     fields = {"format": FORMAT, **card.model_dump()}
-    write_tensors(path, network.state_dict(), {k: json.dumps(v) for k, v in fields.items()})
+    metadata = {k: json.dumps(v) if k in _AS_JSON else str(v) for k, v in fields.items()}
+    write_tensors(path, network.state_dict(), metadata)
 
 
 def load_weights(path: Path) -> tuple[nn.Module, ModelCard]:
     """The network in a weights file, on the CPU and ready to evaluate. Raises `InputError`."""
     tensors, metadata = read_tensors(path)
-    if metadata.pop("format", None) != json.dumps(FORMAT):
+    if metadata.pop("format", None) != FORMAT:
         raise InputError(f"{path}: holds no mmsr model. Use the weights that `mmsr train` writes.")
     try:
-        card = ModelCard.parse({k: json.loads(v) for k, v in metadata.items()}, str(path))
+        fields = {k: json.loads(v) if k in _AS_JSON else v for k, v in metadata.items()}
+        card = ModelCard.parse(fields, str(path))
         network = card.build(card.scale, path)
         network.load_state_dict(tensors)
     except (RuntimeError, json.JSONDecodeError) as error:

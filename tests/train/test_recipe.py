@@ -1,0 +1,46 @@
+import pytest
+
+from mmsr.errors import InputError
+from mmsr.train.recipe import Budget, Schedule, built_in_recipes, load_recipe
+
+
+@pytest.mark.parametrize("method", built_in_recipes())
+def test_built_in_recipes_build_and_count_steps_not_minutes(method):
+    recipe = load_recipe(method)
+    learns = any(True for _ in recipe.build(8, method).parameters())
+    assert set(recipe.profiles) == ({"quick", "paper"} if learns else set())
+    assert not any(training.budget.minutes for training in recipe.profiles.values())
+
+
+def test_paper_profile_halves_every_twenty_of_eighty_epochs():
+    training = load_recipe("fl-mfrn").training("paper")
+    rates = [training.learning_rate * training.schedule.factor(e / 80) for e in (0, 19, 20, 79)]
+    assert rates == pytest.approx([1e-4, 1e-4, 5e-5, 1.25e-5])
+
+
+def test_schedule_rises_holds_and_falls():
+    schedule = Schedule(warm_up=0.1, cool_down=0.5)
+    assert [schedule.factor(x) for x in (0.05, 0.3, 0.75, 1)] == pytest.approx([0.5, 1, 0.5, 0])
+
+
+def test_thermal_only_variant_trains_as_the_guided_one():
+    variant, budget = load_recipe("fl-mfrn-tt"), Budget(steps=7)
+    assert variant.arguments == {"guided": False}
+    assert variant.training("quick", budget) == load_recipe("fl-mfrn").training("quick", budget)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("like: unet", "`unet` is unknown"),
+        ("like: fl-mfrn\nargumnets: {}", "argumnets is not a known key"),
+        ("like: fl-mfrn\narguments: {depth: 3}", "depth"),
+        ("architecture: unet", "Choose among bicubic"),
+        ("", "holds no settings"),
+    ],
+)
+def test_a_faulty_recipe_is_named_with_its_fault(tmp_path, text, cause):
+    path = tmp_path / "mine.yaml"
+    path.write_text(text)
+    with pytest.raises(InputError, match=f"mine.yaml: .*{cause}"):
+        load_recipe(path).build(8, path)

@@ -1,0 +1,165 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from mmsr.errors import InputError, OutputError
+from mmsr.models.weights import load_weights
+from mmsr.progress import silent
+from mmsr.train.hardware import start_fabric
+from mmsr.train.loop import DivergedError
+from mmsr.train.recipe import Budget, load_recipe
+from mmsr.train.run import train_model, train_on
+from mmsr.train.thermal_task import ThermalTask
+
+from .samples import write_blocks, write_recipe
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def data(tmp_path):
+    return [write_blocks(tmp_path / "blocks.h5")]
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    return write_recipe(tmp_path / "small.yaml")
+
+
+def same_weights(first, second):
+    one, other = load_file(first.weights), load_file(second.weights)
+    return all(torch.equal(one[name], other[name]) for name in one)
+
+
+def train_task(task, recipe, folder):
+    loaded = load_recipe(recipe)
+    return train_on(task, loaded, loaded.training("quick"), folder, 0, CPU, False, silent)
+
+
+def test_learns_to_beat_bicubic_and_keeps_its_best_weights(tmp_path, data, recipe):
+    trained = train_model(recipe, data, tmp_path / "run", budget=Budget(steps=120), device="cpu")
+    network, card = load_weights(trained.weights)
+    best = trained.history.best
+    assert best.gain_db > 1
+    assert ThermalTask(data, 8).validate(network, CPU) == pytest.approx(best.gain_db, abs=0.05)
+    assert (card.steps, card.scale, card.training_data.names) == (best.step, 8, ("blocks",))
+
+
+@pytest.mark.parametrize("mixed_precision", [True, False])
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, data, mixed_precision):
+    recipe = write_recipe(tmp_path / "small.yaml", mixed_precision=mixed_precision)
+    seen = []
+
+    def interrupt(stage, done, total):
+        if stage.startswith("Training"):
+            seen.append(round(6 * done))
+            if len(seen) == 4:
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train_model(recipe, data, tmp_path / "broken", device="cpu", progress=interrupt)
+    resumed = train_model(recipe, data, tmp_path / "broken", device="cpu", progress=interrupt)
+    unbroken = train_model(recipe, data, tmp_path / "unbroken", device="cpu")
+    assert seen == [0, 1, 2, 3, 2, 3, 4, 5]
+    assert resumed.history.curve == unbroken.history.curve
+    assert resumed.history.best.step > 2 and same_weights(resumed, unbroken)
+
+
+def test_a_finished_run_does_nothing_and_a_changed_one_is_refused(tmp_path, data, recipe):
+    folder = tmp_path / "run"
+    first = train_model(recipe, data, folder)
+    stamps = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    assert train_model(recipe, data, folder).reused and not first.reused
+    with pytest.raises(OutputError, match="differs in its seed"):
+        train_model(recipe, data, folder, seed=1)
+    with pytest.raises(OutputError, match="differs in its data"):
+        train_model(recipe, [write_blocks(tmp_path / "other.h5", seed=1)], folder)
+    assert stamps == {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    again = train_model(recipe, data, folder, budget=Budget(steps=2), overwrite=True)
+    assert again.history.steps == 2
+
+
+@pytest.mark.parametrize("name", ["weights.safetensors", "job.json"])
+def test_someone_elses_file_is_kept(tmp_path, data, recipe, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(OutputError, match="--overwrite"):
+        train_model(recipe, data, tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_values_of_invalid_pixels_change_nothing(tmp_path, recipe):
+    runs = [
+        train_model(
+            recipe, [write_blocks(tmp_path / f"{v}.h5", hidden=v)], tmp_path / f"{v}", device="cpu"
+        )
+        for v in (0, 16383)
+    ]
+    assert same_weights(*runs) and runs[0].history.curve == runs[1].history.curve
+
+
+def test_a_loss_that_is_no_number_stops_the_run_and_keeps_good_weights(tmp_path, data, recipe):
+    class Diverging(ThermalTask):
+        def objectives(self, training):
+            (loss,), factors = super().objectives(training), iter([1, 1, 1, np.nan])
+            return [lambda *arguments: loss(*arguments) * next(factors)]
+
+    with pytest.raises(DivergedError, match=r"nan at step 4\. .* keeps step 2"):
+        train_task(Diverging(data, 8), recipe, tmp_path / "run")
+    kept = load_file(tmp_path / "run/weights.safetensors")
+    assert all(tensor.isfinite().all() for tensor in kept.values())
+
+
+def test_each_batch_of_a_step_gets_its_own_update(tmp_path, data, recipe):
+    seen = []
+
+    class ThreeBatches(ThermalTask):
+        def objectives(self, training):
+            (loss,) = super().objectives(training)
+
+            def watched(network, *arguments):
+                seen.append(network.tail.weight.sum().item())
+                return loss(network, *arguments)
+
+            return [watched] * 3
+
+    assert train_task(ThreeBatches(data, 8), recipe, tmp_path / "run").history.steps == 6
+    assert len(set(seen)) == 18
+
+
+@pytest.mark.parametrize(
+    ("budget", "steps"),
+    [(Budget(epochs=0.5), 4), (Budget(minutes=1e-9), 1)],  # 4 pictures × 8 turns ÷ a batch of 4
+)
+def test_other_budgets(tmp_path, data, recipe, budget, steps):
+    assert train_model(recipe, data, tmp_path / "run", budget=budget).history.steps == steps
+
+
+def test_mixed_precision_does_not_round_the_inputs():
+    counts = torch.tensor([7401.0])
+    assert torch.equal(start_fabric(CPU, True).setup_module(torch.nn.Identity())(counts), counts)
+
+
+def test_a_lone_scene_is_cut_in_time_and_says_so(tmp_path):
+    summary = ThermalTask([write_blocks(tmp_path / "one.h5", scenes="a" * 12)], 8).summary
+    assert "blocks of time" in summary.split
+    assert summary.train + summary.val + summary.test == 12 - 2
+
+
+def test_small_pictures_get_a_warning(data):
+    assert "8×8 inputs" in ThermalTask(data, 8).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "cause"),
+    [
+        ("unet", {}, "no such method"),
+        ("bicubic", {}, "nothing to learn"),
+        ("fl-mfrn", {"profile": "slow"}, "Choose among quick, paper"),
+        ("fl-mfrn", {"scale": 3}, "scale must be 2, 4 or 8"),
+    ],
+)
+def test_mistakes_leave_no_folder(tmp_path, data, method, options, cause):
+    with pytest.raises(InputError, match=cause):
+        train_model(method, data, tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
