@@ -1,0 +1,7 @@
+"""From a recording to pixel-aligned pairs. `pipeline.py` lists the steps."""
+
+from mmsr.align.pipeline import align_session, align_sessions
+from mmsr.align.result import AlignResult
+from mmsr.align.settings import AlignSettings
+
+__all__ = ["AlignResult", "AlignSettings", "align_session", "align_sessions"]

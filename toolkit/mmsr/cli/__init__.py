@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from mmsr import __version__
+from mmsr.cli.align import align
 from mmsr.cli.bench import bench
 from mmsr.cli.data import data
 from mmsr.cli.train import train
@@ -34,7 +35,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[data, train, bench],
+    commands=[align, data, train, bench],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)

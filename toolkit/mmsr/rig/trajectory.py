@@ -37,9 +37,9 @@ class Trajectory:
         return [" ".join(f"{value:.6f}" for value in row) for row in rows]
 
     @classmethod
-    def load(cls, path: Path) -> "Trajectory":
-        """Read a file in TUM's format."""
-        rows = np.loadtxt(path, ndmin=2)
+    def parse(cls, lines: Path | list[str]) -> "Trajectory":
+        """Read a file, or its lines, in TUM's format."""
+        rows = np.loadtxt(lines, ndmin=2)
         poses = np.tile(np.eye(4), (len(rows), 1, 1))
         poses[:, :3, :3] = Rotation.from_quat(rows[:, 4:]).as_matrix()
         poses[:, :3, 3] = rows[:, 1:4]

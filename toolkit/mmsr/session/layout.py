@@ -81,11 +81,15 @@ def match_shots(streams: Mapping[str, Sequence[Path]]) -> dict[str, dict[str, Pa
 
 def _cores(files: Sequence[Path]) -> list[tuple[str, Path]]:
     stems = [file.stem for file in files]
-    shared = os.path.commonprefix(stems)
-    prefix = re.match(r"(.*[^\W\d_]\d?[_\-. ]|\D*)", shared)
-    suffix = re.match(r"\D*", os.path.commonprefix([stem[::-1] for stem in stems]))
-    start, cut = (match.end() if match else 0 for match in (prefix, suffix))
+    start = _shared_length(stems, r".*[^\W\d_]\d?[_\-. ]|\D*")
+    cut = _shared_length([stem[::-1] for stem in stems], r"\D*")
     return [(file.stem[start : len(file.stem) - cut], file) for file in files]
+
+
+def _shared_length(stems: Sequence[str], pattern: str) -> int:
+    """How much of the start that all stems share matches the pattern."""
+    match = re.match(pattern, os.path.commonprefix(stems))  # noqa: RUF071 (letters, not folders)
+    return match.end() if match else 0
 
 
 def _group(keyed: Mapping[str, Sequence[tuple[str, Path]]]) -> dict[str, dict[str, Path]]:

@@ -1,0 +1,157 @@
+"""One least-squares fit of a segment's trajectory and clock offsets to all its links.
+
+Tracking must guess where the rig was when a thermal frame was taken. Here the frames on both sides
+are known, so each link is compared with the trajectory at its own two times.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
+
+from mmsr.align.links import Link
+from mmsr.align.timeline import Clock, Timeline
+from mmsr.rig.pose import adjoint, invert, pose_from_twist, twist_from_pose
+
+_ACCELERATION = np.array([3.0] * 3 + [10.0] * 3)
+"""What a hand does, in m/s² and rad/s². It settles only what no link measures."""
+_OUTLIER = 20.0
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """The fitted timeline, its robust cost, and the Cholesky `root` of its poses' information."""
+
+    timeline: Timeline
+    cost: float
+    root: np.ndarray
+
+    def sigma_rad(self, thermal: int, visible: int, distance_m: float) -> float:
+        """How uncertain the view of a thermal frame is against that of a visible frame."""
+        timeline = self.timeline
+        times_s = np.array([timeline.time("thermal", thermal), timeline.time("visible", visible)])
+        change = np.kron(np.diff(_knot_weights(timeline, times_s).toarray(), axis=0), np.eye(6))
+        sideways = np.array([[1 / distance_m, 0, 0, 0, 1, 0], [0, 1 / distance_m, 0, -1, 0, 0]])
+        seen = sideways @ adjoint(invert(timeline.pose("thermal", thermal))) @ change
+        return float(np.sqrt(np.sum(solve_triangular(self.root, seen.T, trans="T") ** 2)))
+
+
+class _Links:
+    """One stream's links as arrays."""
+
+    def __init__(self, stream: str, links: Sequence[Link]) -> None:
+        self.stream = stream
+        self.a, self.b = np.array([(link.a, link.b) for link in links]).T
+        self.b_from_a = invert(np.array([link.a_from_b for link in links]))
+        values, vectors = np.linalg.eigh(np.array([link.information for link in links]))
+        self.whiten = np.sqrt(np.maximum(values, 0))[..., None] * vectors.transpose(0, 2, 1)
+
+    def residuals(self, timeline: Timeline, later_s: float = 0.0) -> np.ndarray:
+        """N×6 misfits in deviations, with the stream's clock moved by `later_s`."""
+        mount = timeline.rig.transform("depth", self.stream)
+        a, b = (
+            timeline.trajectory.at(timeline.time(self.stream, index) + later_s) @ mount
+            for index in (self.a, self.b)
+        )
+        return np.einsum("nij,nj->ni", self.whiten, twist_from_pose(invert(a) @ b @ self.b_from_a))
+
+    def covered(self, timeline: Timeline, later_s: float = 0.0) -> np.ndarray:
+        a, b = (timeline.time(self.stream, index) + later_s for index in (self.a, self.b))
+        return timeline.covers(a) & timeline.covers(b)
+
+    def linearise(self, timeline: Timeline) -> tuple[sparse.sparray, np.ndarray, float]:
+        """The robustly weighted Jacobian and residuals, and the cost."""
+        residuals = self.residuals(timeline)
+        squares, covered = np.sum(residuals**2, axis=1), self.covered(timeline)
+        spread = max(1.0, float(np.median(squares)) / 3)  # real cameras fit worse than their noise
+        weights = (covered / np.sqrt(spread + squares / _OUTLIER))[:, None]
+        blocks = (
+            weights[..., None] * self.whiten @ adjoint(invert(timeline.pose(self.stream, self.a)))
+        )
+        count = len(blocks)
+        diagonal = sparse.bsr_array((blocks, np.arange(count), np.arange(count + 1)))
+        a, b = (_knot_weights(timeline, timeline.time(self.stream, i)) for i in (self.a, self.b))
+        clocks = np.zeros((6 * count, len(timeline.clocks)))
+        if self.stream in timeline.clocks:
+            slope = (self.residuals(timeline, 1e-3) - self.residuals(timeline, -1e-3)) / 2e-3
+            clocks[:, list(timeline.clocks).index(self.stream)] = (weights * slope).ravel()
+        jacobian = sparse.hstack([diagonal @ sparse.kron(b - a, np.eye(6), "csr"), clocks], "csr")
+        cost = np.log1p(squares[covered] / 3).mean() * count if covered.any() else 0.0
+        return jacobian, (weights * residuals).ravel(), float(cost)
+
+
+def adjust(timeline: Timeline, links: Sequence[Link], priors: dict[str, Clock]) -> Adjustment:
+    """Fit the poses and the clocks, starting from `timeline`. `priors` is what was known before."""
+    groups = [
+        _Links(stream, own)
+        for stream in timeline.stamps_s
+        if (own := [link for link in links if link.stream == stream])
+    ]
+    for group in groups:
+        if group.stream in priors and not timeline.clocks[group.stream].measured:
+            timeline = _scan_clock(timeline, group, priors[group.stream])
+    size = 6 * len(timeline.tracked)
+    for _ in range(8):
+        normal, gradient = _priors(timeline, priors)
+        cost = 0.0
+        for group in groups:
+            jacobian, residuals, own_cost = group.linearise(timeline)
+            normal += (jacobian.T @ jacobian).toarray()
+            gradient += jacobian.T @ residuals
+            cost += own_cost
+        root = cholesky(normal, check_finite=False)
+        step = -cho_solve((root, False), gradient, check_finite=False)
+        clocks = {
+            name: replace(clock, offset_s=clock.offset_s + float(change))
+            for (name, clock), change in zip(timeline.clocks.items(), step[size:], strict=True)
+        }
+        poses = pose_from_twist(step[:size].reshape(-1, 6)) @ timeline.poses
+        timeline = replace(timeline, poses=poses, clocks=clocks)
+        if np.abs(step).max() < 2e-4:
+            break
+    sigmas = np.linalg.norm(np.linalg.inv(root[size:, size:]), axis=1).tolist()
+    clocks = {n: Clock(c.offset_s, s) for (n, c), s in zip(clocks.items(), sigmas, strict=True)}
+    return Adjustment(replace(timeline, clocks=clocks), cost, root[:size, :size])
+
+
+def _scan_clock(timeline: Timeline, links: _Links, prior: Clock) -> Timeline:
+    """The best offset on a coarse grid: a hand's tremor gives Gauss-Newton false minima."""
+    start_s = timeline.clocks[links.stream].offset_s
+
+    def cost(offset_s: float) -> float:
+        covered = links.covered(timeline, offset_s - start_s)
+        if covered.mean() < 0.4:
+            return np.inf
+        squares = np.sum(links.residuals(timeline, offset_s - start_s)[covered] ** 2, axis=1)
+        surprise = ((offset_s - prior.offset_s) / prior.sigma_s) ** 2
+        return float(np.log1p(squares / 3).mean() + 0.02 * surprise)
+
+    best = min(prior.offset_s + prior.sigma_s * np.linspace(-3, 3, 31), key=cost)
+    clock = replace(timeline.clocks[links.stream], offset_s=float(best))
+    return replace(timeline, clocks=timeline.clocks | {links.stream: clock})
+
+
+def _priors(timeline: Timeline, clocks: dict[str, Clock]) -> tuple[np.ndarray, np.ndarray]:
+    """The normal equations of a smooth motion, a fixed first pose and the clocks' priors."""
+    times, poses = timeline.trajectory.times_s, timeline.poses
+    steps = np.diff(times)[:, None]
+    spans = (steps[1:] + steps[:-1]) / 2
+    second = np.diff(np.diff(np.eye(len(times)), axis=0) / steps, axis=0) / spans
+    acceleration = np.diff(twist_from_pose(poses[1:] @ invert(poses[:-1])) / steps, axis=0) / spans
+    stiffness = np.array([clocks[name].sigma_s ** -2 for name in timeline.clocks])
+    strain = [clock.offset_s - clocks[name].offset_s for name, clock in timeline.clocks.items()]
+    smooth = np.kron(second.T @ second, np.diag(_ACCELERATION**-2))
+    smooth[:6, :6] += 1e10 * np.eye(6)
+    gradient = (second.T @ acceleration / _ACCELERATION**2).ravel()
+    return block_diag(smooth, np.diag(stiffness)), np.r_[gradient, stiffness * strain]
+
+
+def _knot_weights(timeline: Timeline, times_s: np.ndarray) -> sparse.csr_array:
+    """How much each pose of the trajectory counts at each time, taken as linear between two."""
+    knots = timeline.trajectory.times_s
+    before = np.clip(np.searchsorted(knots, times_s) - 1, 0, len(knots) - 2)
+    share = (times_s - knots[before]) / (knots[before + 1] - knots[before])
+    places = (np.tile(np.arange(len(times_s)), 2), np.r_[before, before + 1])
+    return sparse.csr_array((np.r_[1 - share, share], places), (len(times_s), len(knots)))

@@ -1,0 +1,37 @@
+"""Faults of a thermal stream that show only beside neighbouring frames."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mmsr.align.frames import Frames
+from mmsr.align.links import Link
+from mmsr.session import Session
+
+_JUMP_K = 0.2
+_JUMP_COUNTS = 8.0
+"""The smallest jump that is reported where the counts have no unit."""
+
+
+def blurred_frames(frames: Frames, thermal: Sequence[int]) -> set[int]:
+    """Those with under half the fine detail of the frames around them, as after a knock."""
+    sharpness = [picture.sharpness for i in thermal if (picture := frames.picture("thermal", i))]
+    return {
+        index
+        for place, index in enumerate(thermal)
+        if sharpness[place] < 0.5 * np.median(sharpness[max(place - 4, 0) : place + 5])
+    }
+
+
+def level_jumps(session: Session, links: Sequence[Link], among: range) -> list[tuple[float, float]]:
+    """The timestamp, and the size in counts, of each step in the level of the whole picture."""
+    kelvin_per_count = session.rig.cameras["thermal"].kelvin_per_count
+    least = _JUMP_K / kelvin_per_count if kelvin_per_count else _JUMP_COUNTS
+    jumps, reference, level = [], -1, 0.0
+    for link in links:
+        if link.stream == "thermal":
+            step = link.level_change - (level if link.b == reference else 0.0)
+            if abs(step) > least and link.a in among:
+                jumps.append((float(session.streams["thermal"].times_s[link.a]), step))
+            reference, level = link.b, link.level_change
+    return jumps

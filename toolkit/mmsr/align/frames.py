@@ -1,0 +1,152 @@
+"""Frames reduced to what tracking needs, decoded ahead of it on other threads."""
+
+import math
+import zlib
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+
+from mmsr.align.depth import invert_depth, oriented_points, shrink
+from mmsr.pictures import DamagedPictureError
+from mmsr.rig import Camera
+from mmsr.session import Session
+
+WORKING_WIDTH = 400
+"""Tracking shrinks every picture by a whole factor to at most this width."""
+FREEZE_S = 0.12
+"""A thermal picture that stands longer is frozen; 9 Hz cameras repeat theirs for less."""
+
+
+@dataclass(frozen=True)
+class DepthFrame:
+    """`inverse` depth as `camera` sees it, and the `oriented_points` of half that size."""
+
+    camera: Camera
+    inverse: np.ndarray
+    coarse_camera: Camera
+    points: np.ndarray
+    distance_m: float
+
+
+@dataclass(frozen=True)
+class PictureFrame:
+    """A thermal or grey picture as a pyramid of float32 `levels`, finest first."""
+
+    cameras: tuple[Camera, ...]
+    levels: tuple[np.ndarray, ...]
+    sharpness: float
+    checksum: int
+
+
+def reduce_depth(depth_m: np.ndarray, camera: Camera) -> DepthFrame | None:
+    """None if the frame holds next to no readings."""
+    factor = math.ceil(camera.size[0] / WORKING_WIDTH)
+    inverse = shrink(invert_depth(depth_m), factor)
+    coarse, coarse_camera = shrink(inverse, 2), camera.scaled(0.5 / factor)
+    points = oriented_points(coarse, coarse_camera.rays())
+    depths = points[::2, ::2, 2]
+    if np.count_nonzero(depths) < 0.02 * depths.size:
+        return None
+    distance = float(np.median(depths[depths > 0]))
+    return DepthFrame(camera.scaled(1 / factor), inverse, coarse_camera, points, distance)
+
+
+def reduce_picture(values: np.ndarray, cameras: tuple[Camera, ...], checksum: int) -> PictureFrame:
+    """The pyramid of an H×W picture, for the cameras that `pyramid_cameras` gives."""
+    levels, picture = [], values
+    for camera in cameras:
+        factor = picture.shape[1] // camera.size[0]
+        whole = picture[: camera.size[1] * factor, : camera.size[0] * factor]
+        picture = cv2.resize(whole, camera.size, interpolation=cv2.INTER_AREA).astype(np.float32)
+        levels.append(cv2.GaussianBlur(picture, (5, 5), 0.8))
+    # Blur takes the finest detail first, whatever the scene's contrast.
+    fine, coarse = (cv2.norm(cv2.Laplacian(level, -1)) for level in (levels[0], levels[-1]))
+    return PictureFrame(cameras, tuple(levels), fine / (coarse + 1e-9), checksum)
+
+
+def pyramid_cameras(camera: Camera) -> tuple[Camera, ...]:
+    """The camera at the working size, then halved down to about 80 pixels wide."""
+    cameras = [camera.scaled(1 / math.ceil(camera.size[0] / WORKING_WIDTH))]
+    while cameras[-1].size[0] >= 120:
+        cameras.append(cameras[-1].scaled(0.5))
+    return tuple(cameras)
+
+
+class Frames:
+    """A window of reduced frames that moves along a session. A damaged frame is None."""
+
+    def __init__(self, session: Session, pool: ThreadPoolExecutor) -> None:
+        self.session, self.pool = session, pool
+        self.damaged: set[str] = set()
+        self._held: dict[tuple[str, int], Future[Any]] = {}
+        self._cameras = {name: session.rig.camera(name) for name in session.streams}
+        self._pyramids = {name: pyramid_cameras(camera) for name, camera in self._cameras.items()}
+
+    def hold(self, start_s: float, end_s: float) -> None:
+        """Start decoding the frames between two times, and forget the earlier ones."""
+        streams = self.session.streams
+        self._held = {
+            (name, i): frame
+            for (name, i), frame in self._held.items()
+            if streams[name].times_s[i] >= start_s
+        }
+        wanted = [(name, i) for name in streams for i in streams[name].between(start_s, end_s)]
+        for key in sorted(wanted, key=lambda key: streams[key[0]].times_s[key[1]]):
+            if key not in self._held:
+                self._held[key] = self.pool.submit(self._read, *key)
+
+    def depth(self, index: int) -> DepthFrame | None:
+        return self._get("depth", index)
+
+    def picture(self, stream: str, index: int) -> PictureFrame | None:
+        """A thermal or visible frame, or None if `fault` names one."""
+        return None if self.fault(stream, index) else self._get(stream, index)
+
+    def fault(self, stream: str, index: int) -> Literal["damaged", "frozen", "repeated"] | None:
+        """Why a picture cannot be used, if it cannot."""
+        frame = self._get(stream, index)
+        if frame is None:
+            return "damaged"
+        if stream != "thermal":
+            return None
+        times = self.session.streams[stream].times_s
+        first = last = index
+        while times[last] - times[first] <= FREEZE_S:
+            if self._shows(frame, first - 1):
+                first -= 1
+            elif self._shows(frame, last + 1):
+                last += 1
+            else:
+                return "repeated" if first < index else None
+        return "frozen"
+
+    def _shows(self, frame: PictureFrame, index: int) -> bool:
+        if not 0 <= index < len(self.session.streams["thermal"]):
+            return False
+        other = self._get("thermal", index)
+        return other is not None and other.checksum == frame.checksum
+
+    def _get(self, stream: str, index: int) -> Any:
+        if (stream, index) not in self._held:
+            done: Future[Any] = Future()
+            done.set_result(self._read(stream, index))
+            self._held[stream, index] = done
+        return self._held[stream, index].result()
+
+    def _read(self, stream: str, index: int) -> DepthFrame | PictureFrame | None:
+        try:
+            if stream == "depth":
+                return reduce_depth(self.session.depth_m(index), self._cameras[stream])
+            if stream == "visible":
+                grey = cv2.cvtColor(self.session.visible(index), cv2.COLOR_RGB2GRAY)
+                return reduce_picture(grey, self._pyramids[stream], 0)
+            values = self.session.thermal(index).values
+            finite = np.nan_to_num(values.astype(np.float32), copy=False)
+            return reduce_picture(finite, self._pyramids[stream], zlib.crc32(values.data))
+        except DamagedPictureError:
+            file = self.session.streams[stream].files[index]
+            self.damaged.add(f"{file.parent.name}/{file.name}")
+            return None

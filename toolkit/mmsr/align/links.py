@@ -1,0 +1,80 @@
+"""Measured motions between two frames of one camera, which the adjustment reconciles."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmsr.align.frames import Frames
+from mmsr.align.marks import Marks, select_marks
+from mmsr.align.registration import Term, register_picture
+from mmsr.align.timeline import Timeline
+from mmsr.rig.pose import invert
+
+_REFERENCE_EVERY_S = 0.15
+_INDEPENDENT_POINTS = 100
+"""Neighbouring residuals share their errors, so a link counts as no more points than this."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """Frames `a` and `b` of one stream. `information` is 6×6, for a twist on `a_from_b`'s left.
+
+    `level_change` is how much brighter or warmer picture `a` reads than `b`.
+    """
+
+    stream: str
+    a: int
+    b: int
+    a_from_b: np.ndarray
+    information: np.ndarray
+    level_change: float = 0.0
+
+
+def link_information(term: Term) -> np.ndarray:
+    """What a registration may claim to know."""
+    return term.information * min(1.0, _INDEPENDENT_POINTS / max(term.count, 1))
+
+
+def link_pictures(
+    frames: Frames, timeline: Timeline, stream: str, pool: ThreadPoolExecutor
+) -> list[Link]:
+    """Register each usable picture of a segment against a reference shortly before it."""
+    groups: list[list[int]] = []
+    for index in timeline.frames(stream):
+        if frames.picture(stream, index) is None:
+            continue
+        if groups:
+            groups[-1].append(index)
+        began_s = timeline.time(stream, groups[-1][0]) if groups else -np.inf
+        if timeline.time(stream, index) - began_s > _REFERENCE_EVERY_S:
+            groups.append([index])
+
+    def link_group(group: list[int]) -> list[Link | None]:
+        marks = marks_of(frames, timeline, stream, group[0])
+        return [link_picture(frames, timeline, stream, i, group[0], marks) for i in group[1:]]
+
+    return [link for links in pool.map(link_group, groups) for link in links if link]
+
+
+def marks_of(frames: Frames, timeline: Timeline, stream: str, index: int) -> Marks:
+    """A usable picture's marks, with depth from the depth frame nearest in time."""
+    nearest = timeline.nearest_depth(timeline.time(stream, index))
+    picture, depth = frames.picture(stream, index), frames.depth(nearest)
+    assert picture and depth
+    camera_from_depth = invert(timeline.pose(stream, index)) @ timeline.pose("depth", nearest)
+    return select_marks(picture, depth, camera_from_depth)
+
+
+def link_picture(
+    frames: Frames, timeline: Timeline, stream: str, index: int, reference: int, marks: Marks
+) -> Link | None:
+    """The motion from a reference picture, whose `marks` are given, to a usable picture."""
+    picture = frames.picture(stream, index)
+    assert picture
+    guess = invert(timeline.pose(stream, index)) @ timeline.pose(stream, reference)
+    found = register_picture(marks, picture, guess, coarsest=2)
+    if found is None:
+        return None
+    pose, term, change = found
+    return Link(stream, index, reference, pose, link_information(term), change)

@@ -1,0 +1,80 @@
+"""What became of each thermal frame and each segment. Saved as JSON, so that a run can resume."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from mmsr.align.timeline import Clock
+
+Reason = Literal[
+    "damaged",
+    "frozen",
+    "repeated",
+    "blurred",
+    "untracked",
+    "no partner",
+    "no depth",
+    "uncertain",
+    "misaligned",
+]
+EXPLANATIONS: dict[Reason, str] = {
+    "damaged": "a file is cut short or is no picture",
+    "frozen": "the thermal picture stood still, as it does while the shutter corrects it",
+    "repeated": "the thermal camera sent the same picture again",
+    "blurred": "the thermal picture is far less sharp than its neighbours",
+    "untracked": "the rig's pose is not known at that time",
+    "no partner": "there is no visible or depth frame near it",
+    "no depth": "too little of the view has depth and is seen by the colour camera",
+    "uncertain": "neither the tracking nor the edges pin the pose down",
+    "misaligned": "the edges of the guide and of the thermal picture do not meet",
+}
+
+
+class FrameOutcome(BaseModel):
+    """One thermal frame: a pair, or `dropped` for a reason.
+
+    `shifts` are its `Evidence`, and `velocity_px_s` is how its picture was moving.
+    """
+
+    index: int
+    name: str
+    dropped: Reason | None = None
+    error_px: float | None = None
+    valid_share: float | None = None
+    shifts: list[list[float]] = []
+    velocity_px_s: tuple[float, float] = (0.0, 0.0)
+
+
+class Previews(BaseModel):
+    """A pair's pictures for the report, as data URIs."""
+
+    thermal: str
+    visible: str
+    mask: str
+    homography: str
+
+
+class SegmentOutcome(BaseModel):
+    """One stretch of a recording, and what the next one starts from.
+
+    Attributes:
+        next_index: the first frame that it leaves to the next segment.
+        next_time_s: thermal frames stamped before this are settled.
+        continues: its trajectory joins the previous segment's; otherwise tracking was lost.
+        trajectory: the lines that it adds to `trajectory.txt`.
+        keys: the depth frames that were fused, each with its 16 numbers of world from camera.
+        views: the thermal poses of its pairs, 16 numbers each.
+        level_jumps: the time of each jump in the thermal level, and its size in counts.
+    """
+
+    next_index: int
+    next_time_s: float = 0.0
+    continues: bool = True
+    lost: bool = False
+    frames: list[FrameOutcome] = []
+    clocks: dict[str, Clock] = {}
+    trajectory: list[str] = []
+    keys: dict[int, list[float]] = {}
+    views: list[list[float]] = []
+    level_jumps: list[tuple[float, float]] = []
+    damaged: list[str] = []

@@ -1,0 +1,70 @@
+"""`report.html`: the verdict on a recording, and the evidence for it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mmsr.align.checkpoint import Checkpoint
+from mmsr.align.outcome import EXPLANATIONS, FrameOutcome
+from mmsr.align.result import AlignResult
+from mmsr.report.charts import Chart, Series
+from mmsr.report.page import write_page
+from mmsr.rig import Trajectory
+from mmsr.session import Session
+
+MOST_SHOWN = 300
+"""Beyond this many pairs, the page shows the worst and an even sample of the others."""
+
+
+def write_report(path: Path, session: Session, result: AlignResult, saved: Checkpoint) -> None:
+    """Write the page from a finished checkpoint."""
+    frames = [frame for segment in saved.segments for frame in segment.frames]
+    rendered = [frame for frame in frames if frame.valid_share is not None]
+    worst = sorted(rendered, key=lambda frame: frame.error_px or 0)[-MOST_SHOWN // 3 :]
+    sample = np.linspace(0, len(rendered) - 1, MOST_SHOWN - len(worst)).astype(int)
+    shown = rendered if len(rendered) <= MOST_SHOWN else worst + [rendered[i] for i in sample]
+    dropped = defaultdict(list)
+    for frame in frames:
+        if frame.dropped:
+            dropped[frame.dropped].append(frame.name)
+    write_page(
+        path,
+        "alignment.html",
+        result=result,
+        simulated=session.rig.simulated,
+        rendered=rendered,
+        previews=saved.previews({frame.index for frame in shown}),
+        dropped=dropped,
+        explanations=EXPLANATIONS,
+        charts=[chart for chart in (_path(saved), _errors(session, rendered)) if chart.series],
+    )
+
+
+def _path(saved: Checkpoint) -> Chart:
+    tracks: list[list[str]] = []
+    for segment in saved.segments:
+        if segment.trajectory:
+            tracks += [] if segment.continues else [[]]
+            tracks[-1] += segment.trajectory
+    places = [Trajectory.parse(lines).poses[:, :3, 3] for lines in tracks]
+    series = [Series("" if i else "depth camera", p[:, 0], p[:, 2]) for i, p in enumerate(places)]
+    views = np.reshape([view for segment in saved.segments for view in segment.views], (-1, 4, 4))
+    if len(views):
+        series.append(Series("thermal camera at each pair", *views[:, [0, 2], 3].T, dots=True))
+    return Chart("Trajectory, from above", "right, m", "ahead, m", series, equal_axes=True)
+
+
+def _errors(session: Session, rendered: Sequence[FrameOutcome]) -> Chart:
+    times_s = session.streams["thermal"].times_s - session.streams["thermal"].times_s[0]
+    series = []
+    for label in ("kept", "dropped"):
+        own = [
+            f for f in rendered if f.error_px is not None and bool(f.dropped) == (label != "kept")
+        ]
+        if own:
+            errors = np.array([frame.error_px for frame in own])
+            series.append(Series(label, times_s[[frame.index for frame in own]], errors, dots=True))
+    across = "shot" if session.stills else "time, s"
+    return Chart("Estimated error of each pair", across, "thermal pixels", series, from_zero=True)

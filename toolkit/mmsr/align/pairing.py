@@ -1,0 +1,191 @@
+"""One pair from one thermal frame: depth, rendering, masks and evidence."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from mmsr.align.depth import invert_depth, look_up, reproject
+from mmsr.align.evidence import weigh_evidence
+from mmsr.align.geometry import Measured, merge_depth
+from mmsr.align.outcome import FrameOutcome, Previews, Reason
+from mmsr.align.rendering import Rendering, fill_smoothly, occlusion_camera, render, render_plane
+from mmsr.align.settings import AlignSettings
+from mmsr.data.pairs import Pair
+from mmsr.pictures import DamagedPictureError
+from mmsr.report.page import false_colour, picture_uri
+from mmsr.rig import Camera
+from mmsr.session import Session
+
+_LEAST_VALID_SHARE = 0.1
+_PREVIEW_WIDTH = 360
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A depth frame, and its pose from a camera at about the same time."""
+
+    index: int
+    depth_from_camera: np.ndarray
+
+
+@dataclass(frozen=True)
+class Mover:
+    """A `moving_mask`, with its camera and that camera's pose from the thermal camera."""
+
+    mask: np.ndarray
+    camera: Camera
+    depth_from_thermal: np.ndarray
+
+
+@dataclass(frozen=True)
+class Shot:
+    """The frames and poses that make one pair.
+
+    Without `depths`, those for the thermal and for the visible frame, the scene is a plane
+    `distance_m` away. `fused` is the surface as `merge_depth` takes it.
+    """
+
+    thermal: int
+    visible: int
+    visible_from_thermal: np.ndarray
+    distance_m: float
+    depths: tuple[Sighting, Sighting] | None = None
+    fused: np.ndarray | None = None
+    movers: Sequence[Mover] = ()
+    sigma_px: float = 0.0
+    velocity_px_s: tuple[float, float] = (0.0, 0.0)
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Made:
+    """What became of a thermal frame, with its pair if it was kept."""
+
+    outcome: FrameOutcome
+    pair: Pair | None = None
+    previews: Previews | None = None
+
+
+def dropped(session: Session, index: int, reason: Reason) -> Made:
+    """A thermal frame that gave no pair."""
+    name = session.streams["thermal"].files[index].stem
+    return Made(FrameOutcome(index=index, name=name, dropped=reason))
+
+
+def error_limit_px(session: Session, settings: AlignSettings) -> float:
+    """Pairs that seem further off than this are dropped."""
+    return settings.max_error_px or max(2.5, math.radians(0.3) * session.rig.camera("thermal").fx)
+
+
+def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
+    """Render a shot, weigh the evidence, and keep or drop it."""
+    scale = settings.guide_scale
+    try:
+        thermal, picture = session.thermal(shot.thermal), session.visible(shot.visible)
+        rendering, inverse = _render_shot(session, shot, picture, scale)
+    except DamagedPictureError:
+        return dropped(session, shot.thermal, "damaged")
+    evidence = weigh_evidence(thermal.values, rendering.colour, rendering.seen)
+    file, limit = session.streams["thermal"].files[shot.thermal], error_limit_px(session, settings)
+    outcome = FrameOutcome(
+        index=shot.thermal,
+        name=file.stem,
+        error_px=evidence.error_px,
+        valid_share=float(rendering.valid.mean()),
+        shifts=evidence.shifts.round(3).tolist(),
+        velocity_px_s=shot.velocity_px_s,
+    )
+    if rendering.valid.mean() < _LEAST_VALID_SHARE:
+        outcome.dropped = "no depth"
+    elif outcome.error_px is None and shot.sigma_px > limit / 2:
+        outcome.dropped = "uncertain"
+    elif shot.depths and (outcome.error_px or 0) > limit:
+        outcome.dropped = "misaligned"
+    guide = fill_smoothly(rendering.colour, rendering.valid)
+    previews = _previews(session, shot, thermal.values, guide, rendering.valid, picture)
+    if outcome.dropped:
+        return Made(outcome, None, previews)
+
+    kelvin_per_count = None if thermal.tinted else session.rig.cameras["thermal"].kelvin_per_count
+    attributes = {
+        "visible_file": session.streams["visible"].files[shot.visible].name,
+        "visible_from_thermal": shot.visible_from_thermal,
+        "error_px": math.nan if outcome.error_px is None else outcome.error_px,
+        "kelvin_per_count": kelvin_per_count,
+        "approximate": None if shot.depths else True,
+        "plane_distance_m": None if shot.depths else shot.distance_m,
+        "simulated": session.rig.simulated or None,
+    }
+    thermal_valid, centres = session.thermal_valid(thermal.values), np.s_[scale // 2 :: scale]
+    pair = Pair(
+        file.stem,
+        thermal.values,
+        guide,
+        rendering.valid,
+        scene=settings.scene or session.folder.resolve().name,
+        thermal_file=file.name,
+        thermal_valid=None if thermal_valid.all() else thermal_valid,
+        depth=None if inverse is None else invert_depth(inverse[centres, centres]),
+        attributes=shot.attributes | {k: v for k, v in attributes.items() if v is not None},
+    )
+    return Made(outcome, pair, previews)
+
+
+def _render_shot(
+    session: Session, shot: Shot, picture: np.ndarray, scale: int
+) -> tuple[Rendering, np.ndarray | None]:
+    visible, thermal = session.rig.camera("visible"), session.rig.camera("thermal").scaled(scale)
+    if shot.depths is None:
+        pose = shot.visible_from_thermal
+        return render_plane(picture, visible, thermal, pose, shot.distance_m), None
+    own, other = shot.depths
+    measured = {
+        index: Measured.of(session.depth_m(index), session.rig.camera("depth"))
+        for index in {own.index, other.index}
+    }
+    inverse = merge_depth(measured[own.index], thermal, own.depth_from_camera, shot.fused)
+    grid = occlusion_camera(visible, thermal)
+    blockers = measured[other.index].seen_from(grid, other.depth_from_camera)
+    rendering = render(picture, visible, thermal, shot.visible_from_thermal, inverse, blockers)
+    for mover in shot.movers:
+        places = reproject(inverse, thermal, mover.camera, mover.depth_from_thermal)
+        still = look_up(mover.mask, places) == 0
+        rendering = Rendering(rendering.colour, rendering.seen & still, rendering.valid & still)
+    return rendering, inverse
+
+
+def _previews(
+    session: Session,
+    shot: Shot,
+    thermal: np.ndarray,
+    guide: np.ndarray,
+    valid: np.ndarray,
+    picture: np.ndarray,
+) -> Previews:
+    rig = session.rig
+    full = rig.camera("thermal")
+    small = full.scaled(1 / math.ceil(full.size[0] / _PREVIEW_WIDTH))
+    mount = rig.transform("visible", "thermal")
+    own_moment = session.streams["visible"].nearest(
+        session.streams["thermal"].times_s[shot.thermal]
+    )
+    if own_moment != shot.visible:
+        try:
+            picture = session.visible(own_moment)
+        except DamagedPictureError:
+            mount = shot.visible_from_thermal
+    plane = render_plane(picture, rig.camera("visible"), small, mount, shot.distance_m)
+    heat, colour, mask = (
+        cv2.resize(array, small.size, interpolation=cv2.INTER_AREA)
+        for array in (thermal.astype(np.float32), guide, valid.view(np.uint8) * np.uint8(255))
+    )
+    return Previews(
+        thermal=picture_uri(false_colour(heat)),
+        visible=picture_uri(colour),
+        mask=picture_uri(mask, lossless=True),
+        homography=picture_uri(cv2.copyTo(plane.colour, plane.seen.view(np.uint8))),
+    )

@@ -1,0 +1,196 @@
+"""A session in, `pairs.h5`, `trajectory.txt` and `report.html` out."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from mmsr.align.checkpoint import Checkpoint
+from mmsr.align.diagnosis import judge
+from mmsr.align.mesh import write_mesh
+from mmsr.align.outcome import SegmentOutcome
+from mmsr.align.page import write_report
+from mmsr.align.pairing import error_limit_px
+from mmsr.align.result import AlignResult, summarise
+from mmsr.align.segment import SegmentAligner
+from mmsr.align.settings import AlignSettings
+from mmsr.align.untracked import UntrackedAligner
+from mmsr.atomic import refuse_existing, write_text
+from mmsr.data.hdf5 import is_finished
+from mmsr.data.merge import merge_pairs
+from mmsr.data.pairs import PairsFile, write_pairs
+from mmsr.errors import InputError
+from mmsr.fingerprint import files_fingerprint, fingerprint
+from mmsr.progress import Progress, silent
+from mmsr.session import Session, open_session
+
+MAX_GUIDE_PIXELS = 25_000_000
+_MOST_THREADS = 8
+
+
+def align_session(
+    folder: Path,
+    output: Path | None = None,
+    settings: AlignSettings | None = None,
+    *,
+    rig_file: Path | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> AlignResult:
+    """Align a recording into `output`, by default its own `aligned` folder.
+
+    Run again, an unfinished job resumes and a finished one does nothing.
+
+    Raises:
+        InputError: the session or its rig is faulty, or no frame gave a pair. In that last case
+            the report is written, and says why.
+        OutputError: `output` cannot be written, or holds the result of another job.
+    """
+    output, settings = output or folder / "aligned", settings or AlignSettings()
+    session = open_session(folder, rig_file=rig_file, stills=settings.stills)
+    scene = settings.scene or folder.resolve().name
+    through_depth = settings.method == "3d" and "depth" in session.streams
+    tracked = through_depth and not session.stills
+    _check_request(session, settings, tracked)
+    digest = _fingerprint(session, settings)
+    if is_finished(output / "pairs.h5", digest, overwrite):
+        with PairsFile(output / "pairs.h5") as file:
+            result = AlignResult.model_validate_json(file.provenance["alignment"])
+        return result.model_copy(update={"output": output, "written": False})
+
+    saved = Checkpoint(output, digest, overwrite)
+    if not saved.segments:
+        for name in ("report.html", "trajectory.txt", "mesh.ply"):
+            refuse_existing(output / name, overwrite)
+    try:
+        _align_segments(session, settings, saved, tracked, progress)
+    except InputError:
+        saved.remove()
+        with suppress(OSError):
+            output.rmdir()
+        raise
+
+    frames = [frame for segment in saved.segments for frame in segment.frames]
+    limit_px = error_limit_px(session, settings)
+    verdict = judge(frames, session.rig.camera("thermal"), limit_px, not through_depth)
+    if verdict.grade == "bad":  # the few that passed did so by chance, or could not be checked
+        for frame in frames:
+            frame.dropped = frame.dropped or "misaligned"
+    result = summarise(session, scene, saved.segments, verdict)
+    if not result.pairs and (output / "pairs.h5").exists():
+        saved.remove()
+        raise InputError(f"{folder}: {verdict.summary} {verdict.cause} {output} is unchanged.")
+    write_report(output / "report.html", session, result, saved)
+    if not result.pairs:
+        raise InputError(f"{folder}: {verdict.summary} {verdict.cause} See {output}/report.html.")
+    write_text(output / "trajectory.txt", _trajectory_text(saved.segments))
+    if settings.mesh:
+        write_mesh(output / "mesh.ply", session, saved.segments, saved.pairs())
+    _assemble(output / "pairs.h5", session, settings, digest, result, saved, progress)
+    saved.remove()
+    return result.model_copy(update={"output": output})
+
+
+def align_sessions(
+    folders: Sequence[Path],
+    output: Path | None = None,
+    settings: AlignSettings | None = None,
+    *,
+    rig_file: Path | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> list[AlignResult]:
+    """Align several recordings, each as `align_session` does.
+
+    With `output`, each gets a folder of its name there, and `output/pairs.h5` holds all the pairs.
+    """
+    names = [folder.resolve().name for folder in folders]
+    gathered = output if len(folders) > 1 else None
+    for folder, name in zip(folders, names, strict=True):
+        open_session(folder, rig_file=rig_file, stills=bool(settings and settings.stills))
+        if gathered and names.count(name) > 1:
+            raise InputError(f"{folder}: another session is named {name} too. Rename one.")
+    results = [
+        align_session(
+            folder,
+            gathered / name if gathered else output,
+            settings,
+            rig_file=rig_file,
+            overwrite=overwrite,
+            progress=progress,
+        )
+        for folder, name in zip(folders, names, strict=True)
+    ]
+    if gathered:
+        files = [result.output / "pairs.h5" for result in results]
+        merge_pairs(files, gathered / "pairs.h5", overwrite=overwrite, progress=progress)
+    return results
+
+
+def _check_request(session: Session, settings: AlignSettings, tracked: bool) -> None:
+    width, height = session.rig.cameras["thermal"].size
+    if width * height * settings.guide_scale**2 > MAX_GUIDE_PIXELS:
+        raise InputError(
+            f"{session.folder}: --guide-scale {settings.guide_scale} makes guides of over "
+            f"{MAX_GUIDE_PIXELS // 10**6} megapixels. Choose a smaller one."
+        )
+    if settings.mesh and not tracked:
+        raise InputError(
+            f"{session.folder}: --mesh needs a moving recording with depth, aligned in 3-D. "
+            "Leave it out."
+        )
+
+
+def _fingerprint(session: Session, settings: AlignSettings) -> str:
+    files = [file for stream in session.streams.values() for file in stream.files]
+    return fingerprint(session.rig.model_dump(), settings.model_dump(), files_fingerprint(files))
+
+
+def _align_segments(
+    session: Session, settings: AlignSettings, saved: Checkpoint, tracked: bool, progress: Progress
+) -> None:
+    # The threads already fill the cores, and BLAS's own would spin between small matrices.
+    with threadpool_limits(1, "blas"):
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        try:
+            aligner = (SegmentAligner if tracked else UntrackedAligner)(session, settings, pool)
+            while (done := saved.segments[-1].next_index if saved.segments else 0) < aligner.total:
+                progress(f"Aligning {session.folder.resolve().name}", done, aligner.total)
+                saved.add(aligner.align)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _trajectory_text(segments: Sequence[SegmentOutcome]) -> str:
+    lines = ["# time tx ty tz qx qy qz qw: world from depth camera"]
+    for segment in segments:
+        if segment.trajectory and not segment.continues and len(lines) > 1:
+            lines.append("# tracking was lost: what follows starts from the last known pose")
+        lines += segment.trajectory
+    return "\n".join(lines) + "\n"
+
+
+def _assemble(
+    path: Path,
+    session: Session,
+    settings: AlignSettings,
+    digest: str,
+    result: AlignResult,
+    saved: Checkpoint,
+    progress: Progress,
+) -> None:
+    with write_pairs(
+        path,
+        fingerprint=digest,
+        source=session.folder.resolve().name,
+        simulated=session.rig.simulated,
+        rig=session.rig.model_dump_json(exclude_none=True),
+        settings=settings.model_dump_json(),
+        alignment=result.model_dump_json(exclude={"output", "written"}),
+    ) as writer:
+        for done, pair in enumerate(saved.pairs()):
+            progress("Writing pairs", done, result.pairs)
+            writer.add(pair)

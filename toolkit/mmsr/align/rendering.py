@@ -1,0 +1,107 @@
+"""Eq. 3: the visible frame rendered onto the thermal camera's pixels."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mmsr.align.depth import look_up, reproject, warp_depth
+from mmsr.rig import Camera
+
+_BOX = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """H×W×3 `colour`, meaningless outside the H×W bool mask `seen`.
+
+    `valid` is `seen` without the outlines where depth cannot say which side a pixel is on.
+    """
+
+    colour: np.ndarray
+    seen: np.ndarray
+    valid: np.ndarray
+
+
+def visible_to_thermal(
+    inverse: np.ndarray, visible: Camera, thermal: Camera, thermal_from_visible: np.ndarray
+) -> np.ndarray:
+    """Eq. 3: x_T = κ_T(T_T⁻¹·T_V·P), for the point P behind each visible pixel.
+
+    Takes the visible camera's inverse depth, and returns what `reproject` does. Colour pushed
+    along this map would leave holes, so `render` pulls it along the inverse.
+    """
+    return reproject(inverse, visible, thermal, thermal_from_visible)
+
+
+def thermal_to_visible(
+    inverse: np.ndarray, thermal: Camera, visible: Camera, visible_from_thermal: np.ndarray
+) -> np.ndarray:
+    """The inverse of Eq. 3, from the thermal camera's inverse depth."""
+    return reproject(inverse, thermal, visible, visible_from_thermal)
+
+
+def render(
+    picture: np.ndarray,
+    visible: Camera,
+    thermal: Camera,
+    visible_from_thermal: np.ndarray,
+    inverse: np.ndarray,
+    blockers: np.ndarray | None = None,
+) -> Rendering:
+    """Sample the picture at the point behind each thermal pixel, given by `inverse` depth.
+
+    `blockers` is the inverse depth seen by `occlusion_camera(visible, thermal)`. Without it the
+    scene is taken to hide nothing, as a plane does.
+    """
+    places = thermal_to_visible(inverse, thermal, visible, visible_from_thermal)
+    denser = visible.fx / thermal.fx
+    if denser > 1.2:
+        picture = cv2.GaussianBlur(picture, (0, 0), 0.4 * math.sqrt(denser**2 - 1))
+    colour = cv2.remap(picture, places[0], places[1], cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
+    seen = visible.contains(np.moveaxis(places, 0, -1))
+    if blockers is None:
+        return Rendering(colour, seen, seen)
+    grid = occlusion_camera(visible, thermal)
+    nearest = np.maximum(blockers, warp_depth(inverse, thermal, grid, visible_from_thermal))
+    ratio = np.float32(grid.fx / visible.fx)
+    in_front = look_up(nearest, (places[:2] + np.float32(0.5)) * ratio - np.float32(0.5))
+    # A step in depth matters only if it moves a pixel, which takes a baseline.
+    harmless = 0.5 / (thermal.fx * np.linalg.norm(visible_from_thermal[:3, 3]) + 1e-9)
+    step = np.maximum(0.015 + 0.03 * inverse, np.float32(harmless))
+    seen &= in_front < places[2] + step
+    outline = cv2.morphologyEx(inverse, cv2.MORPH_GRADIENT, _BOX) > 2 * step
+    return Rendering(colour, seen, seen & ~outline)
+
+
+def render_plane(
+    picture: np.ndarray,
+    visible: Camera,
+    thermal: Camera,
+    visible_from_thermal: np.ndarray,
+    distance_m: float,
+) -> Rendering:
+    """The baseline: one homography, that of a plane facing the thermal camera, plus both lenses."""
+    inverse = np.full(thermal.shape, 1 / distance_m, np.float32)
+    return render(picture, visible, thermal, visible_from_thermal, inverse)
+
+
+def occlusion_camera(visible: Camera, thermal: Camera) -> Camera:
+    """The visible camera with pixels no finer than the thermal camera's."""
+    return visible.scaled(min(1.0, thermal.fx / visible.fx))
+
+
+def fill_smoothly(colour: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The picture with a smooth blend of the valid colours around them in its invalid pixels."""
+    weighted = cv2.cvtColor(colour, cv2.COLOR_RGB2RGBA)
+    levels = [cv2.pyrDown(cv2.copyTo(weighted, valid.view(np.uint8)).astype(np.float32))]
+    while min(levels[-1].shape[:2]) > 2:
+        levels.append(cv2.pyrDown(levels[-1]))
+    blend = levels.pop()
+    for level in reversed(levels):
+        blend = cv2.scaleAdd(cv2.resize(blend, level.shape[1::-1]), 0.05, level)
+    alpha = cv2.merge([blend[..., 3] + np.float32(1e-30)] * 3)
+    fill = cv2.divide(cv2.cvtColor(blend, cv2.COLOR_RGBA2RGB), alpha, scale=255)
+    fill = cv2.resize(cv2.convertScaleAbs(fill), colour.shape[1::-1])
+    return cv2.copyTo(colour, valid.view(np.uint8), fill)

@@ -1,0 +1,151 @@
+"""The paper's method on a few seconds of a recording: track, fuse, choose views, render.
+
+A pair needs geometry that is right nearby, so short overlapping segments bound drift and memory.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from mmsr.align.faults import blurred_frames, level_jumps
+from mmsr.align.frames import Frames
+from mmsr.align.motion import estimate_motion
+from mmsr.align.outcome import SegmentOutcome
+from mmsr.align.pairing import Made, dropped, make_pair
+from mmsr.align.settings import AlignSettings
+from mmsr.align.shots import ShotPlanner
+from mmsr.align.timeline import Clock, Timeline, steadied
+from mmsr.align.tracking import Tracker
+from mmsr.rig import Trajectory
+from mmsr.rig.pose import invert
+from mmsr.session import Session
+
+SEGMENT_S, SEGMENT_FRAMES = 2.5, 75
+_OVERLAP_S = 0.2
+_CLOCK_SIGMA_S = {"thermal": 0.1, "visible": 0.02}
+_CLOCK_DRIFT_S = 0.0005
+
+
+class SegmentAligner:
+    """Aligns a session's segments one after another."""
+
+    def __init__(self, session: Session, settings: AlignSettings, pool: ThreadPoolExecutor) -> None:
+        self._session, self._settings, self._frames = session, settings, Frames(session, pool)
+        self._steady_s = {name: steadied(own.times_s) for name, own in session.streams.items()}
+        self._depth, self._thermal = session.streams["depth"], session.streams["thermal"]
+        self.total = len(self._depth)
+
+    def align(self, earlier: list[SegmentOutcome], keep: Callable[[Made], None]) -> SegmentOutcome:
+        """Align the segment after the `earlier` ones, handing its thermal frames to `keep`."""
+        session, frames, times_s = self._session, self._frames, self._depth.times_s
+        last = earlier[-1] if earlier else SegmentOutcome(next_index=0, lost=True)
+        clocks = self._clock_priors(last)
+        span, end = self._span(last)
+        frames.hold(times_s[span[0]] - 0.3, times_s[span[-1]] + 0.5)
+        track = Tracker(frames, self._settings, clocks["thermal"].offset_s).follow(span)
+        lost = track.lost or not track.indices or track.indices[-1] < end - 1
+        if track.indices and lost:
+            end = max(min(end, track.indices[-1] + 1), last.next_index + 1)
+        outcome = SegmentOutcome(next_index=end, continues=False, lost=lost, clocks=clocks)
+
+        timeline = None
+        if len(track.indices) >= 3:
+            motion = estimate_motion(frames, track, clocks, self._steady_s, self._settings)
+            timeline = motion.adjustment.timeline
+            outcome.clocks = timeline.clocks
+        boundary_s = times_s[end] - outcome.clocks["thermal"].offset_s if end < self.total else 9e99
+        outcome.next_time_s = max(boundary_s, last.next_time_s)
+        own = self._thermal.between(last.next_time_s if earlier else -9e99, outcome.next_time_s)
+        usable = []
+        for index in own:
+            tracked = timeline and timeline.knows(timeline.time("thermal", index))
+            reason = frames.fault("thermal", index) or (None if tracked else "untracked")
+            if reason is None:
+                usable.append(index)
+            elif index % (self._settings.every or 1) == 0:
+                keep(dropped(session, index, reason))
+        if timeline:
+            world_from_segment = self._join(outcome, timeline, earlier, track.keys)
+            outcome.level_jumps = level_jumps(session, motion.links, own)
+            shots = ShotPlanner(frames, motion.adjustment, track.keys, world_from_segment)
+            blurred = blurred_frames(frames, usable)
+            chosen = self._choose(shots, usable, blurred, earlier if outcome.continues else [])
+
+            def make(index: int) -> Made:
+                shot = None if index in blurred else shots.plan(index)
+                if shot is None:
+                    return dropped(session, index, "blurred" if index in blurred else "no partner")
+                return make_pair(session, shot, self._settings)
+
+            for made in frames.pool.map(make, chosen):
+                keep(made)
+                if made.pair:
+                    outcome.views.append(
+                        made.pair.attributes["world_from_thermal"].ravel().tolist()
+                    )
+        outcome.damaged = sorted(frames.damaged)
+        frames.damaged.clear()
+        return outcome
+
+    def _span(self, last: SegmentOutcome) -> tuple[range, int]:
+        """The depth frames to track, and the end of those that the segment answers for."""
+        times_s, start = self._depth.times_s, last.next_index
+        period_s = self._depth.period_s
+        length = min(SEGMENT_FRAMES, max(round(SEGMENT_S / period_s), 10))
+        end = start + length if self.total - start > 1.25 * length else self.total
+        overlap = max(2, round(_OVERLAP_S / period_s))
+        return range(start if last.lost else start - overlap, min(end + overlap, len(times_s))), end
+
+    def _clock_priors(self, last: SegmentOutcome) -> dict[str, Clock]:
+        if last.clocks:
+            return {
+                n: replace(c, sigma_s=c.sigma_s + _CLOCK_DRIFT_S) for n, c in last.clocks.items()
+            }
+        cameras = self._session.rig.cameras
+        return {
+            name: Clock(cameras[name].time_offset_s - cameras["depth"].time_offset_s, sigma_s)
+            for name, sigma_s in _CLOCK_SIGMA_S.items()
+        }
+
+    def _join(
+        self,
+        outcome: SegmentOutcome,
+        timeline: Timeline,
+        earlier: list[SegmentOutcome],
+        keys: list[int],
+    ) -> np.ndarray:
+        """Lay the segment's trajectory on from the last known pose; return world from segment."""
+        stamps_s = self._depth.times_s[timeline.tracked]
+        before = next((s.trajectory[-1:] for s in reversed(earlier) if s.trajectory), None)
+        world_from_segment, fresh = np.eye(4), timeline.tracked < outcome.next_index
+        if before:
+            known = Trajectory.parse(before)
+            shared = np.abs(stamps_s - known.times_s[0]).argmin()
+            outcome.continues = bool(abs(stamps_s[shared] - known.times_s[0]) < 1e-5)
+            world_from_segment = known.poses[0] @ invert(timeline.poses[shared])
+            fresh &= stamps_s > known.times_s[0] + 1e-5
+        poses = world_from_segment @ timeline.poses
+        if fresh.any():
+            outcome.trajectory = Trajectory(stamps_s[fresh], poses[fresh]).tum_lines()
+        fused = fresh & np.isin(timeline.tracked, keys)
+        flat = poses[fused].reshape(-1, 16).tolist()
+        outcome.keys = dict(zip(timeline.tracked[fused].tolist(), flat, strict=True))
+        return world_from_segment
+
+    def _choose(
+        self,
+        shots: ShotPlanner,
+        usable: list[int],
+        blurred: set[int],
+        earlier: list[SegmentOutcome],
+    ) -> list[int]:
+        """Every n-th thermal frame, or those whose views differ from all since tracking began."""
+        if self._settings.every:
+            return [index for index in usable if index % self._settings.every == 0]
+        taken: list[list[float]] = []
+        for segment in earlier:
+            taken = (taken if segment.continues else []) + segment.views
+        sharp = [index for index in usable if index not in blurred]
+        return shots.distinct(sharp, np.reshape(taken, (-1, 4, 4))) if sharp else []

@@ -1,0 +1,32 @@
+"""What `mmsr align` can be told."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from mmsr.settings import Settings
+
+
+class AlignSettings(Settings):
+    """How to align a session.
+
+    Attributes:
+        method: `3d` renders through the scene's shape; `homography` takes it for one plane.
+        stills: files of one stem are one independent shot, and nothing is tracked.
+        every: take every n-th thermal frame, in place of picking distinct views.
+        guide_scale: how many times larger than the thermal picture the guide is.
+        max_error_px: drop pairs that seem further off; by default 0.3° and at least 2.5 px.
+        mesh: also write the fused surface.
+        coarse_shift, thermal_term, visible_term: parts of the tracker, to measure what each buys.
+    """
+
+    method: Literal["3d", "homography"] = "3d"
+    stills: bool = False
+    scene: str | None = None
+    every: Annotated[int, Field(ge=1)] | None = None
+    guide_scale: Annotated[int, Field(ge=1, le=8)] = 1
+    max_error_px: Annotated[float, Field(gt=0)] | None = None
+    mesh: bool = False
+    coarse_shift: bool = True
+    thermal_term: bool = True
+    visible_term: bool = True

@@ -1,0 +1,95 @@
+"""Pairs that need no tracking: independent stills, and the homography baseline."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import numpy as np
+
+from mmsr.align.evidence import weigh_evidence
+from mmsr.align.frames import Frames, reduce_depth
+from mmsr.align.outcome import SegmentOutcome
+from mmsr.align.pairing import Made, Shot, Sighting, dropped, make_pair
+from mmsr.align.rendering import render_plane
+from mmsr.align.settings import AlignSettings
+from mmsr.pictures import DamagedPictureError
+from mmsr.session import Session
+
+_BATCH = 24
+_VIEW_EVERY_S = 0.5
+"""With no trajectory to tell views apart, the baseline takes frames this far apart."""
+
+
+class UntrackedAligner:
+    """Pairs each thermal frame with the visible and depth frames of its own moment."""
+
+    def __init__(self, session: Session, settings: AlignSettings, pool: ThreadPoolExecutor) -> None:
+        self._session, self._settings, self._frames = session, settings, Frames(session, pool)
+        thermal = session.streams["thermal"]
+        usual = 1 if session.stills else max(1, round(_VIEW_EVERY_S / thermal.period_s))
+        self._every = settings.every or usual
+        self._distance_m = self._plane_distance_m()
+        self.total = len(thermal)
+
+    def align(self, earlier: list[SegmentOutcome], keep: Callable[[Made], None]) -> SegmentOutcome:
+        """Hand the next batch of frames to `keep`."""
+        start = earlier[-1].next_index if earlier else 0
+        end = min(start + _BATCH * self._every, self.total)
+        start_s = self._session.streams["thermal"].times_s[start]
+        self._frames.hold(start_s, start_s)
+        for made in self._frames.pool.map(self._make, range(start, end, self._every)):
+            keep(made)
+        return SegmentOutcome(next_index=end)
+
+    def _make(self, index: int) -> Made:
+        session, rig = self._session, self._session.rig
+        if not session.stills and (fault := self._frames.fault("thermal", index)):
+            return dropped(session, index, fault)
+        through_depth = "depth" in session.streams and self._settings.method == "3d"
+        visible, depths = self._partner("visible", index), None
+        if through_depth and (depth := self._partner("depth", index)) is not None:
+            depths = (
+                Sighting(depth, rig.transform("depth", "thermal")),
+                Sighting(depth, rig.transform("depth", "visible")),
+            )
+        if visible is None or (through_depth and depths is None):
+            return dropped(session, index, "no partner")
+        times = {} if session.stills else {"time_s": session.streams["thermal"].times_s[index]}
+        mount = rig.transform("visible", "thermal")
+        shot = Shot(index, visible, mount, self._distance_m, depths, attributes=times)
+        return make_pair(session, shot, self._settings)
+
+    def _partner(self, name: str, thermal: int) -> int | None:
+        session, cameras = self._session, self._session.rig.cameras
+        time_s, stream = session.streams["thermal"].times_s[thermal], session.streams[name]
+        if not session.stills:
+            time_s += cameras["thermal"].time_offset_s - cameras[name].time_offset_s
+        nearest = stream.nearest(time_s)
+        allowed_s = 0 if session.stills else stream.period_s
+        return nearest if abs(stream.times_s[nearest] - time_s) <= allowed_s else None
+
+    def _plane_distance_m(self) -> float:
+        """The scene's usual distance or, with no depth, the one at which most edges meet."""
+        session, rig = self._session, self._session.rig
+        if "depth" in session.streams:
+            distances = []
+            for index in _samples(len(session.streams["depth"])):
+                with suppress(DamagedPictureError):
+                    if frame := reduce_depth(session.depth_m(index), rig.camera("depth")):
+                        distances.append(frame.distance_m)
+            return float(np.median(distances or [2.0]))
+        candidates = 1 / np.linspace(0.02, 2.5, 32)
+        votes = np.zeros(len(candidates))
+        optics = (rig.camera("visible"), rig.camera("thermal"), rig.transform("visible", "thermal"))
+        for index in _samples(len(session.streams["thermal"])):
+            if (partner := self._partner("visible", index)) is None:
+                continue
+            with suppress(DamagedPictureError):
+                thermal, picture = session.thermal(index).values, session.visible(partner)
+                planes = (render_plane(picture, *optics, distance) for distance in candidates)
+                votes += [weigh_evidence(thermal, p.colour, p.seen).agreement for p in planes]
+        return float(candidates[votes.argmax()])
+
+
+def _samples(count: int) -> Iterator[int]:
+    return iter(np.unique(np.linspace(0, count - 1, 7).astype(int)).tolist())
