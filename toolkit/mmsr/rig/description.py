@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import yaml
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from mmsr.atomic import write_text
 from mmsr.errors import InputError
@@ -31,7 +31,7 @@ class Sensor(Settings):
     distortion: tuple[float, ...] = ()
     metres_per_count: Positive | None = None
     kelvin_per_count: Positive | None = None
-    max_count: int | None = None
+    max_count: PositiveInt | None = None
     time_offset_s: float = 0.0
     from_reference: tuple[Row, Row, Row, Row] | None = None
     uncertainty: dict[str, float] | None = None
@@ -57,6 +57,27 @@ class Sensor(Settings):
         if self.fx is None or self.fy is None or self.cx is None or self.cy is None:
             return None
         return Camera(self.size, self.fx, self.fy, self.cx, self.cy, self.distortion, self.model)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_yes_and_no(cls, value: object) -> object:
+        if isinstance(value, bool):  # it would pass for 1 or 0
+            raise ValueError("yes or no is not a number; give the value, or leave the key out")
+        return value
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _check_two_sides(cls, size: object) -> object:
+        if _length(size) != 2:
+            raise ValueError("write it as [width, height]")
+        return size
+
+    @field_validator("from_reference", mode="before")
+    @classmethod
+    def _check_four_by_four(cls, rows: Any) -> object:
+        if rows is not None and (_length(rows) != 4 or {_length(row) for row in rows} != {4}):
+            raise ValueError("write it as four rows of four numbers, the last being [0, 0, 0, 1]")
+        return rows
 
     @field_validator("from_reference")
     @classmethod
@@ -147,6 +168,10 @@ class Rig(Settings):
         left, _, right = np.linalg.svd(matrix[:3, :3])  # typed digits are never quite a rotation
         matrix[:3, :3] = left @ right
         return matrix
+
+
+def _length(value: object) -> int:
+    return len(value) if isinstance(value, list | tuple | np.ndarray) else 0
 
 
 def _needs_calibrating(name: str, keys: str) -> str:

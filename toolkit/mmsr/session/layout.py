@@ -17,7 +17,12 @@ FOLDER_NAMES = {
     "depth-ir": ("depth-ir",),
 }
 _NUMBER = re.compile(r"(\d{10}[_,-]\d{3,9}|\d+(?:\.\d+)?)\D*$")
-_FASTEST_HZ = 250
+_DATE = re.compile(r"(?<![\d.])20\d\d(-?)(0[1-9]|1[0-2])\1[0-3]\d[T_ -]?[0-2]\d([-:.]?[0-5]\d){2}")
+_UNIX_TIME = re.compile(r"(?<![\d.])1\d{9}")
+_LABEL = re.compile(r"(?<=\d)[_ -](?=\d*[^\W\d_])[^\W_]+$")
+"""An ending such as `_cam0` or `_16bit`, whose digits say nothing of the frame."""
+_EPOCH_S = (1e9, 2e9)
+_FASTEST_HZ, _SLOWEST_S = 250, 10
 
 
 def find_streams(folder: Path) -> dict[str, list[Path]]:
@@ -47,9 +52,14 @@ def find_streams(folder: Path) -> dict[str, list[Path]]:
 
 def capture_times(files: Sequence[Path]) -> np.ndarray:
     """Seconds, from stems in seconds, milli-, micro- or nanoseconds, with or without a prefix."""
+    if files and all(_DATE.search(f.stem) and not _UNIX_TIME.search(f.stem) for f in files):
+        raise InputError(
+            f"{files[0]}: is named by date and time of day, which is not read as a capture time. "
+            "Name frames like 1700000000.033333.png, or pass --stills for independent shots."
+        )
     numbers = []
-    for file in files:
-        if not (match := _NUMBER.search(file.stem)):
+    for file, stem in zip(files, _unlabelled(files), strict=True):
+        if not (match := _NUMBER.search(stem)):
             raise InputError(
                 f"{file}: its name holds no capture time. Name frames like "
                 "1700000000.033333.png, or pass --stills for independent shots."
@@ -63,6 +73,12 @@ def capture_times(files: Sequence[Path]) -> np.ndarray:
         raise InputError(f"{first}: has the same capture time as {second.name}. Remove one.")
     if any("." in number for number in numbers):
         return times
+    for per_second in (1, 1e3, 1e6, 1e9):
+        seconds = times / per_second
+        # A clock that counts from boot passes these values too, but not at a camera's pace.
+        paced = not len(steps) or np.median(steps) / per_second <= _SLOWEST_S
+        if paced and _EPOCH_S[0] <= seconds.min() < _EPOCH_S[1]:
+            return seconds
     if len(steps) and np.median(steps) >= 1000 / _FASTEST_HZ:
         return times / 1000.0 ** np.floor(np.log10(np.median(steps) * _FASTEST_HZ) / 3)
     raise InputError(
@@ -79,11 +95,20 @@ def match_shots(streams: Mapping[str, Sequence[Path]]) -> dict[str, dict[str, Pa
     return by_core if len(by_core) < len(by_stem) else by_stem
 
 
-def _cores(files: Sequence[Path]) -> list[tuple[str, Path]]:
+def _unlabelled(files: Sequence[Path]) -> list[str]:
+    """The stems, without a label that all of several end in."""
     stems = [file.stem for file in files]
+    label = _LABEL.search(stems[0]) if len(stems) > 1 else None
+    if label and all(stem.endswith(label[0]) for stem in stems):
+        return [stem.removesuffix(label[0]) for stem in stems]
+    return stems
+
+
+def _cores(files: Sequence[Path]) -> list[tuple[str, Path]]:
+    stems = _unlabelled(files)
     start = _shared_length(stems, r".*[^\W\d_]\d?[_\-. ]|\D*")
     cut = _shared_length([stem[::-1] for stem in stems], r"\D*")
-    return [(file.stem[start : len(file.stem) - cut], file) for file in files]
+    return [(stem[start : len(stem) - cut], file) for stem, file in zip(stems, files, strict=True)]
 
 
 def _shared_length(stems: Sequence[str], pattern: str) -> int:

@@ -120,8 +120,10 @@ def open_session(folder: Path, *, rig_file: Path | None = None, stills: bool = F
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     if "depth" in files and rig.cameras["depth"].metres_per_count is None:
+        own = folder / "rig.yaml"
         raise InputError(
-            f"{source}: cameras.depth.metres_per_count is missing. Add it; millimetres are 0.001."
+            f"{own if own.exists() else source}: cameras.depth.metres_per_count is missing. "
+            "Add it; millimetres are 0.001."
         )
     streams = _shots(files) if stills else {name: _frames(files[name]) for name in files}
     return Session(folder, rig, source, streams, stills)
