@@ -1,0 +1,48 @@
+"""`mmsr demo`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from mmsr.cli.bench import print_grid
+from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=PATH, default="mmsr-demo")
+@overwrite_option
+@json_option
+def demo(folder: Path, overwrite: bool, as_json: bool) -> None:
+    """Run the whole chain on a simulated rig.
+
+    Records several rooms, aligns them, splits them by scene, trains briefly and prints the table.
+    It needs no download and no hardware. All goes into DIR (by default mmsr-demo), where
+    report.html shows the pairs and the results. Run again, it resumes.
+
+    \b
+    Examples:
+      mmsr demo
+      mmsr demo first-try --json
+    """
+    with progress_bar() as progress:
+        from mmsr.bench.grid import to_grid
+        from mmsr.demo import run_demo
+
+        run = run_demo(folder, overwrite=overwrite, progress=progress)
+    if run.reused:
+        note(f"{folder}: is finished already, so nothing was done.")
+    if as_json:
+        print_json({"simulated": True} | asdict(run) | {"results": run.results.model_dump()})
+        return
+    click.secho("True alignment error, on simulated data (median, in thermal pixels)\n", bold=True)
+    click.echo("Room     Split  Pairs  In 3-D  One homography")
+    click.echo("-------  -----  -----  ------  --------------")
+    for room in run.rooms:
+        click.echo(
+            f"{room.scene:7}  {room.split:5}  {room.pairs:5}  "
+            f"{room.error_px:6.2f}  {room.homography_error_px:14.2f}"
+        )
+    click.echo()
+    print_grid(to_grid(run.results))
+    click.echo(f"\nPairs:  {run.dataset}\nReport: {run.report}")

@@ -1,0 +1,86 @@
+"""The demo's steps: simulate, align, split, train and score, measure, and write the page."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmsr import __version__
+from mmsr.align import align_sessions
+from mmsr.bench.results import Results
+from mmsr.bench.run import run_bench
+from mmsr.data.split_file import split_file
+from mmsr.demo.accuracy import RoomAccuracy, compare_pairs, room_accuracy
+from mmsr.demo.page import write_demo_page
+from mmsr.demo.plan import DemoPlan
+from mmsr.progress import Progress, silent
+from mmsr.simulate.recording import Simulation
+from mmsr.train.job import claim_folder
+from mmsr.train.recipe import Budget
+
+_OWN_FILES = (
+    "report.html",
+    "pairs.h5",
+    "sessions/room-[0-9]*/rig.yaml",
+    "sessions/room-[0-9]*/depth/*.png",
+    "sessions/room-[0-9]*/thermal/*.png",
+    "sessions/room-[0-9]*/visible/*.jpg",
+)
+"""`aligned/` and `bench/` are guarded by the steps that write them."""
+
+
+@dataclass(frozen=True)
+class DemoRun:
+    """A finished demo. `reused` means that it was finished already, and nothing was written."""
+
+    rooms: tuple[RoomAccuracy, ...]
+    results: Results
+    dataset: Path
+    report: Path
+    reused: bool
+
+
+def run_demo(
+    folder: Path,
+    plan: DemoPlan | None = None,
+    *,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> DemoRun:
+    """Run the whole chain in `folder`. Run again, it goes on from where it stopped.
+
+    Raises:
+        OutputError: `folder` cannot be written, or holds other files under the demo's names.
+    """
+    plan = plan or DemoPlan()
+    simulations = plan.simulations()
+    sessions, aligned = folder / "sessions", folder / "aligned"
+    dataset, report = folder / "pairs.h5", folder / "report.html"
+    claim_folder(folder, _OWN_FILES, overwrite, plan=plan.model_dump(), version=__version__)
+
+    recordings = _record(simulations, sessions, overwrite, progress)
+    align_sessions(recordings, aligned, overwrite=overwrite, progress=progress)
+    split_file(aligned / "pairs.h5", dataset, overwrite=overwrite, progress=progress)
+    bench = run_bench(
+        "1",
+        [dataset],
+        folder / "bench",
+        methods=("bicubic", "fl-mfrn"),
+        budget=Budget(steps=plan.steps),
+        overwrite=overwrite,
+        progress=progress,
+    )
+    rooms = compare_pairs(dataset, sessions, simulations, progress)
+    reused = bench.reused and report.exists()
+    if not reused:
+        write_demo_page(report, rooms, bench.section())
+    accuracy = tuple(room_accuracy(room) for room in rooms.values())
+    return DemoRun(accuracy, bench.results, dataset, report, reused)
+
+
+def _record(
+    simulations: Mapping[str, Simulation], sessions: Path, overwrite: bool, progress: Progress
+) -> list[Path]:
+    for scene, simulation in simulations.items():
+        if overwrite or not (sessions / scene / "rig.yaml").exists():  # it is written last
+            simulation.record(sessions / scene, progress)
+    return [sessions / scene for scene in simulations]
