@@ -50,11 +50,8 @@ class _Links:
 
     def residuals(self, timeline: Timeline, later_s: float = 0.0) -> np.ndarray:
         """N×6 misfits in deviations, with the stream's clock moved by `later_s`."""
-        mount = timeline.rig.transform("depth", self.stream)
-        a, b = (
-            timeline.trajectory.at(timeline.time(self.stream, index) + later_s) @ mount
-            for index in (self.a, self.b)
-        )
+        times_s = timeline.time(self.stream, np.array([self.a, self.b])) + later_s
+        a, b = timeline.trajectory.at(times_s) @ timeline.mounts[self.stream]
         return np.einsum("nij,nj->ni", self.whiten, twist_from_pose(invert(a) @ b @ self.b_from_a))
 
     def covered(self, timeline: Timeline, later_s: float = 0.0) -> np.ndarray:
@@ -75,7 +72,7 @@ class _Links:
         a, b = (_knot_weights(timeline, timeline.time(self.stream, i)) for i in (self.a, self.b))
         clocks = np.zeros((6 * count, len(timeline.clocks)))
         if self.stream in timeline.clocks:
-            slope = (self.residuals(timeline, 1e-3) - self.residuals(timeline, -1e-3)) / 2e-3
+            slope = (self.residuals(timeline, 2e-4) - residuals) / 2e-4
             clocks[:, list(timeline.clocks).index(self.stream)] = (weights * slope).ravel()
         jacobian = sparse.hstack([diagonal @ sparse.kron(b - a, np.eye(6), "csr"), clocks], "csr")
         cost = np.log1p(squares[covered] / 3).mean() * count if covered.any() else 0.0
@@ -109,7 +106,7 @@ def adjust(timeline: Timeline, links: Sequence[Link], priors: dict[str, Clock]) 
         }
         poses = pose_from_twist(step[:size].reshape(-1, 6)) @ timeline.poses
         timeline = replace(timeline, poses=poses, clocks=clocks)
-        if np.abs(step).max() < 2e-4:
+        if np.abs(step).max() < 5e-4:
             break
     sigmas = np.linalg.norm(np.linalg.inv(root[size:, size:]), axis=1).tolist()
     clocks = {n: Clock(c.offset_s, s) for (n, c), s in zip(clocks.items(), sigmas, strict=True)}

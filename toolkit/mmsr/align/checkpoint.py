@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from mmsr.align.outcome import Previews, SegmentOutcome
 from mmsr.align.pairing import Made
 from mmsr.atomic import write_text
-from mmsr.data.pairs import Pair, PairsFile, write_pairs
+from mmsr.data.pairs import PairsFile, write_pairs
 from mmsr.errors import OutputError
 
 Work = Callable[[list[SegmentOutcome], Callable[[Made], None]], SegmentOutcome]
@@ -60,11 +60,11 @@ class Checkpoint:
         write_text(self._file(number, ".json"), saved.model_dump_json())
         self.segments.append(outcome)
 
-    def pairs(self) -> Iterator[Pair]:
-        """Every saved pair, one at a time."""
+    def files(self) -> Iterator[PairsFile]:
+        """Each segment's pairs, one open file at a time."""
         for number in range(len(self.segments)):
             with PairsFile(self._file(number, ".h5")) as file:
-                yield from file
+                yield file
 
     def previews(self, wanted: set[int]) -> dict[int, Previews]:
         """The pictures of the wanted thermal frames."""

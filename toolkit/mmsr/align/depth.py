@@ -166,15 +166,27 @@ def _splat(
     footprint: float,
 ) -> np.ndarray:
     out = np.zeros(shape, np.float32)
+    height, width = shape
+    row = np.empty((3, inverse.shape[1]))
     for v in range(0, inverse.shape[0], step):
+        # Projecting a whole row first keeps its divisions out of the branches' way.
         for u in range(0, inverse.shape[1], step):
-            if inverse[v, u] <= 0:
-                continue
             x, y, ratio = _carry(lens, m, rays[v, u, 0], rays[v, u, 1], inverse[v, u])
-            if not (-1 < x < shape[1] and -1 < y < shape[0] and ratio > 0.3):
+            row[0, u], row[1, u], row[2, u] = x, y, 1 / ratio
+        for u in range(0, inverse.shape[1], step):
+            x, y, growth = row[0, u], row[1, u], row[2, u]
+            if not (inverse[v, u] > 0 and -0.5 < x < width - 0.5 and -0.5 < y < height - 0.5):
                 continue
-            half, value = footprint / ratio, np.float32(inverse[v, u] / ratio)
-            for row in range(max(int(y - half + 1), 0), min(int(y + half) + 1, shape[0])):
-                for column in range(max(int(x - half + 1), 0), min(int(x + half) + 1, shape[1])):
-                    out[row, column] = max(out[row, column], value)
+            half, value = max(footprint * min(growth, 3), 0.501), np.float32(inverse[v, u] * growth)
+            top, bottom = max(int(y - half + 1), 0), min(int(y + half), height - 1)
+            left, right = max(int(x - half + 1), 0), min(int(x + half), width - 1)
+            if half < 1:  # 2×2 at most, and a loop of unforeseeable length is slow
+                out[top, left] = max(out[top, left], value)
+                out[top, right] = max(out[top, right], value)
+                out[bottom, left] = max(out[bottom, left], value)
+                out[bottom, right] = max(out[bottom, right], value)
+                continue
+            for i in range(top, bottom + 1):
+                for j in range(left, right + 1):
+                    out[i, j] = max(out[i, j], value)
     return out

@@ -32,12 +32,10 @@ def judge(
     good_px = max(1.0, camera.size[0] / 500)
     kept = len(outcomes) - reasons.total()
     if error is not None and not approximate and error > min(limit_px, good_px):
-        return Verdict(
-            "bad" if error > limit_px else "doubtful",
-            f"The pairs are {'off' if error > limit_px else 'a little off'}: their edges lie about {error:.1f} px apart.",
-            _likely_cause(outcomes, camera),
-            error,
-        )
+        how = "off" if error > limit_px else "a little off"
+        summary = f"The pairs are {how}: their edges lie about {error:.1f} px apart."
+        cause = _likely_cause(outcomes, camera)
+        return Verdict("bad" if error > limit_px else "doubtful", summary, cause, error)
     if not kept:
         cause = f"Mostly, {EXPLANATIONS[reasons.most_common(1)[0][0]]}." if reasons else ""
         return Verdict("bad", "No frame gave a pair.", cause, error)
@@ -57,7 +55,7 @@ def judge(
             error,
         )
     return Verdict(
-        "good", f"The pairs are aligned: their edges meet within {error:.2f} px.", "", error
+        "good", f"The pairs are aligned: their edges lie about {error:.1f} px apart.", "", error
     )
 
 

@@ -9,8 +9,6 @@ from mmsr.align.links import Link
 from mmsr.session import Session
 
 _JUMP_K = 0.2
-_JUMP_COUNTS = 8.0
-"""The smallest jump that is reported where the counts have no unit."""
 
 
 def blurred_frames(frames: Frames, thermal: Sequence[int]) -> set[int]:
@@ -24,14 +22,15 @@ def blurred_frames(frames: Frames, thermal: Sequence[int]) -> set[int]:
 
 
 def level_jumps(session: Session, links: Sequence[Link], among: range) -> list[tuple[float, float]]:
-    """The timestamp, and the size in counts, of each step in the level of the whole picture."""
+    """The timestamp, and the size in kelvin, of each step in the level of the whole picture."""
     kelvin_per_count = session.rig.cameras["thermal"].kelvin_per_count
-    least = _JUMP_K / kelvin_per_count if kelvin_per_count else _JUMP_COUNTS
+    if kelvin_per_count is None:  # automatic gain moves the level all the time
+        return []
     jumps, reference, level = [], -1, 0.0
     for link in links:
         if link.stream == "thermal":
-            step = link.level_change - (level if link.b == reference else 0.0)
-            if abs(step) > least and link.a in among:
+            step = kelvin_per_count * (link.level_change - (level if link.b == reference else 0))
+            if abs(step) > _JUMP_K and link.a in among:
                 jumps.append((float(session.streams["thermal"].times_s[link.a]), step))
             reference, level = link.b, link.level_change
     return jumps

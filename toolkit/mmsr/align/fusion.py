@@ -61,7 +61,7 @@ class Surface:
             self._scene.add_triangles(
                 o3d.core.Tensor(vertices), o3d.core.Tensor(triangles.astype(np.uint32))
             )
-        self._cast(np.float32([[0, 0, 0, 0, 0, 1]]))  # builds the index before threads share it
+        self._cast(np.ones((1, 6), np.float32))  # builds the index before threads share it
 
     def inverse_depth(self, camera: Camera, world_from_camera: np.ndarray) -> np.ndarray:
         """H×W, through the camera's own lens; 0 where a ray meets nothing."""

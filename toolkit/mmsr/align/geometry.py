@@ -40,7 +40,7 @@ class Measured:
 
 def surface_camera(camera: Camera) -> Camera:
     """The grid to cast the fused surface on. Its voxels hold no finer detail."""
-    return camera.scaled(1 / math.ceil(camera.size[0] / 180))
+    return camera.scaled(1 / math.ceil(camera.size[0] / 120))
 
 
 def merge_depth(

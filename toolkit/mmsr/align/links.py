@@ -7,7 +7,7 @@ import numpy as np
 
 from mmsr.align.frames import Frames
 from mmsr.align.marks import Marks, select_marks
-from mmsr.align.registration import Term, register_picture
+from mmsr.align.registration import OMEGA, Term, register_picture
 from mmsr.align.timeline import Timeline
 from mmsr.rig.pose import invert
 
@@ -77,4 +77,4 @@ def link_picture(
     if found is None:
         return None
     pose, term, change = found
-    return Link(stream, index, reference, pose, link_information(term), change)
+    return Link(stream, index, reference, pose, OMEGA * link_information(term), change)

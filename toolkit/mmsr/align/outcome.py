@@ -64,7 +64,7 @@ class SegmentOutcome(BaseModel):
         trajectory: the lines that it adds to `trajectory.txt`.
         keys: the depth frames that were fused, each with its 16 numbers of world from camera.
         views: the thermal poses of its pairs, 16 numbers each.
-        level_jumps: the time of each jump in the thermal level, and its size in counts.
+        level_jumps: the time of each jump in the thermal level, and its size in kelvin.
     """
 
     next_index: int

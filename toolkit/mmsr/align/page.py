@@ -52,7 +52,8 @@ def _path(saved: Checkpoint) -> Chart:
     series = [Series("" if i else "depth camera", p[:, 0], p[:, 2]) for i, p in enumerate(places)]
     views = np.reshape([view for segment in saved.segments for view in segment.views], (-1, 4, 4))
     if len(views):
-        series.append(Series("thermal camera at each pair", *views[:, [0, 2], 3].T, dots=True))
+        right, ahead = views[:, [0, 2], 3].T
+        series.append(Series("thermal camera at each pair", right, ahead, dots=True))
     return Chart("Trajectory, from above", "right, m", "ahead, m", series, equal_axes=True)
 
 

@@ -105,7 +105,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
         outcome.dropped = "uncertain"
     elif shot.depths and (outcome.error_px or 0) > limit:
         outcome.dropped = "misaligned"
-    guide = fill_smoothly(rendering.colour, rendering.valid)
+    guide = fill_smoothly(rendering.colour, rendering.seen, inverse)
     previews = _previews(session, shot, thermal.values, guide, rendering.valid, picture)
     if outcome.dropped:
         return Made(outcome, None, previews)

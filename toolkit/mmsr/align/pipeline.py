@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -62,8 +63,10 @@ def align_session(
         return result.model_copy(update={"output": output, "written": False})
 
     saved = Checkpoint(output, digest, overwrite)
+    failed = output / ".no-pairs"  # marks a report that the next attempt may replace
     if not saved.segments:
-        for name in ("report.html", "trajectory.txt", "mesh.ply"):
+        refuse_existing(output / "report.html", overwrite or failed.exists())
+        for name in ("trajectory.txt", *["mesh.ply"] * settings.mesh):
             refuse_existing(output / name, overwrite)
     try:
         _align_segments(session, settings, saved, tracked, progress)
@@ -85,12 +88,15 @@ def align_session(
         raise InputError(f"{folder}: {verdict.summary} {verdict.cause} {output} is unchanged.")
     write_report(output / "report.html", session, result, saved)
     if not result.pairs:
+        write_text(failed, "")
+        saved.remove()
         raise InputError(f"{folder}: {verdict.summary} {verdict.cause} See {output}/report.html.")
     write_text(output / "trajectory.txt", _trajectory_text(saved.segments))
     if settings.mesh:
-        write_mesh(output / "mesh.ply", session, saved.segments, saved.pairs())
+        write_mesh(output / "mesh.ply", session, saved.segments, chain.from_iterable(saved.files()))
     _assemble(output / "pairs.h5", session, settings, digest, result, saved, progress)
     saved.remove()
+    failed.unlink(missing_ok=True)
     return result.model_copy(update={"output": output})
 
 
@@ -191,6 +197,6 @@ def _assemble(
         settings=settings.model_dump_json(),
         alignment=result.model_dump_json(exclude={"output", "written"}),
     ) as writer:
-        for done, pair in enumerate(saved.pairs()):
-            progress("Writing pairs", done, result.pairs)
-            writer.add(pair)
+        for done, file in enumerate(saved.files()):
+            progress("Writing pairs", done, len(saved.segments))
+            writer.extend(file)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
+from scipy.linalg import lapack
 
 from mmsr.align.energies import icp_residuals, normal_equations, picture_residuals
 from mmsr.align.frames import DepthFrame, PictureFrame
@@ -17,17 +17,22 @@ _STAGES = ((4, 0.30, 45.0, 12), (3, 0.10, 30.0, 5), (2, 0.10, 20.0, 3))
 """Every n-th point, the gates in metres and degrees, and the most iterations."""
 _TIMING_SLACK = np.diag([0.002**2] * 3 + [0.004**2] * 3)
 """How far the thermal camera may be from where a steady motion puts it, in m² and rad²."""
-_DAMPING = np.eye(6) * 25.0
+_IDENTITY = np.eye(6)
+_DAMPING = 25 * _IDENTITY
 
 
 @dataclass(frozen=True)
 class Term:
-    """One energy near a pose: ½·δᵀ·`information`·δ + `gradient`·δ, for a twist δ on its left."""
+    """One energy near a pose: ½·δᵀ·`information`·δ + `gradient`·δ, for a twist δ on its left.
+
+    `likeness` is near 1 where the two frames show the same slopes, and near 0 for noise.
+    """
 
     information: np.ndarray
     gradient: np.ndarray
     noise: float
     count: int
+    likeness: float
 
     @classmethod
     def of(cls, rows: np.ndarray, least_noise: float) -> "Term":
@@ -38,15 +43,15 @@ class Term:
         """
         sums, noise = normal_equations(rows, least_noise)
         own, shared = sums[:, 1:7], (sums[:, 7:] + sums[:, 7:].T) / 2
-        padded = own + np.eye(6) * (1e-7 * own.trace() + 1e-9)
-        real_share, directions = scipy.linalg.eigh(shared, padded, check_finite=False)
+        padded = own + _IDENTITY * (1e-7 * own.trace() + 1e-9)
+        real_share, directions, _ = lapack.dsygv(shared, padded)  # `eigh`, without its checks
         held = directions[:, real_share > 0.3]
         back = own @ held
-        return cls(back @ back.T, back @ (held.T @ sums[:, 0]), noise, len(rows))
+        return cls(back @ back.T, back @ (held.T @ sums[:, 0]), noise, len(rows), real_share[-3])
 
     def step(self) -> np.ndarray:
         """The twist to this term's own minimum."""
-        return -np.linalg.solve(self.information + _DAMPING, self.gradient)
+        return -lapack.dposv(self.information + _DAMPING, self.gradient)[1]
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ def register_frame(
             if thermal:
                 more = _thermal_term(thermal, pose, len(_STAGES) - 1 - stage)
                 information, gradient = information + more[0], gradient + more[1]
-            step = -np.linalg.solve(information, gradient)
+            step = -lapack.dposv(information, gradient)[1]
             pose = pose_from_twist(step) @ pose
             if np.abs(step).max() < 1e-4 * every**2:
                 break
@@ -102,13 +107,14 @@ def register_picture(
     of the picture's level. None if the two pictures do not match."""
     pose = guess
     for level in range(min(coarsest, len(marks) - 1), -1, -1):
-        for _ in range(8):
+        for _ in range(6):
             term, change = _picture_term(marks, picture, pose, level)
             step = term.step()
             pose = pose_from_twist(step) @ pose
-            if np.abs(step).max() < 2e-4 * 3**level:
+            if np.abs(step).max() < 4e-4 * 3**level:
                 break
-    return (pose, term, change) if term.count >= 30 and term.noise < 0.45 else None
+    matched = term.count >= 30 and term.likeness > 0.7 and term.noise < 0.8
+    return (pose, term, change) if matched else None
 
 
 def _picture_term(
@@ -128,5 +134,5 @@ def _thermal_term(
     camera_from_key = view.camera_from_frame @ invert(key_from_frame)
     term, _ = _picture_term(view.marks, view.picture, camera_from_key @ view.key_from_marks, level)
     carry = -adjoint(camera_from_key)
-    loosened = OMEGA * carry.T @ np.linalg.inv(np.eye(6) + OMEGA * term.information @ _TIMING_SLACK)
+    loosened = OMEGA * carry.T @ np.linalg.inv(_IDENTITY + OMEGA * term.information @ _TIMING_SLACK)
     return loosened @ term.information @ carry, loosened @ term.gradient

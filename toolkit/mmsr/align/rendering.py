@@ -92,16 +92,23 @@ def occlusion_camera(visible: Camera, thermal: Camera) -> Camera:
     return visible.scaled(min(1.0, thermal.fx / visible.fx))
 
 
-def fill_smoothly(colour: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """The picture with a smooth blend of the valid colours around them in its invalid pixels."""
-    weighted = cv2.cvtColor(colour, cv2.COLOR_RGB2RGBA)
-    levels = [cv2.pyrDown(cv2.copyTo(weighted, valid.view(np.uint8)).astype(np.float32))]
+def fill_smoothly(colour: np.ndarray, seen: np.ndarray, inverse: np.ndarray | None) -> np.ndarray:
+    """The picture with a smooth blend of the colours around them in the pixels not `seen`.
+
+    What was hidden is background, so far surfaces count most and the outline in front stays sharp.
+    """
+    known = cv2.copyTo(cv2.cvtColor(colour, cv2.COLOR_RGB2RGBA), seen.view(np.uint8))
+    levels = [known[::2, ::2].astype(np.float32)]
+    if inverse is not None:
+        # The nearest depth around each pixel, since colours mix across an outline.
+        nearness = cv2.dilate(inverse, _BOX, iterations=2)[::2, ::2] + np.float32(0.1)
+        levels[0] *= cv2.merge([cv2.pow(nearness, -8)] * 4)
     while min(levels[-1].shape[:2]) > 2:
         levels.append(cv2.pyrDown(levels[-1]))
     blend = levels.pop()
     for level in reversed(levels):
-        blend = cv2.scaleAdd(cv2.resize(blend, level.shape[1::-1]), 0.05, level)
+        blend = cv2.scaleAdd(cv2.resize(blend, level.shape[1::-1]), 0.02, level)
     alpha = cv2.merge([blend[..., 3] + np.float32(1e-30)] * 3)
     fill = cv2.divide(cv2.cvtColor(blend, cv2.COLOR_RGBA2RGB), alpha, scale=255)
     fill = cv2.resize(cv2.convertScaleAbs(fill), colour.shape[1::-1])
-    return cv2.copyTo(colour, valid.view(np.uint8), fill)
+    return cv2.copyTo(colour, seen.view(np.uint8), fill)

@@ -70,9 +70,8 @@ def _recording_notes(session: Session, segments: Sequence[SegmentOutcome]) -> li
     if resumed:
         times = _some([f"{float(line.split()[0]) - start_s:.1f} s" for line in resumed])
         notes.append(f"Tracking was lost, and began anew at {times}.")
-    unit = session.rig.cameras["thermal"].kelvin_per_count
     jumps = [
-        f"{step * (unit or 1):+.2f} {'K' if unit else 'counts'} at {time_s - start_s:.1f} s"
+        f"{step:+.2f} K at {time_s - start_s:.1f} s"
         for segment in segments
         for time_s, step in segment.level_jumps
     ]

@@ -12,7 +12,7 @@ from mmsr.align.pairing import Mover, Shot, Sighting
 from mmsr.align.viewpoints import distinct_views, nearest_viewpoint, picture_velocity
 from mmsr.rig.pose import invert, view_change
 
-_VOXEL_RAD = 0.015
+_VOXEL_RAD = 0.02
 """A voxel's size as seen from the scene's usual distance."""
 _DISTINCT_SHARE = 0.15
 """Two views are distinct if they differ by this share of the thermal camera's field."""

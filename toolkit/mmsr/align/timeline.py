@@ -7,6 +7,7 @@ import numpy as np
 from scipy.signal import savgol_filter
 
 from mmsr.rig import Rig, Trajectory
+from mmsr.rig.pose import adjoint, invert
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,14 @@ class Timeline:
 
     def pose(self, stream: str, index: np.ndarray | int) -> np.ndarray:
         """World from camera when frames were taken."""
-        return self.trajectory.at(self.time(stream, index)) @ self._mounts[stream]
+        if isinstance(index, int) and (stream, index) in self._known_poses:
+            return self._known_poses[stream, index]
+        return self.trajectory.at(self.time(stream, index)) @ self.mounts[stream]
 
     def velocity(self, stream: str, index: np.ndarray | int) -> np.ndarray:
         """The camera's twist per second, in its own frame."""
-        mounted = Trajectory(self.trajectory.times_s, self.poses @ self._mounts[stream])
-        return mounted.velocity(self.time(stream, index))
+        own = self.trajectory.velocity(self.time(stream, index))
+        return own @ adjoint(invert(self.mounts[stream])).T
 
     def covers(self, time_s: np.ndarray) -> np.ndarray:
         """Whether the trajectory reaches to these times, give or take a few milliseconds."""
@@ -74,7 +77,18 @@ class Timeline:
         return int(self.tracked[np.abs(self.trajectory.times_s - time_s).argmin()])
 
     @cached_property
-    def _mounts(self) -> dict[str, np.ndarray]:
+    def _known_poses(self) -> dict[tuple[str, int], np.ndarray]:
+        """The spline is as quick for all of a stream's frames as for one."""
+        return {
+            (stream, index): pose
+            for stream in self.stamps_s
+            if (frames := self.frames(stream))
+            for index, pose in zip(frames, self.pose(stream, np.array(frames)), strict=True)
+        }
+
+    @cached_property
+    def mounts(self) -> dict[str, np.ndarray]:
+        """Each stream's `depth_from_camera`."""
         return {name: self.rig.transform("depth", name) for name in self.stamps_s}
 
 

@@ -7,6 +7,7 @@ import click
 from mmsr import __version__
 from mmsr.cli.align import align
 from mmsr.cli.bench import bench
+from mmsr.cli.calibrate import calibrate
 from mmsr.cli.data import data
 from mmsr.cli.demo import demo
 from mmsr.cli.train import train
@@ -36,7 +37,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, align, data, train, bench],
+    commands=[demo, calibrate, align, data, train, bench],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)

@@ -91,6 +91,11 @@ class PairsWriter:
             name = f"{stem}~{copy}"
         return name
 
+    def extend(self, other: "PairsFile") -> None:
+        """Store all the pairs of another file as they are, each under its `free_name`."""
+        for name in other.names:
+            self._pairs.copy(other._file["pairs"][name], self.free_name(name))
+
     def add(self, pair: Pair) -> str:
         """Store a pair under its `free_name`, and return that."""
         name = self.free_name(pair.name)

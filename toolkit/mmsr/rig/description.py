@@ -130,6 +130,7 @@ class Rig(Settings):
     reference: str
     simulated: bool = False
     cameras: dict[str, Sensor]
+    calibration: dict[str, Any] | None = None
 
     @model_validator(mode="after")
     def _check_cameras(self) -> Self:

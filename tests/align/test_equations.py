@@ -1,0 +1,123 @@
+"""Each step against a closed form or the simulator's truth."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mmsr.align.depth import fill_holes, invert_depth, look_up, warp_depth
+from mmsr.align.evidence import weigh_evidence
+from mmsr.align.frames import reduce_depth
+from mmsr.align.fusion import Surface, fuse
+from mmsr.align.registration import register_frame
+from mmsr.align.rendering import fill_smoothly, render, thermal_to_visible, visible_to_thermal
+from mmsr.align.shift import thermal_shift
+from mmsr.align.timeline import steadied
+from mmsr.rig import Camera
+from mmsr.rig.pose import invert, pose_from_twist, view_change
+from mmsr.simulate.recording import Simulation
+from mmsr.simulate.textures import smooth_noise
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.integers(-30, 30), st.integers(-24, 24), st.floats(-500, 500))
+def test_eq1_finds_a_shift_whatever_the_level(x, y, level):
+    field = 7000 + 50 * smooth_noise(np.random.default_rng(0), (128, 160), 6)
+    previous, current = field[32:96, 40:120], field[32 - y : 96 - y, 40 - x : 120 - x] + level
+    assert thermal_shift(previous, current).tolist() == [x, y]
+
+
+def depth_frame(simulation, time_s):
+    return reduce_depth(simulation.frame("depth", time_s) / 1000, simulation.rig.camera("depth"))
+
+
+def test_eq2_recovers_the_motion_between_two_noisy_frames(room):
+    truth = invert(room.pose("depth", 0.0)) @ room.pose("depth", 0.1)
+    fit = register_frame(depth_frame(room, 0.0), depth_frame(room, 0.1), np.eye(4), None)
+    assert fit.holds
+    assert view_change(truth, 1.5) > 0.02
+    assert view_change(fit.key_from_frame @ invert(truth), 1.5) < 0.002
+
+
+def test_a_noisy_wall_holds_only_three_directions():
+    wall = Simulation(0, scale=0.5, wall=True)
+    fit = register_frame(depth_frame(wall, 0.0), depth_frame(wall, 0.03), np.eye(4), None)
+    assert np.linalg.matrix_rank(fit.icp.information, rtol=1e-9) == 3
+
+
+def test_eq3_and_the_map_that_renders_are_inverses(room):
+    visible, thermal = room.rig.camera("visible"), room.rig.camera("thermal")
+    pose = room.rig.transform("visible", "thermal")
+    seen = {name: invert_depth(room.view(name, 0.0).depth_m) for name in ("visible", "thermal")}
+    there = thermal_to_visible(seen["thermal"], thermal, visible, pose)
+    forward = visible_to_thermal(seen["visible"], visible, thermal, invert(pose))
+    back = cv2.remap(cv2.merge(list(forward[:2])), there[0], there[1], cv2.INTER_LINEAR)
+    unhidden = np.abs(look_up(seen["visible"], there) - there[2]) < 0.005
+    assert unhidden.mean() > 0.8
+    assert np.percentile(np.linalg.norm(back - thermal.pixels(), axis=-1)[unhidden], 98) < 0.05
+
+
+def test_near_and_far_shift_by_80_and_13_pixels_and_the_hidden_strip_is_invalid():
+    camera = Camera((640, 64), 800, 800, 319.5, 31.5)
+    pose = pose_from_twist(np.array([0.05, 0, 0, 0, 0, 0]))
+    inverse = np.full(camera.shape, 1 / 3, np.float32)
+    inverse[:, 200:300] = 1 / 0.5
+    places = thermal_to_visible(inverse, camera, camera, pose)
+    assert places[0, 30, [250, 100]] == pytest.approx([250 + 80, 100 + 40 / 3], abs=1e-3)
+    blockers = warp_depth(inverse, camera, camera, pose)
+    valid = render(np.zeros((64, 640, 3), np.uint8), camera, camera, pose, inverse, blockers).valid
+    assert not valid[30, 300:366].any()
+    assert valid[30, 202:298].all() and valid[30, 369:620].all() and valid[30, :198].all()
+
+
+def test_holes_are_filled_within_a_surface_but_not_across_an_edge():
+    plane = np.tile(np.linspace(0.5, 0.55, 60, dtype=np.float32), (40, 1))
+    plane[:, 40:] += 1
+    holed = plane.copy()
+    holed[10:15, 10:16] = holed[:, 38:42] = 0
+    filled = fill_holes(holed, 8)
+    np.testing.assert_allclose(filled[:, :38], plane[:, :38], atol=1e-6)
+    assert not filled[:, 38:42].any()
+
+
+def test_a_hidden_strip_is_filled_from_the_background():
+    colour, inverse = np.full((64, 64, 3), 40, np.uint8), np.full((64, 64), 0.4, np.float32)
+    colour[:, :40], inverse[:, :30] = 220, 1.5
+    seen = np.ones((64, 64), bool)
+    seen[:, 30:40] = False
+    filled = fill_smoothly(colour, seen, inverse)
+    assert (filled[seen] == colour[seen]).all()
+    assert filled[:, 31:40].max() < 60
+
+
+def test_the_fused_surface_lies_on_the_true_one(room):
+    views = [(depth_frame(room, time_s), room.pose("depth", time_s)) for time_s in (0, 0.2, 0.4)]
+    camera = room.rig.camera("thermal")
+    fused = Surface(*fuse(views, 0.02)).inverse_depth(camera, room.pose("thermal", 0.2))
+    error = (fused - invert_depth(room.view("thermal", 0.2).depth_m))[fused > 0]
+    assert (fused > 0).mean() > 0.85
+    assert np.median(np.abs(error)) < 0.001
+
+
+@pytest.mark.parametrize("shift", [0, 2, 9])
+def test_the_evidence_measures_a_known_shift_across_modalities(room, shift):
+    colour = room.scene.colour(room.view("thermal", 0.0)).clip(0, 255).astype(np.uint8)
+    guide = np.roll(colour, shift, axis=1)
+    evidence = weigh_evidence(room.frame("thermal", 0.0), guide, np.ones(guide.shape[:2], bool))
+    assert evidence.error_px == pytest.approx(shift, abs=0.3)
+
+
+def test_another_scene_is_no_evidence(room):
+    other = Simulation(1, scale=0.5)
+    guide = other.scene.colour(other.view("thermal", 0.0)).clip(0, 255).astype(np.uint8)
+    evidence = weigh_evidence(room.frame("thermal", 0.0), guide, np.ones(guide.shape[:2], bool))
+    assert evidence.error_px is None
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_jitter_is_removed_and_gaps_are_kept(seed):
+    rng = np.random.default_rng(seed)
+    true = (1.7e9 + np.arange(300) / 29.87)[rng.random(300) > 0.1]
+    assert np.abs(steadied(true + rng.normal(0, 0.003, len(true))) - true).max() < 0.002
+    assert np.abs(steadied(true) - true).max() < 1e-5

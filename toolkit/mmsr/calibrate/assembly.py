@@ -1,0 +1,91 @@
+"""The new `rig.yaml`: what the board showed, and all else that the earlier file knew."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from mmsr.calibrate.depth_pose import board_points, fit_depth_pose
+from mmsr.calibrate.joint import LEAST_SHARED, JointFit
+from mmsr.calibrate.result import CalibrationResult
+from mmsr.calibrate.single import CameraFit
+from mmsr.errors import InputError
+from mmsr.pictures import DamagedPictureError
+from mmsr.rig import Rig, Sensor
+from mmsr.rig.board import Board
+from mmsr.rig.pose import invert
+from mmsr.session import Session, Stream
+
+_KEPT = {"metres_per_count", "kelvin_per_count", "max_count", "time_offset_s"}
+
+
+def camera_places(joint: JointFit, earlier: Rig | None) -> dict[str, np.ndarray]:
+    """Each camera from the first calibrated one. A camera that saw no board keeps its earlier
+    place against the colour camera or, failing that, against another that did."""
+    places = {n: m.camera_from_rig for n, m in zip(joint.names, joint.bundle.members, strict=True)}
+    for name in earlier.cameras.keys() - places.keys() if earlier else ():
+        for anchor in joint.names:
+            with suppress(InputError):
+                assert earlier
+                places.setdefault(name, earlier.transform(name, anchor) @ places[anchor])
+    return places
+
+
+def refine_depth_place(
+    earlier: Rig | None,
+    files: Mapping[str, Path],
+    board: Board,
+    fits: Mapping[str, CameraFit],
+    joint: JointFit,
+    places: dict[str, np.ndarray],
+    folder: Path,
+) -> str:
+    """Fit `places["depth"]` to the boards in each shot's depth picture, and say what it changed."""
+    if earlier is None or "depth" not in places or not earlier.cameras["depth"].metres_per_count:
+        raise InputError(
+            f"{folder}: --refine-depth needs a rig.yaml here with the depth camera's lens, unit "
+            "and place, as `mmsr capture` writes it."
+        )
+    stream = Stream(tuple(files.values()), np.arange(len(files)))
+    session = Session(folder, earlier, folder / "rig.yaml", {"depth": stream}, stills=True)
+    first = fits[joint.names[0]].shots
+    poses = dict(zip(first, joint.bundle.rig_from_board[joint.bundle.members[0].poses], strict=True))
+    camera = earlier.camera("depth")
+    if "depth" in joint.names:
+        camera = joint.bundle.members[joint.names.index("depth")].camera
+    views = []
+    for index, shot in enumerate(files):
+        with suppress(DamagedPictureError):
+            if shot in poses:
+                pose = places["depth"] @ poses[shot]
+                views.append((poses[shot], board_points(session.depth_m(index), camera, pose, board)))
+    views = [view for view in views if len(view[1]) >= 50]
+    if len(views) < LEAST_SHARED:
+        raise InputError(
+            f"{folder}: only {len(views)} depth pictures show the board where the other cameras "
+            "saw it. Check the board's pitch and metres_per_count, or leave out --refine-depth."
+        )
+    pose, before_m, after_m = fit_depth_pose(invert(places["depth"]), views)
+    places["depth"] = invert(pose)
+    return f"Depth now lies {after_m * 1e3:.1f} mm from the boards; it was {before_m * 1e3:.1f} mm."
+
+
+def assemble_rig(
+    joint: JointFit, places: Mapping[str, np.ndarray], earlier: Rig | None, result: CalibrationResult
+) -> Rig:
+    """Units and clocks carry over from the earlier file, and so does its reference camera."""
+    sensors = dict(earlier.cameras) if earlier else {}
+    for name, member in zip(joint.names, joint.bundle.members, strict=True):
+        kept = sensors[name].model_dump(include=_KEPT) if name in sensors else {}
+        sensors[name] = Sensor.of(member.camera, uncertainty=result.cameras[name].uncertainty, **kept)
+    reference = earlier.reference if earlier else joint.names[0]
+    for name in places.keys() - {reference} if reference in places else ():
+        matrix = (places[name] @ invert(places[reference])).round(9)
+        sensors[name] = Sensor(**sensors[name].model_dump() | {"from_reference": matrix.tolist()})
+    return Rig(
+        reference=reference,
+        simulated=bool(earlier and earlier.simulated),
+        cameras=sensors,
+        calibration=result.model_dump(mode="json", exclude={"rig", "report", "backup", "written"}),
+    )

@@ -1,0 +1,186 @@
+"""The robust least-squares fit of cameras, their places and the board's poses to all views."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from mmsr.calibrate.lenses import Lens
+from mmsr.rig import Camera
+from mmsr.rig.pose import pose_from_twist, transform
+
+_NUDGE = 1e-6
+_UNSEEN_PX = 1e3
+
+
+@dataclass(frozen=True)
+class Member:
+    """One camera of a bundle: which board poses it saw (V), and the V×N×2 pixels found there.
+
+    `known` is an earlier calibration that the fit should leave only on evidence.
+    """
+
+    lens: Lens
+    camera: Camera
+    camera_from_rig: np.ndarray
+    poses: np.ndarray
+    pixels: np.ndarray
+    known: Camera | None = None
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Cameras, the first at the rig's origin, and the P×4×4 poses of a board of N×3 `points`.
+
+    Its parameters are each camera's lens, each further camera's twist, and each pose's twist.
+    """
+
+    members: tuple[Member, ...]
+    rig_from_board: np.ndarray
+    points: np.ndarray
+
+    def residuals(self) -> np.ndarray:
+        """V×N×2: projected minus found, for the views of one camera after another."""
+        projected = [
+            m.camera.project(transform(m.camera_from_rig @ self.rig_from_board[m.poses], self.points))
+            for m in self.members
+        ]
+        found = np.concatenate([member.pixels for member in self.members])
+        return np.nan_to_num(np.concatenate(projected) - found, nan=_UNSEEN_PX)
+
+    @property
+    def shared_count(self) -> int:
+        """How many parameters belong to cameras."""
+        return sum(len(member.lens.names) + 6 for member in self.members) - 6
+
+    def strain(self) -> tuple[np.ndarray, np.ndarray]:
+        """How many deviations each camera parameter is from its prior, and one over those."""
+        priors = [m.lens.prior(m.camera.size, m.known) for m in self.members]
+        away = [m.lens.values(m.camera) - p[0] for m, p in zip(self.members, priors, strict=True)]
+        twists = np.zeros(6 * len(self.members) - 6)
+        stiffness = np.concatenate([*(prior[1] for prior in priors), twists])
+        return np.concatenate([*away, twists]) * stiffness, stiffness
+
+    def split(self, shared: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """The cameras' parameters as each one's lens values, and as their C×6 twists."""
+        *lenses, twists = np.split(shared, np.cumsum([len(m.lens.names) for m in self.members]))
+        return lenses, np.r_[np.zeros(6), twists].reshape(-1, 6)
+
+    def moved(self, shared: np.ndarray | None, poses: np.ndarray | None) -> "Bundle":
+        """The bundle after a step in the cameras' parameters, and P×6 or 6 in the poses."""
+        members, boards = self.members, self.rig_from_board
+        if shared is not None:
+            members = tuple(
+                replace(
+                    m,
+                    camera=m.lens.camera(m.camera.size, m.lens.values(m.camera) + change),
+                    camera_from_rig=pose_from_twist(twist) @ m.camera_from_rig,
+                )
+                for m, change, twist in zip(members, *self.split(shared), strict=True)
+            )
+        if poses is not None:
+            boards = boards @ pose_from_twist(poses)
+        return Bundle(members, boards, self.points)
+
+
+def rms_px(residuals: np.ndarray, axis: int | None = None) -> np.ndarray:
+    """OpenCV's RMS: of the distance in pixels, over every point (or, with axis 1, each view's)."""
+    return np.sqrt(np.mean(np.sum(residuals**2, axis=-1), axis=axis))
+
+
+def fit(bundle: Bundle, *, poses_only: bool = False, iterations: int = 60) -> Bundle:
+    """Levenberg-Marquardt under Huber's loss, which turns linear at four times the median miss."""
+    damping, residuals = 1e-4, bundle.residuals()
+    for _ in range(iterations):
+        weights, cost = _robust(residuals)
+        equations = _Equations(bundle, residuals, weights, poses_only)
+        before = cost(residuals) + equations.prior_cost(bundle)
+        while damping < 1e6:
+            trial = bundle.moved(*equations.solve(damping))
+            residuals = trial.residuals()
+            after = cost(residuals) + equations.prior_cost(trial)
+            if after <= before:
+                break
+            damping *= 10
+        else:
+            return bundle
+        bundle, damping = trial, max(damping / 10, 1e-12)
+        if before - after < 1e-6 * before:
+            break
+    return bundle
+
+
+def deviations(bundle: Bundle) -> tuple[list[np.ndarray], np.ndarray]:
+    """One standard deviation of each camera's lens values, and of its twist.
+
+    The points of one view share their errors, so the textbook figure is too hopeful. The scatter
+    between the views' own pulls on the fit gives a second figure, and the larger one counts.
+    """
+    residuals = bundle.residuals()
+    weights, _ = _robust(residuals)
+    equations = _Equations(bundle, residuals, weights, False)
+    normal, pulls = equations.reduced(1e-12)[:2]
+    scale = 1 / np.sqrt(np.abs(normal.diagonal()) + 1e-300)
+    values, vectors = np.linalg.eigh(normal * scale * scale[:, None])
+    inverse = (vectors / np.maximum(values, 1e-14)) @ vectors.T * scale * scale[:, None]
+    spare = max(residuals.size - bundle.shared_count - 6 * len(bundle.rig_from_board), 1)
+    textbook = inverse.diagonal() * np.sum((weights * residuals) ** 2) / spare
+    between_views = np.sum((pulls @ inverse) ** 2, axis=0) * len(pulls) / max(len(pulls) - 3, 1)
+    return bundle.split(np.sqrt(np.maximum(textbook, between_views)))
+
+
+def _robust(residuals: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], float]]:
+    distances = np.linalg.norm(residuals, axis=-1, keepdims=True)
+    knee = 4 * np.median(distances) + 1e-9
+
+    def cost(residuals: np.ndarray) -> float:
+        miss = np.linalg.norm(residuals, axis=-1)
+        return float(np.sum(np.where(miss < knee, miss**2, knee * (2 * miss - knee))))
+
+    return np.sqrt(knee / np.maximum(distances, knee)), cost
+
+
+class _Equations:
+    """The normal equations, summed for each board pose so that the poses can be eliminated."""
+
+    def __init__(
+        self, bundle: Bundle, residuals: np.ndarray, weights: np.ndarray, poses_only: bool
+    ) -> None:
+        self._count = 0 if poses_only else bundle.shared_count
+        # The points of one view share their errors, so against the priors a view counts once.
+        self._variance = np.mean((weights * residuals) ** 2) * len(bundle.points)
+        self._strain, self._stiffness = (part[: self._count] for part in bundle.strain())
+        # No residual depends on two poses, so one nudge of all poses serves each of their axes.
+        nudged: Sequence[Bundle] = [
+            *(bundle.moved(step, None) for step in _NUDGE * np.eye(self._count)),
+            *(bundle.moved(None, step) for step in _NUDGE * np.eye(6)),
+        ]
+        columns = [(other.residuals() - residuals) / _NUDGE for other in nudged]
+        rows = (np.stack([*columns, residuals], -1) * weights[..., None]).reshape(
+            len(residuals), -1, len(columns) + 1
+        )
+        products = rows.transpose(0, 2, 1) @ rows
+        poses = np.concatenate([member.poses for member in bundle.members])
+        shape = (len(bundle.rig_from_board), len(poses))
+        gather = sparse.csr_array((np.ones(len(poses)), (poses, np.arange(len(poses)))), shape)
+        self._sums = (gather @ products.reshape(len(poses), -1)).reshape(-1, *products.shape[1:])
+
+    def prior_cost(self, bundle: Bundle) -> float:
+        return float(self._variance * np.sum(bundle.strain()[0] ** 2))
+
+    def reduced(self, damping: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The cameras' normal matrix, each pose's share of their gradient, and what gives back
+        each pose's step."""
+        n, sums = self._count, self._sums * (1 + damping * np.eye(self._sums.shape[1]))
+        others = np.r_[:n, n + 6]
+        own = np.linalg.solve(sums[:, n:-1, n:-1] + 1e-9 * np.eye(6), sums[:, n:-1][..., others])
+        left = sums[:, :n][..., others] - sums[:, :n, n:-1] @ own
+        return left[..., :n].sum(axis=0), left[..., n], own
+
+    def solve(self, damping: float) -> tuple[np.ndarray | None, np.ndarray]:
+        normal, pulls, own = self.reduced(damping)
+        normal += np.diag(self._variance * self._stiffness**2 + 1e-12)
+        gradient = pulls.sum(axis=0) + self._variance * self._stiffness * self._strain
+        shared = -np.linalg.solve(normal, gradient)
+        return shared if self._count else None, -own @ np.r_[shared, 1]

@@ -1,0 +1,66 @@
+"""Finding a board in one picture: grey or false colour, 8 or 16 bits, either contrast."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mmsr.calibrate.features import blob_features, corner_features
+from mmsr.calibrate.lattice import extent, lattices, place_board
+from mmsr.rig.board import Board
+
+_WIDEST = 1400
+_CHESS_REACH = 0.7
+
+
+@dataclass(frozen=True)
+class Detection:
+    """The N×2 `pixels` of a board's points, to within a pixel or two, or None if it is not seen.
+
+    `reach` is how far, in pitches, the pattern is symmetric about each point, and `channel` says
+    which of `grey_channels` showed it. `other_grid` is the size of a grid seen in its place.
+    """
+
+    pixels: np.ndarray | None
+    reach: float = 0.0
+    channel: int = 0
+    other_grid: tuple[int, int] | None = None
+
+
+def grey_channels(picture: np.ndarray) -> Iterator[np.ndarray]:
+    """Float32 brightness and then, since some palettes keep that even, warm against cold hues."""
+    values = np.nan_to_num(picture.astype(np.float32))
+    if values.ndim == 2:
+        yield values
+    else:
+        yield cv2.cvtColor(values[..., :3], cv2.COLOR_RGB2GRAY)
+        yield values[..., 0] - values[..., 2]
+
+
+def detect_board(picture: np.ndarray, board: Board) -> Detection:
+    """Look for the board in an H×W or RGB picture."""
+    find = corner_features if board.kind == "chess" else blob_features
+    largest: dict[tuple[int, int], int] = {}
+    for channel, grey in enumerate(grey_channels(picture)):
+        zoom = 1
+        while max(grey.shape) > _WIDEST:
+            grey, zoom = cv2.pyrDown(grey), zoom * 2
+        for features in find(grey - grey.mean()):
+            for lattice in lattices(features):
+                pixels, reach = place_board(features, lattice, board), _CHESS_REACH
+                if pixels is None:
+                    largest = max(largest, lattice, key=len)
+                    continue
+                if board.kind != "chess":
+                    reach = _blob_reach(pixels, features.signature[list(lattice.values())].real, board)
+                return Detection(pixels * zoom, reach, channel)
+    return Detection(None, other_grid=extent(largest) if largest else None)
+
+
+def _blob_reach(pixels: np.ndarray, radii: np.ndarray, board: Board) -> float:
+    """A little beyond the blobs, and short of their neighbours and the board's edge."""
+    area = cv2.contourArea(cv2.convexHull(pixels.astype(np.float32)))
+    pitch = np.sqrt(area / cv2.contourArea(cv2.convexHull(board.cells.astype(np.float32))))
+    radius = np.median(radii) * (1.25 if board.kind == "holes" else 1.0)
+    return float(min((1.2 * radius + 2.5) / pitch, 0.7 if board.kind == "acircles" else 0.5))

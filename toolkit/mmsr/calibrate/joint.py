@@ -1,0 +1,106 @@
+"""All cameras together: one order of the board's points, then one adjustment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mmsr.calibrate.bundle import Bundle, Member, fit, rms_px
+from mmsr.calibrate.intrinsics import posed
+from mmsr.calibrate.single import CameraFit
+from mmsr.errors import InputError
+from mmsr.rig.board import Board
+from mmsr.rig.pose import invert, view_change
+
+LEAST_SHARED = 3
+
+
+@dataclass(frozen=True)
+class JointFit:
+    """The bundle of the cameras `names`, each with the views of its `CameraFit`.
+
+    `moved` holds, for each camera, the shots in which the board was not where the others saw it.
+    They serve that camera's lens alone.
+    """
+
+    names: list[str]
+    bundle: Bundle
+    moved: dict[str, list[str]]
+
+    def shared(self) -> np.ndarray:
+        """Which rows of the bundle's residuals belong to a pose that several cameras saw."""
+        poses = np.concatenate([member.poses for member in self.bundle.members])
+        return np.bincount(poses)[poses] > 1
+
+
+def fit_jointly(fits: Mapping[str, CameraFit], board: Board) -> JointFit:
+    """Place each camera against those before it, and adjust everything at once.
+
+    Raises:
+        InputError: a camera shares too few views with the others, or they do not agree.
+    """
+    moved: dict[str, list[str]] = {name: [] for name in fits}
+    joint = JointFit(list(fits), fit(_join(fits, board, moved)), moved)
+    errors, shared = rms_px(joint.bundle.residuals(), 1), joint.shared()
+    if not shared.any():
+        return joint
+    views = [(name, shot) for name, own in fits.items() for shot in own.shots]
+    limit = max(4 * np.median(errors[shared]), 1.5)
+    strays = {shot for (_, shot), off in zip(views, shared & (errors > limit), strict=True) if off}
+    if not strays:
+        return joint
+    moved = {name: sorted(strays & set(own.shots)) for name, own in fits.items()}
+    return JointFit(list(fits), fit(_join(fits, board, moved)), moved)
+
+
+def _join(fits: Mapping[str, CameraFit], board: Board, moved: dict[str, list[str]]) -> Bundle:
+    members: list[Member] = []
+    poses: list[np.ndarray] = []
+    pose_of: dict[str, int] = {}
+    for name, own in fits.items():
+        member, from_board = own.bundle.members[0], own.bundle.rig_from_board.copy()
+        linked = [i for i, shot in enumerate(own.shots) if shot in pose_of.keys() - moved[name]]
+        pixels, camera_from_rig = member.pixels.copy(), np.eye(4)
+        if members:
+            known = np.array([poses[pose_of[own.shots[i]]] for i in linked])
+            camera_from_rig, pixels[linked] = _settle_order(own, linked, known, board)
+        for view, shot in enumerate(own.shots):
+            if view not in linked:
+                poses.append(invert(camera_from_rig) @ from_board[view])
+                pose_of[shot if shot not in moved[name] else f"{name}/{shot}"] = len(poses) - 1
+        indices = [pose_of[s if s not in moved[name] else f"{name}/{s}"] for s in own.shots]
+        members.append(
+            replace(member, camera_from_rig=camera_from_rig, poses=np.array(indices), pixels=pixels)
+        )
+    return Bundle(tuple(members), np.array(poses), board.points)
+
+
+def _settle_order(
+    own: CameraFit, views: list[int], rig_from_board: np.ndarray, board: Board
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `camera_from_rig` that most views agree on, and their pixels in the order that fits it.
+
+    A detector may start from either end of a board, and a camera may be mounted upside down, so
+    no single view can say. A wrong order implies another rig in every view; the right one does not.
+    """
+    folder, member = next(iter(own.files.values())).parent, own.bundle.members[0]
+    if len(views) < LEAST_SHARED:
+        raise InputError(
+            f"{folder}: only {len(views)} of its views have a partner from another camera, and "
+            f"{LEAST_SHARED} are needed. Give the files of one shot the same name or number."
+        )
+    orders = np.array([member.pixels[views][:, order] for order in board.symmetries])
+    implied = np.array(
+        [posed(member.lens, member.camera, p, board.points).rig_from_board for p in orders]
+    ) @ invert(rig_from_board)
+    distance_m = float(np.median(rig_from_board[:, 2, 3]))
+    candidates = implied.reshape(-1, 4, 4)
+    misses = view_change(invert(candidates)[:, None, None] @ implied, distance_m)
+    typical = np.median(misses.min(axis=1), axis=1)
+    best = typical.argmin()
+    if typical[best] > 0.35:
+        raise InputError(
+            f"{folder}: its views and the other camera's do not show the same board poses. Check "
+            "that files of one name are one shot, and that neither camera mirrors its picture."
+        )
+    return candidates[best], orders[misses[best].argmin(axis=0), np.arange(len(views))]

@@ -1,0 +1,127 @@
+"""Features joined into a grid, one neighbour at a time, so that any lens may bend it."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from mmsr.calibrate.features import Features
+from mmsr.rig.board import Board
+
+Cell = tuple[int, int]
+Lattice = dict[Cell, int]
+"""Which feature stands in each cell."""
+
+_SEEDS = 60
+_BASES = [
+    np.reshape(entries, (2, 2))
+    for entries in itertools.product((0, 1, -1), repeat=4)
+    if entries[0] * entries[3] - entries[1] * entries[2] == 1
+]
+"""Every way to take two of a cell's nearest neighbours for axes, without mirroring."""
+
+
+def lattices(features: Features) -> Iterator[Lattice]:
+    """The grids that grow from the most promising features. Their axes turn as a picture's do."""
+    used: set[int] = set()
+    for seed in range(min(_SEEDS, len(features.pixels))):
+        if seed not in used and (start := _first_cell(features, seed)):
+            lattice = _grow(features, start)
+            if len(lattice) >= 9:
+                used.update(lattice.values())
+                yield lattice
+
+
+def place_board(features: Features, lattice: Lattice, board: Board) -> np.ndarray | None:
+    """The N×2 pixels of the board's points, if the board fits the grid in just one place.
+
+    A few corners of a chessboard may be too lopsided to have been features, as where foil mirrors
+    a lamp. Their neighbours say where refinement should look for them.
+    """
+    wanted = board.cells
+    if board.kind == "acircles":  # its nearest neighbours lie along the diagonals
+        wanted = np.column_stack([wanted.sum(axis=1), wanted[:, 1] - wanted[:, 0]]) // 2
+    spare = len(wanted) // 6 if board.kind == "chess" else 0
+    if len(lattice) < len(wanted) - spare:
+        return None
+    known = np.array(list(lattice))
+    places = {}
+    for basis in _BASES:
+        offsets = wanted @ basis.T
+        origins, votes = np.unique((known[:, None] - offsets).reshape(-1, 2), axis=0, return_counts=True)
+        for origin in origins[votes >= len(wanted) - spare]:
+            cells = [(i, j) for i, j in (origin + offsets).tolist()]
+            found = np.reshape([cell in lattice for cell in cells], (board.rows, board.columns))
+            if min(found.mean(axis=0).min(), found.mean(axis=1).min()) >= 0.5:
+                places[frozenset(cells)] = (int(found.sum()), cells)
+    ranked = sorted(places.values(), reverse=True)
+    if not ranked or (len(ranked) > 1 and ranked[1][0] >= ranked[0][0] - 1):
+        return None
+    return np.array(
+        [
+            features.pixels[lattice[cell]] if cell in lattice else _predict(features, lattice, cell)[0]
+            for cell in ranked[0][1]
+        ]
+    )
+
+
+def extent(lattice: Lattice) -> tuple[int, int]:
+    """How many well-filled lines a grid has each way, the larger count first."""
+    counts = [np.unique(axis, return_counts=True)[1] for axis in np.array(list(lattice)).T]
+    a, b = (int(np.sum(count > 0.6 * count.max())) for count in counts)
+    return max(a, b), min(a, b)
+
+
+def _alike(features: Features, index: int, steps: int = 1) -> np.ndarray:
+    """Which features could stand `steps` cells from one."""
+    ratio = features.signature / features.signature[index] * features.neighbour_ratio**steps
+    most = 2.0 if features.neighbour_ratio > 0 else 5.0
+    return (ratio.real > 0.4 * np.abs(ratio)) & (np.abs(np.log(np.abs(ratio))) < np.log(most))
+
+
+def _first_cell(features: Features, seed: int) -> Lattice | None:
+    """A seed, its nearest neighbours in two directions, and the fourth corner of their cell."""
+    offsets = features.pixels - features.pixels[seed]
+    lengths = np.linalg.norm(offsets, axis=1)
+    near = [i for i in np.argsort(lengths)[1:16] if lengths[i] > 3]
+    near = [i for i in np.array(near, int)[_alike(features, seed)[near]]][:5]
+    for a, b in sorted(itertools.combinations(near, 2), key=lambda two: lengths[list(two)].sum()):
+        turn = offsets[a, 0] * offsets[b, 1] - offsets[a, 1] * offsets[b, 0]
+        if abs(turn) < 0.5 * lengths[a] * lengths[b] or lengths[b] > 3 * lengths[a]:
+            continue
+        misses = np.linalg.norm(offsets - offsets[a] - offsets[b], axis=1)
+        fourth = int(misses.argmin())
+        if misses[fourth] < 0.3 * lengths[a] and _alike(features, seed, 2)[fourth]:
+            a, b = (a, b) if turn > 0 else (b, a)
+            return {(0, 0): seed, (1, 0): int(a), (0, 1): int(b), (1, 1): fourth}
+    return None
+
+
+def _grow(features: Features, lattice: Lattice) -> Lattice:
+    tried: dict[Cell, int] = {}
+    while True:
+        support: dict[Cell, list[Cell]] = {}
+        for i, j in lattice:
+            for cell in ((i + 1, j), (i - 1, j), (i, j + 1), (i, j - 1)):
+                if cell not in lattice:
+                    support.setdefault(cell, []).append((i, j))
+        fresh = [cell for cell in support if tried.get(cell) != len(support[cell])]
+        if not fresh:
+            return lattice
+        for cell in sorted(fresh, key=lambda cell: -len(support[cell])):
+            tried[cell] = len(support[cell])
+            expected, axes = _predict(features, lattice, cell)
+            misses = np.linalg.norm((features.pixels - expected) @ np.linalg.pinv(axes), axis=1)
+            misses[~_alike(features, lattice[support[cell][0]])] = np.inf
+            best = int(misses.argmin())
+            if misses[best] < (0.45 if features.neighbour_ratio > 0 else 0.3) and best not in lattice.values():
+                lattice[cell] = best
+
+
+def _predict(features: Features, lattice: Lattice, cell: Cell) -> tuple[np.ndarray, np.ndarray]:
+    """Where a cell should be, and the grid's two axes there, from the cells around it."""
+    offsets = np.array(list(lattice)) - cell
+    weights = 1 / np.sum(offsets**2, axis=1, keepdims=True) ** 1.5
+    design = np.column_stack([np.ones(len(offsets)), offsets])
+    fit = np.linalg.lstsq(design * weights, features.pixels[list(lattice.values())] * weights)[0]
+    return fit[0], fit[1:]

@@ -1,0 +1,126 @@
+"""Board pictures in, `rig.yaml` and its report out."""
+
+import itertools
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+from threadpoolctl import threadpool_limits
+
+from mmsr.atomic import refuse_existing, write_bytes
+from mmsr.calibrate.assembly import assemble_rig, camera_places, refine_depth_place
+from mmsr.calibrate.joint import fit_jointly
+from mmsr.calibrate.page import write_report
+from mmsr.calibrate.result import CalibrationResult, summarise
+from mmsr.calibrate.single import calibrate_camera
+from mmsr.errors import InputError
+from mmsr.fingerprint import files_fingerprint, fingerprint
+from mmsr.progress import Progress, silent
+from mmsr.rig import Rig
+from mmsr.rig.board import Board
+from mmsr.session.layout import find_streams, match_shots
+
+MAX_VIEWS = 500
+_CAMERA_OF = {"visible": "visible", "depth-ir": "depth", "thermal": "thermal"}
+
+
+def calibrate_rig(
+    folder: Path,
+    board: Board,
+    output: Path | None = None,
+    *,
+    refine_depth: bool = False,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> CalibrationResult:
+    """Calibrate every camera that has board pictures in `folder`.
+
+    `output` is by default the folder's own `rig.yaml`, which is updated and kept as a backup.
+    `refine_depth` fits the depth camera's pose to the board's planes.
+
+    Raises:
+        InputError: the board is not found, or the views do not constrain the cameras.
+        OutputError: `output` cannot be written, or is another file that may not be replaced.
+    """
+    own = folder / "rig.yaml"
+    output = output or own
+    paths = {"rig": output, "report": output.with_name(f"{output.stem}-report.html")}
+    files = _list_views(folder, board, refine_depth)
+    earlier = Rig.load(own) if own.exists() else None
+    in_place = earlier is not None and output.resolve() == own.resolve()
+    start = None if in_place or earlier is None else earlier.model_dump()
+    pictures = files_fingerprint(file for shots in files.values() for file in shots.values())
+    digest = fingerprint(str(board), refine_depth, start, pictures)
+    stored = _stored_result(output)
+    if stored and stored.fingerprint == digest and not overwrite:
+        return stored.model_copy(update=paths | {"written": False})
+    refuse_existing(output, overwrite or in_place)
+    refuse_existing(paths["report"], overwrite or stored is not None)
+
+    seeing = {camera: files[stream] for stream, camera in _CAMERA_OF.items() if stream in files}
+    done, total = itertools.count(1), sum(map(len, seeing.values()))
+    # The depth camera's place was measured against the colour camera's earlier lens.
+    tied = earlier.cameras.items() if earlier and "depth" in earlier.cameras.keys() - seeing else ()
+    known = {name: sensor.camera for name, sensor in tied if name == "visible"}
+
+    def tick() -> None:
+        progress("Finding the board", next(done), total)
+
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
+        fits = {
+            name: calibrate_camera(shots, board, known.get(name), pool, tick)
+            for name, shots in seeing.items()
+        }
+        joint = fit_jointly(fits, board)
+        result = summarise(digest, board, fits, joint)
+    places = camera_places(joint, earlier)
+    if refine_depth:
+        depth = files.get("depth", {})
+        result.notes.append(refine_depth_place(earlier, depth, board, fits, joint, places, folder))
+    try:
+        rig = assemble_rig(joint, places, earlier, result)
+    except ValidationError as error:
+        raise InputError(
+            f"{folder}: the views give an impossible rig ({error.errors()[0]['msg']}). "
+            "Check the board's size and pitch."
+        ) from None
+    write_report(paths["report"], result, fits, joint, rig.simulated)
+    backup = _back_up(output) if output.exists() else None
+    rig.save(output)
+    return result.model_copy(update=paths | {"backup": backup})
+
+
+def _list_views(folder: Path, board: Board, refine_depth: bool) -> dict[str, dict[str, Path]]:
+    """Stream to shot to file."""
+    streams = find_streams(folder)
+    if not refine_depth:
+        streams.pop("depth", None)
+    if not streams.keys() & _CAMERA_OF.keys():
+        raise InputError(
+            f"{folder}: has no board pictures. Put each camera's into a sub-folder: thermal, "
+            "visible, and depth-ir for the depth camera's infrared views."
+        )
+    if max(map(len, streams.values())) > MAX_VIEWS:
+        raise InputError(f"{folder}: has over {MAX_VIEWS} views a camera. Keep 20 to 100 of them.")
+    if len(streams) > 1 and board.pitch_m is None:
+        raise InputError(
+            f"{folder}: the distance between cameras needs the board's pitch. "
+            f"Add it, as in --board {board}:30mm"
+        )
+    shots = match_shots(streams)
+    return {name: {k: shot[name] for k, shot in shots.items() if name in shot} for name in streams}
+
+
+def _stored_result(path: Path) -> CalibrationResult | None:
+    with suppress(InputError, ValidationError):
+        return CalibrationResult.model_validate(Rig.load(path).calibration)
+    return None
+
+
+def _back_up(path: Path) -> Path:
+    names = (f"{path.name}.bak{number or ''}" for number in itertools.count())
+    backup = next(path.with_name(name) for name in names if not path.with_name(name).exists())
+    write_bytes(backup, path.read_bytes())
+    return backup

@@ -1,0 +1,138 @@
+"""One camera from its pictures: detect, fit, refine, reject, and choose the lens."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from mmsr.calibrate.bundle import Bundle, deviations, fit, rms_px
+from mmsr.calibrate.detection import Detection, detect_board, grey_channels
+from mmsr.calibrate.intrinsics import choose_lens, first_fit, only_views
+from mmsr.calibrate.lenses import Lens
+from mmsr.calibrate.refinement import refine_points
+from mmsr.errors import InputError
+from mmsr.pictures import DamagedPictureError, read_picture
+from mmsr.rig import Camera
+from mmsr.rig.board import Board
+from mmsr.rig.pose import transform
+
+LEAST_VIEWS = 5
+MAX_FOCAL_SIGMA = 0.05
+TILT_ADVICE = (
+    "Record about 20 views with the board tilted by 30 to 45°, to each side, up and down, "
+    "near enough to fill half of the picture."
+)
+
+
+@dataclass(frozen=True)
+class CameraFit:
+    """A camera's bundle, whose views are the `shots`, and why each other shot was not used."""
+
+    files: Mapping[str, Path]
+    shots: list[str]
+    bundle: Bundle
+    held_out_px: dict[Lens, float]
+    rejected: dict[str, str]
+
+
+def calibrate_camera(
+    files: Mapping[str, Path],
+    board: Board,
+    known: Camera | None,
+    pool: ThreadPoolExecutor,
+    tick: Callable[[], None],
+) -> CameraFit:
+    """Calibrate from each shot's picture. `tick` is called after each is searched.
+
+    A `known` calibration of the same size holds whatever the views leave loose.
+
+    Raises:
+        InputError: the board is found too rarely, or its views do not constrain the lens.
+    """
+    folder = next(iter(files.values())).parent
+    size, detections, rejected = _detect_all(files, board, pool, tick)
+    shots = list(detections)
+    bundle = first_fit(np.array([detections[shot].pixels for shot in shots]), board.points, size)
+    if known and known.size == size:
+        bundle = replace(bundle, members=(replace(bundle.members[0], known=known),))
+    for last_round in (False, True):
+
+        def refined(view: int, bundle: Bundle = bundle, shots: list[str] = shots) -> np.ndarray:
+            member, detection = bundle.members[0], detections[shots[view]]
+            channels = grey_channels(read_picture(files[shots[view]]))
+            grey, pose = next(islice(channels, detection.channel, None)), bundle.rig_from_board[view]
+            return refine_points(grey, member.pixels[view], detection.reach, board, member.camera, pose)
+
+        pixels = np.array(list(pool.map(refined, range(len(shots)))))
+        bundle = fit(replace(bundle, members=(replace(bundle.members[0], pixels=pixels),)))
+        errors = rms_px(bundle.residuals(), 1)
+        # Before the lens is chosen, a view near the picture's edge may fit badly and be right.
+        kept = errors < max(4 * np.median(errors), 1.0) * (1 if last_round else 3)
+        for view in np.flatnonzero(~kept):
+            rejected[shots[view]] = f"its points are {errors[view]:.1f} px from any flat board's"
+        shots = [shot for shot, keep in zip(shots, kept, strict=True) if keep]
+        if len(shots) < LEAST_VIEWS:
+            raise InputError(f"{folder}: only {len(shots)} views fit one lens. {TILT_ADVICE}")
+        bundle = fit(only_views(bundle, kept))
+        _check_constrained(bundle, folder)
+        choice = choose_lens(bundle)
+        bundle = choice.bundle
+    return CameraFit(files, shots, bundle, choice.held_out_px, rejected)
+
+
+def _detect_all(
+    files: Mapping[str, Path], board: Board, pool: ThreadPoolExecutor, tick: Callable[[], None]
+) -> tuple[tuple[int, int], dict[str, Detection], dict[str, str]]:
+    def search(file: Path) -> tuple[tuple[int, int], Detection] | None:
+        try:
+            picture = read_picture(file)
+        except DamagedPictureError:
+            return None
+        return (picture.shape[1], picture.shape[0]), detect_board(picture, board)
+
+    sizes, found, rejected = {}, {}, {}
+    others: Counter[tuple[int, int]] = Counter()
+    for (shot, file), result in zip(files.items(), pool.map(search, files.values()), strict=True):
+        tick()
+        if result is None:
+            rejected[shot] = "the file is damaged"
+            continue
+        sizes[result[0]], detection = file, result[1]
+        if len(sizes) > 1:
+            first, second = (f"{f.name} is {w}×{h}" for (w, h), f in sizes.items())
+            raise InputError(f"{file.parent}: {first}, but {second}. Keep pictures of one size.")
+        if detection.pixels is None:
+            rejected[shot] = "the whole board was not found"
+            others.update([detection.other_grid] if detection.other_grid else [])
+        else:
+            found[shot] = detection
+    usual, votes = others.most_common(1)[0] if others else ((0, 0), 0)
+    if votes > len(found) and board.kind != "acircles" and {*usual} != {board.columns, board.rows}:
+        columns, rows = usual if board.columns >= board.rows else usual[::-1]
+        if len(found) < LEAST_VIEWS or columns * rows > len(board.points):
+            raise InputError(
+                f"{file.parent}: {votes} pictures show a grid of {columns}×{rows}, not {board}. "
+                f"Count inner corners or centres: --board {replace(board, columns=columns, rows=rows)}"
+            )
+    if len(found) < LEAST_VIEWS:
+        raise InputError(
+            f"{file.parent}: {board} is seen whole in {len(found)} of {len(files)} pictures, and "
+            f"{LEAST_VIEWS} are needed. Check --board, and that the pattern is clear. {TILT_ADVICE}"
+        )
+    return next(iter(sizes)), found, rejected
+
+
+def _check_constrained(bundle: Bundle, folder: Path) -> None:
+    """A board that only ever faces the camera fits a longer lens further away just as well."""
+    depths = transform(bundle.rig_from_board, bundle.points)[..., 2]
+    perspective = np.sort(np.ptp(depths, axis=1) / depths.mean(axis=1))[-2]
+    share = deviations(bundle)[0][0][0] / abs(bundle.members[0].camera.fx)
+    if perspective < 0.02 or not share < MAX_FOCAL_SIGMA:
+        raise InputError(
+            f"{folder}: the views leave the focal length unconstrained, since the board faces "
+            f"the camera the same way in all of them. {TILT_ADVICE}"
+        )
