@@ -29,6 +29,7 @@ CASES = {
     "room": Simulation(100, 2.5),
     "room, thermal 60 ms late": Simulation(100, 2.5, scale=0.5, faults=Faults(0.06)),
     "bare wall": Simulation(101, 2.5, scale=0.5, wall=True),
+    "every sixth frame, 60°/s": Simulation(102, 6, scale=0.5, rate_hz=5, pace=2),
     "every sixth frame, 90°/s": Simulation(102, 6, scale=0.5, rate_hz=5, pace=3),
 }
 

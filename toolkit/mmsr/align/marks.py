@@ -7,6 +7,8 @@ from numba import njit
 from mmsr.align.depth import warp_depth
 from mmsr.align.frames import DepthFrame, PictureFrame
 
+_ENOUGH = 200
+
 Marks = tuple[np.ndarray, ...]
 """For each level of a pyramid, the N×7 marks that `picture_residuals` takes."""
 
@@ -18,6 +20,7 @@ def select_marks(picture: PictureFrame, depth: DepthFrame, camera_from_depth: np
     # An outline moves with the thing in front, so marks beside a step take the nearer depth.
     nearest = cv2.dilate(inverse, np.ones((5, 5), np.uint8))
     inverse = np.where(nearest > 1.08 * inverse, nearest, inverse)
+    flat = (nearest - cv2.erode(inverse, np.ones((9, 9), np.uint8)) < 0.15 * nearest).view(np.uint8)
     marks = []
     for camera, level in zip(picture.cameras, picture.levels, strict=True):
         gx = cv2.Sobel(level, -1, 1, 0, ksize=1, scale=0.5)
@@ -27,6 +30,10 @@ def select_marks(picture: PictureFrame, depth: DepthFrame, camera_from_depth: np
         least = float(max(min(6 * quiet, steep), 1e-3 * steepness.max(), 1e-9))
         depths = cv2.resize(inverse, camera.size, interpolation=cv2.INTER_NEAREST_EXACT)
         y, x = _best_of_cells(steepness * (depths > 0), max(2, camera.size[0] // 64), least).T
+        # Outlines slide over round things and blend two depths, so surface detail goes first.
+        inner = cv2.resize(flat, camera.size, interpolation=cv2.INTER_NEAREST_EXACT)[y, x] > 0
+        if inner.sum() > _ENOUGH:
+            y, x = y[inner], x[inner]
         weight = 1 / np.hypot(steepness[y, x], 2 * least)
         points = camera.rays()[y, x] / depths[y, x, None]
         columns = [points, level[y, x], weight, gx[y, x], gy[y, x]]
