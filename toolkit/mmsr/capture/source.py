@@ -1,0 +1,92 @@
+"""What the recorder needs from a camera. A back end is one module that offers it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from threading import Event
+from typing import Protocol
+
+import numpy as np
+
+from mmsr.errors import MmsrError
+from mmsr.rig import Sensor
+from mmsr.settings import Settings
+
+
+class CameraError(MmsrError):
+    """A camera cannot be opened, delivers what it should not, or has stopped."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One picture of the stream `visible` (RGB uint8), `depth` (uint16), `thermal` or `depth-ir`.
+
+    `picture` owns its memory. `device_s` and `counter` are the device's own, not yet unwrapped.
+    """
+
+    stream: str
+    picture: np.ndarray
+    device_s: float | None = None
+    counter: int | None = None
+
+
+@dataclass(frozen=True)
+class Description:
+    """What an open device knows of itself.
+
+    Attributes:
+        cameras: `rig.yaml` entries. Any `from_reference` is from this device's depth camera.
+        settings: plain values that affect the pictures, such as emissivity, for the session's log.
+        clock_wrap_s, counter_wrap: where the device's clock and counters start again from 0.
+        live: false for a file, which can wait for the disk and whose own times name its frames.
+    """
+
+    name: str
+    cameras: Mapping[str, Sensor]
+    settings: Mapping[str, object] = field(default_factory=dict)
+    clock_wrap_s: float | None = None
+    counter_wrap: int | None = None
+    live: bool = True
+    simulated: bool = False
+
+
+class Source(Protocol):
+    """An open device. All its streams share one clock."""
+
+    @property
+    def description(self) -> Description: ...
+
+    def frames(self, stop: Event) -> Iterator[Frame]:
+        """Frames as they arrive, until `stop` is set (noticed within a second) or a file ends.
+
+        Raises:
+            CameraError: the device failed, or has sent nothing for some seconds.
+        """
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Device:
+    """An attached camera. `id` is what `CameraOptions.device` takes."""
+
+    backend: str
+    id: str
+    name: str
+    streams: tuple[str, ...]
+
+
+class CameraOptions(Settings):
+    """One camera of a preset. What is left out is the device's own best or present setting.
+
+    Attributes:
+        device: a serial number, name or path; by default the first of its back end.
+        model: for back ends that serve several kinds of camera.
+        features: settings by the device's own names, applied last.
+    """
+
+    backend: str
+    device: str | None = None
+    model: str | None = None
+    size: tuple[int, int] | None = None
+    rate_hz: float | None = None
+    features: dict[str, bool | int | float | str] = {}  # noqa: RUF012 (pydantic copies it)
