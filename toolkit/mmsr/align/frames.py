@@ -13,11 +13,10 @@ from mmsr.align.depth import invert_depth, oriented_points, shrink
 from mmsr.pictures import DamagedPictureError
 from mmsr.rig import Camera
 from mmsr.session import Session
+from mmsr.session.layout import FREEZE_S
 
 WORKING_WIDTH = 400
 """Tracking shrinks every picture by a whole factor to at most this width."""
-FREEZE_S = 0.12
-"""A thermal picture that stands longer is frozen; 9 Hz cameras repeat theirs for less."""
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,11 @@ from mmsr import __version__
 from mmsr.cli.align import align
 from mmsr.cli.bench import bench
 from mmsr.cli.calibrate import calibrate
+from mmsr.cli.capture import capture
 from mmsr.cli.data import data
 from mmsr.cli.demo import demo
+from mmsr.cli.devices import devices
+from mmsr.cli.rig import rig
 from mmsr.cli.train import train
 from mmsr.errors import MmsrError
 
@@ -37,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, calibrate, align, data, train, bench],
+    commands=[demo, devices, capture, calibrate, rig, align, data, train, bench],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)

@@ -23,9 +23,14 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def write_page(path: Path, template: str, **content: object) -> None:
+def render_page(template: str, **content: object) -> str:
     """Fill a template from `report/templates`. All text is escaped."""
-    write_text(path, _TEMPLATES.get_template(template).render(version=__version__, **content))
+    return _TEMPLATES.get_template(template).render(version=__version__, **content)
+
+
+def write_page(path: Path, template: str, **content: object) -> None:
+    """Write what `render_page` gives, atomically."""
+    write_text(path, render_page(template, **content))
 
 
 def picture_uri(picture: np.ndarray, *, max_width: int = 640, lossless: bool = False) -> str:

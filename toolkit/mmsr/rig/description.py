@@ -14,6 +14,8 @@ from mmsr.rig.pose import invert
 from mmsr.settings import Settings
 
 MAX_BASELINE_M = 2.0
+RECORDING_KEYS = {"metres_per_count", "kelvin_per_count", "max_count", "time_offset_s"}
+"""The keys of a camera that outlast a new lens or place."""
 Side = Annotated[int, Field(ge=8, le=16384)]
 Positive = Annotated[float, Field(gt=0)]
 Row = tuple[float, float, float, float]
@@ -155,10 +157,24 @@ class Rig(Settings):
         """`a_from_b`. Raises `InputError` if either camera's place is not known."""
         return self._from_reference(a) @ invert(self._from_reference(b))
 
+    def to_yaml(self) -> str:
+        """The text of `rig.yaml`."""
+        content = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
+        return yaml.safe_dump(content, sort_keys=False, default_flow_style=None)
+
+    def with_units_of(self, recorded: "Rig") -> "Rig":
+        """This calibration for a recording. Units are settings of a device, not of its lens."""
+        cameras = dict(self.cameras)
+        for name in cameras.keys() & recorded.cameras.keys():
+            units = {"metres_per_count", "kelvin_per_count", "max_count"}
+            cameras[name] = cameras[name].model_copy(
+                update=recorded.cameras[name].model_dump(include=units)
+            )
+        return self.model_copy(update={"cameras": cameras, "simulated": recorded.simulated})
+
     def save(self, path: Path) -> None:
         """Write `rig.yaml` atomically."""
-        content = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
-        write_text(path, yaml.safe_dump(content, sort_keys=False, default_flow_style=None))
+        write_text(path, self.to_yaml())
 
     def _from_reference(self, name: str) -> np.ndarray:
         if name == self.reference:

@@ -10,6 +10,9 @@ import numpy as np
 from mmsr.errors import InputError
 from mmsr.pictures import list_pictures
 
+CAPTURE_LOG = "capture.json"
+FREEZE_S = 0.12
+"""A thermal picture that stands longer is frozen; 9 Hz cameras repeat theirs for less."""
 FOLDER_NAMES = {
     "visible": ("visible", "rgb", "color", "colour"),
     "depth": ("depth",),

@@ -1,5 +1,7 @@
 """A recording on disk, checked against its rig."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +11,7 @@ from mmsr.data.thermal import ThermalPicture, read_thermal
 from mmsr.errors import InputError
 from mmsr.pictures import read_colour, read_picture
 from mmsr.rig import Rig
-from mmsr.session.layout import capture_times, find_streams, match_shots
-
-_UNITS = ("metres_per_count", "kelvin_per_count", "max_count")
+from mmsr.session.layout import CAPTURE_LOG, capture_times, find_streams, match_shots
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,7 @@ def open_session(folder: Path, *, rig_file: Path | None = None, stills: bool = F
             f"{own if own.exists() else source}: cameras.depth.metres_per_count is missing. "
             "Add it; millimetres are 0.001."
         )
+    stills = stills or _took_stills(folder)
     streams = _shots(files) if stills else {name: _frames(files[name]) for name in files}
     return Session(folder, rig, source, streams, stills)
 
@@ -135,15 +136,14 @@ def _read_rig(folder: Path, newer: Path | None) -> Rig:
         if not own.exists():
             raise InputError(f"{own}: is missing. Run `mmsr calibrate`, or pass --rig FILE.")
         return Rig.load(own)
-    rig = Rig.load(newer)
-    if not own.exists():
-        return rig
-    recorded = Rig.load(own)
-    cameras = dict(rig.cameras)
-    for name in cameras.keys() & recorded.cameras.keys():
-        units = {key: getattr(recorded.cameras[name], key) for key in _UNITS}
-        cameras[name] = cameras[name].model_copy(update=units)
-    return rig.model_copy(update={"cameras": cameras, "simulated": recorded.simulated})
+    return Rig.load(newer).with_units_of(Rig.load(own)) if own.exists() else Rig.load(newer)
+
+
+def _took_stills(folder: Path) -> bool:
+    """What the capture's own log says. A session aligns without one."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return bool(json.loads((folder / CAPTURE_LOG).read_bytes())["stills"])
+    return False
 
 
 def _frames(files: list[Path]) -> Stream:

@@ -1,0 +1,74 @@
+"""From what the user asked for to open cameras."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+
+from mmsr.capture.backends import backend
+from mmsr.capture.devices import list_devices
+from mmsr.capture.simulated import SIMULATIONS, SimulatedSource
+from mmsr.capture.source import CameraError, CameraOptions, Source
+from mmsr.errors import InputError
+from mmsr.settings import Settings
+
+
+class Preset(Settings):
+    """The cameras of one rig, and how to set them."""
+
+    description: str = ""
+    cameras: list[CameraOptions]
+
+
+def load_preset(name: str) -> Preset:
+    """A built-in preset, or a YAML file of one's own."""
+    folder = Path(str(resources.files("mmsr.configs"))) / "rigs"
+    known = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    if name not in known and not Path(name).is_file():
+        raise InputError(f"--preset {name}: is no file, and none of {', '.join(known)}.")
+    return Preset.load(known.get(name, Path(name)))
+
+
+@contextmanager
+def open_sources(
+    source: str | None = None, preset: str | None = None, *, stills: bool = False
+) -> Iterator[list[Source]]:
+    """Open the simulator or a RealSense recording (`source`), a preset's cameras, or else every
+    attached one. For `stills`, a depth camera adds its infrared view."""
+    if source and preset:
+        raise InputError("--source and --preset both choose the cameras. Give one of them.")
+    with ExitStack() as stack:
+        if source:
+            yield [stack.enter_context(closing(_open_stand_in(source, stills)))]
+            return
+        wanted = load_preset(preset).cameras if preset else _attached()
+        if not wanted:
+            raise InputError(f"{preset}: lists no cameras. Add one.")
+        yield [
+            stack.enter_context(closing(backend(own.backend).open_source(own, infrared=stills)))
+            for own in wanted
+        ]
+
+
+def _open_stand_in(source: str, stills: bool) -> Source:
+    if source in SIMULATIONS:
+        return SimulatedSource(replace(SIMULATIONS[source], pace=0.0 if stills else 1.0))
+    if not Path(source).is_file():
+        raise InputError(
+            f"--source {source}: is no RealSense recording (.bag or .db3), and none of "
+            f"{', '.join(SIMULATIONS)}."
+        )
+    from mmsr.capture.backends.realsense import open_recording
+
+    return open_recording(Path(source), infrared=stills)
+
+
+def _attached() -> list[CameraOptions]:
+    attached = list_devices()
+    if not attached.devices:
+        raise CameraError(
+            "No camera is attached. `mmsr devices` says what to install; "
+            "--source sim records the simulated rig."
+        )
+    return [CameraOptions(backend=own.backend, device=own.id) for own in attached.devices]

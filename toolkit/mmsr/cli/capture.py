@@ -1,0 +1,142 @@
+"""`mmsr capture`: cameras into a session."""
+
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mmsr.cli.console import PATH, json_option, note, print_json
+
+if TYPE_CHECKING:
+    from mmsr.capture.recorder import Recorder
+    from mmsr.rig.board import Board
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=PATH, required=False)
+@click.option("--rig", type=PATH, metavar="FILE", help="The calibration to store in the session.")
+@click.option(
+    "--source", metavar="sim|FILE", help="sim, sim:paper, sim:lepton, or a RealSense .bag or .db3."
+)
+@click.option("--preset", metavar="NAME|FILE", help="The cameras and their settings, as `paper`.")
+@click.option("--seconds", type=float, metavar="N", help="Stop after this long.")
+@click.option("--stills", is_flag=True, help="Take one shot a key press.")
+@click.option("--board", metavar="SPEC", help="Take stills, and say who saw this board.")
+@click.option("--preview", is_flag=True, help="Show the streams in a browser on this computer.")
+@json_option
+def capture(
+    folder: Path | None,
+    rig: Path | None,
+    source: str | None,
+    preset: str | None,
+    seconds: float | None,
+    stills: bool,
+    board: str | None,
+    preview: bool,
+    as_json: bool,
+) -> None:
+    """Record a session: by default from the attached cameras, into a new dated folder, until
+    Ctrl-C. An existing session is never overwritten.
+
+    \b
+    Examples:
+      mmsr capture board-shots --stills --board chess:8x6:30mm --preview
+      mmsr capture kitchen --rig board-shots/rig.yaml --seconds 20
+      mmsr capture rehearsal --source sim --seconds 3
+    """
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    from mmsr.capture.folder import refuse_used
+    from mmsr.capture.opening import open_sources
+    from mmsr.capture.preview import serve_preview
+    from mmsr.capture.recorder import CaptureSettings, Recorder
+    from mmsr.rig.board import Board
+
+    folder = folder or Path(datetime.now().strftime("session-%Y%m%d-%H%M%S"))
+    pattern, stills = Board.parse(board) if board else None, stills or bool(board)
+    settings = CaptureSettings.parse({"seconds": seconds, "stills": stills, "rig": rig}, "options")
+    refuse_used(folder)
+    with ExitStack() as stack:
+        stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
+        sources = stack.enter_context(open_sources(source, preset, stills=stills))
+        recorder = stack.enter_context(Recorder(sources, folder, settings))
+        # A second Ctrl-C must not cut short the writing of the queued frames.
+        stack.callback(signal.signal, signal.SIGINT, signal.SIG_IGN)
+        with suppress(KeyboardInterrupt, EOFError):
+            if preview:
+                note(f"Preview: {stack.enter_context(serve_preview(recorder))}")
+            how = "Any key takes a shot; q ends." if stills else "Ctrl-C ends."
+            note(f"Recording into {folder}. {how}")
+            with Live(
+                get_renderable=lambda: Text(str(recorder.status()), no_wrap=True),
+                console=Console(stderr=True),
+                transient=True,
+            ):
+                if stills:
+                    _take_stills(recorder, pattern)
+                while not stills and recorder.running(0.1):
+                    pass
+    _summarise(recorder, stills, pattern, as_json)
+
+
+def _key_presses() -> Iterator[str]:
+    keys = iter(click.getchar, "") if sys.stdin.isatty() else sys.stdin
+    for key in keys:
+        if key.strip().lower() == "q":
+            return
+        yield key
+
+
+def _take_stills(recorder: "Recorder", board: "Board | None") -> None:
+    from mmsr.calibrate.detection import detect_board
+
+    for number, _ in enumerate(_key_presses(), 1):
+        if not recorder.running():
+            return
+        shot = recorder.take_still()
+        sees = {
+            name: detect_board(picture, board).pixels is not None
+            for name, picture in shot.items()
+            if board and name != "depth"
+        }
+        verdicts = [f"{name} {'sees' if saw else 'misses'} the board" for name, saw in sees.items()]
+        note(f"Shot {number}: {', '.join(verdicts) or 'taken'}.")
+
+
+def _summarise(recorder: "Recorder", stills: bool, board: "Board | None", as_json: bool) -> None:
+    status, name = recorder.status(), shlex.quote(str(recorder.folder))
+    thermal = recorder.rig.cameras.get("thermal")
+    if board or (stills and thermal and not thermal.camera):
+        following = f"mmsr calibrate {name} --board {board or 'SPEC'}"
+    elif thermal and thermal.camera:
+        following = f"mmsr align {name}"
+    elif thermal:
+        following = f"calibrate the thermal camera, then mmsr align {name} --rig FILE"
+    else:
+        following = "attach a thermal camera; without one, this session cannot give pairs"
+    if as_json:
+        streams = {stream: asdict(counts) for stream, counts in status.streams.items()}
+        folder = recorder.folder
+        print_json(
+            {"folder": folder, "seconds": status.seconds, "streams": streams, "next": following}
+        )
+        return
+    click.echo(
+        f"{recorder.folder}: {status.seconds:.1f} s{' (simulated)' * recorder.rig.simulated}"
+    )
+    for stream, own in status.streams.items():
+        click.echo(
+            f"  {stream}: {own.written} frames, camera at {own.rate_hz:g} Hz; {own.missed} never "
+            f"arrived, {own.dropped} dropped for a slow disk, {own.repeated} sent twice"
+            + (f", {own.freezes} freezes" if stream == "thermal" else "")
+        )
+    click.echo(f"Next: {following}")
