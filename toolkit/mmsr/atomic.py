@@ -1,6 +1,7 @@
 """Writes that leave the old file or the new one, never half of either."""
 
 import errno
+import itertools
 import os
 import secrets
 from collections.abc import Iterator
@@ -55,6 +56,16 @@ def write_bytes(path: Path, content: bytes, *, sync: bool = True) -> None:
 def write_text(path: Path, text: str) -> None:
     """Write a whole UTF-8 file atomically, creating its folder."""
     write_bytes(path, text.encode())
+
+
+def back_up(path: Path) -> Path | None:
+    """Copy a file, if there is one, to the first free name of `NAME.bak`, `NAME.bak1`…"""
+    if not path.is_file():
+        return None
+    names = (path.with_name(f"{path.name}.bak{number or ''}") for number in itertools.count())
+    backup = next(name for name in names if not name.exists())
+    write_bytes(backup, path.read_bytes())
+    return backup
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:

@@ -1,0 +1,63 @@
+"""One camera from a file of any format, checked as `rig.yaml` checks its own."""
+
+import numpy as np
+
+from mmsr.errors import InputError
+from mmsr.rig.description import Sensor
+from mmsr.rig.importing import kalibr, opencv, ros
+from mmsr.rig.importing.source import Found, Source, unsupported
+from mmsr.settings import MAX_YAML_BYTES, read_yaml
+
+
+def read_camera(source: Source) -> Found:
+    """Raises `InputError` if the file is in none of the formats."""
+    try:
+        with source.file.open("rb") as file:
+            start = file.read(MAX_YAML_BYTES)
+    except OSError as error:
+        raise InputError(
+            f"{source.file}: cannot be read ({error.strerror}). Check the path."
+        ) from error
+    if start.startswith(b"#ROSBAG"):
+        raise InputError(f"{source.file}: is a ROS bag. Save its camera_info as a YAML file.")
+    if any(mark in start for mark in (b"opencv-matrix", b"<opencv_storage", b"%YAML:")):
+        return opencv.read_camera(source)
+    content = read_yaml(source.file)
+    if isinstance(content, dict) and kalibr.camera_keys(content):
+        return kalibr.read_camera(content, source)
+    if isinstance(content, dict) and "camera_matrix" in content:
+        return ros.read_camera(content, source)
+    raise InputError(
+        f"{source.file}: has no cam0 and no camera_matrix. "
+        "Give a Kalibr camchain, a ROS camera_info file or an OpenCV XML or YAML file."
+    )
+
+
+def to_sensor(name: str, source: Source, found: Found) -> Sensor:
+    """The lens alone. Raises `InputError` for what is ambiguous, or that `Camera` cannot hold."""
+    file, distortion = source.file, found.distortion
+    if distortion.size in (12, 14):
+        if distortion[8:].any():
+            raise unsupported(file, "thin prism" if distortion[8:12].any() else "tilted sensor")
+        distortion = distortion[:8]
+    (fx, skew, cx), (below, fy, cy), last = found.matrix.tolist()
+    if below or not np.allclose(last, [0, 0, 1]):
+        raise InputError(f"{file}: the camera matrix must end in 0, 0, 1. Is it transposed?")
+    if abs(skew) > 1e-5 * abs(fx):
+        raise InputError(f"{file}: a skew of {skew:g} is not supported. Calibrate without skew.")
+    for option, own, given in (
+        ("size", found.size, source.size),
+        ("lens", found.lens, source.lens),
+    ):
+        if own and given and own != given:
+            raise InputError(f"{file}: its {option} is {own}, not {given}. Leave out --{option}.")
+    size, lens = found.size or source.size, found.lens or source.lens
+    if size is None:
+        raise InputError(f"{file}: has no picture size. Give it, as in --size {name} 640x512")
+    if lens is None and distortion.size == 4:
+        raise InputError(
+            f"{file}: four coefficients may be of the usual lens or of a fisheye. "
+            f"Pass --lens {name} brown or --lens {name} fisheye."
+        )
+    entry = {"size": size, "fx": fx, "fy": fy, "cx": cx, "cy": cy, "model": lens or "brown"}
+    return Sensor.parse(entry | {"distortion": distortion.tolist()}, str(file))
