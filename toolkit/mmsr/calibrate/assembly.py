@@ -14,10 +14,9 @@ from mmsr.errors import InputError
 from mmsr.pictures import DamagedPictureError
 from mmsr.rig import Rig, Sensor
 from mmsr.rig.board import Board
+from mmsr.rig.description import RECORDING_KEYS
 from mmsr.rig.pose import invert
 from mmsr.session import Session, Stream
-
-_KEPT = {"metres_per_count", "kelvin_per_count", "max_count", "time_offset_s"}
 
 
 def camera_places(joint: JointFit, earlier: Rig | None) -> dict[str, np.ndarray]:
@@ -50,7 +49,9 @@ def refine_depth_place(
     stream = Stream(tuple(files.values()), np.arange(len(files)))
     session = Session(folder, earlier, folder / "rig.yaml", {"depth": stream}, stills=True)
     first = fits[joint.names[0]].shots
-    poses = dict(zip(first, joint.bundle.rig_from_board[joint.bundle.members[0].poses], strict=True))
+    poses = dict(
+        zip(first, joint.bundle.rig_from_board[joint.bundle.members[0].poses], strict=True)
+    )
     camera = earlier.camera("depth")
     if "depth" in joint.names:
         camera = joint.bundle.members[joint.names.index("depth")].camera
@@ -59,7 +60,9 @@ def refine_depth_place(
         with suppress(DamagedPictureError):
             if shot in poses:
                 pose = places["depth"] @ poses[shot]
-                views.append((poses[shot], board_points(session.depth_m(index), camera, pose, board)))
+                views.append(
+                    (poses[shot], board_points(session.depth_m(index), camera, pose, board))
+                )
     views = [view for view in views if len(view[1]) >= 50]
     if len(views) < LEAST_SHARED:
         raise InputError(
@@ -72,13 +75,18 @@ def refine_depth_place(
 
 
 def assemble_rig(
-    joint: JointFit, places: Mapping[str, np.ndarray], earlier: Rig | None, result: CalibrationResult
+    joint: JointFit,
+    places: Mapping[str, np.ndarray],
+    earlier: Rig | None,
+    result: CalibrationResult,
 ) -> Rig:
     """Units and clocks carry over from the earlier file, and so does its reference camera."""
     sensors = dict(earlier.cameras) if earlier else {}
     for name, member in zip(joint.names, joint.bundle.members, strict=True):
-        kept = sensors[name].model_dump(include=_KEPT) if name in sensors else {}
-        sensors[name] = Sensor.of(member.camera, uncertainty=result.cameras[name].uncertainty, **kept)
+        kept = sensors[name].model_dump(include=RECORDING_KEYS) if name in sensors else {}
+        sensors[name] = Sensor.of(
+            member.camera, uncertainty=result.cameras[name].uncertainty, **kept
+        )
     reference = earlier.reference if earlier else joint.names[0]
     for name in places.keys() - {reference} if reference in places else ():
         matrix = (places[name] @ invert(places[reference])).round(9)

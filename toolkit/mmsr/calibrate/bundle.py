@@ -43,7 +43,9 @@ class Bundle:
     def residuals(self) -> np.ndarray:
         """V×N×2: projected minus found, for the views of one camera after another."""
         projected = [
-            m.camera.project(transform(m.camera_from_rig @ self.rig_from_board[m.poses], self.points))
+            m.camera.project(
+                transform(m.camera_from_rig @ self.rig_from_board[m.poses], self.points)
+            )
             for m in self.members
         ]
         found = np.concatenate([member.pixels for member in self.members])

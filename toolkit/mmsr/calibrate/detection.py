@@ -10,7 +10,7 @@ from mmsr.calibrate.features import blob_features, corner_features
 from mmsr.calibrate.lattice import extent, lattices, place_board
 from mmsr.rig.board import Board
 
-_WIDEST = 1400
+_SMALLEST, _WIDEST = 16, 1400
 _CHESS_REACH = 0.7
 
 
@@ -29,17 +29,27 @@ class Detection:
 
 
 def grey_channels(picture: np.ndarray) -> Iterator[np.ndarray]:
-    """Float32 brightness and then, since some palettes keep that even, warm against cold hues."""
+    """Float32 brightness and then, since some palettes keep that even, two measures of hue."""
     values = np.nan_to_num(picture.astype(np.float32))
     if values.ndim == 2:
         yield values
     else:
         yield cv2.cvtColor(values[..., :3], cv2.COLOR_RGB2GRAY)
         yield values[..., 0] - values[..., 2]
+        yield _rainbow_position(values[..., :3])
+
+
+def _rainbow_position(colours: np.ndarray) -> np.ndarray:
+    """Hue from blue through green to red, carried on at both ends as the colours darken."""
+    hue, _, value = cv2.split(cv2.cvtColor(colours, cv2.COLOR_RGB2HSV))
+    from_green = 180 - (hue + 60) % 360
+    return from_green * (1.5 - 0.5 * value / max(float(value.max()), 1e-9))
 
 
 def detect_board(picture: np.ndarray, board: Board) -> Detection:
     """Look for the board in an H×W or RGB picture."""
+    if min(picture.shape[:2]) < _SMALLEST:
+        return Detection(None)
     find = corner_features if board.kind == "chess" else blob_features
     largest: dict[tuple[int, int], int] = {}
     for channel, grey in enumerate(grey_channels(picture)):
@@ -53,7 +63,9 @@ def detect_board(picture: np.ndarray, board: Board) -> Detection:
                     largest = max(largest, lattice, key=len)
                     continue
                 if board.kind != "chess":
-                    reach = _blob_reach(pixels, features.signature[list(lattice.values())].real, board)
+                    reach = _blob_reach(
+                        pixels, features.signature[list(lattice.values())].real, board
+                    )
                 return Detection(pixels * zoom, reach, channel)
     return Detection(None, other_grid=extent(largest) if largest else None)
 

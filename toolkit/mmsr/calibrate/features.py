@@ -70,7 +70,8 @@ def blob_features(grey: np.ndarray) -> Iterator[Features]:
     small = cv2.resize(soft, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
     backdrop = cv2.resize(cv2.GaussianBlur(small, (0, 0), min(small.shape) / 16), soft.shape[::-1])
     for picture in (soft, soft - backdrop):
-        levels = np.linspace(*np.percentile(picture[::3, ::3], [0.2, 99.8]), 22)[1:-1]
+        low, high = np.percentile(picture[::3, ::3], [0.2, 99.8])
+        levels = np.linspace(low, high, 22)[1:-1]
         for sign in (-1, 1):
             found = [blob for level in levels for blob in _blobs(sign * picture > sign * level)]
             if found:

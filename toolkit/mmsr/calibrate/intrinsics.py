@@ -27,7 +27,11 @@ def first_fit(pixels: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> 
     board = [points.astype(np.float32)] * len(pixels)
     zhang = cv2.initCameraMatrix2D(board, list(pixels.astype(np.float32)), size)[0, 0]
     fits = []
-    for focal, lens in ((zhang, LENSES[0]), (2 * max(size), LENSES[0]), (0.7 * max(size), LENSES[2])):
+    for focal, lens in (
+        (zhang, LENSES[0]),
+        (2 * max(size), LENSES[0]),
+        (0.7 * max(size), LENSES[2]),
+    ):
         if 0.1 * max(size) < focal < 30 * max(size):
             ideal = Camera(size, focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2)
             start = lens.camera(size, lens.values(ideal))
@@ -42,7 +46,9 @@ def posed(lens: Lens, camera: Camera, pixels: np.ndarray, points: np.ndarray) ->
     rays = camera.unproject(pixels)
     poses = []
     for view in np.where(np.isnan(rays), ideal, rays)[..., :2]:
-        _, turn, place = cv2.solvePnP(points, view.copy(), np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
+        _, turn, place = cv2.solvePnP(
+            points, view.copy(), np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP
+        )
         poses.append(pose_from_twist(np.r_[place.ravel(), turn.ravel()]))
     member = Member(lens, camera, np.eye(4), np.arange(len(pixels)), pixels)
     return Bundle((member,), np.array(poses), points)

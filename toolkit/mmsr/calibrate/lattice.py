@@ -48,9 +48,11 @@ def place_board(features: Features, lattice: Lattice, board: Board) -> np.ndarra
     places = {}
     for basis in _BASES:
         offsets = wanted @ basis.T
-        origins, votes = np.unique((known[:, None] - offsets).reshape(-1, 2), axis=0, return_counts=True)
+        origins, votes = np.unique(
+            (known[:, None] - offsets).reshape(-1, 2), axis=0, return_counts=True
+        )
         for origin in origins[votes >= len(wanted) - spare]:
-            cells = [(i, j) for i, j in (origin + offsets).tolist()]
+            cells = list(map(tuple, (origin + offsets).tolist()))
             found = np.reshape([cell in lattice for cell in cells], (board.rows, board.columns))
             if min(found.mean(axis=0).min(), found.mean(axis=1).min()) >= 0.5:
                 places[frozenset(cells)] = (int(found.sum()), cells)
@@ -59,7 +61,9 @@ def place_board(features: Features, lattice: Lattice, board: Board) -> np.ndarra
         return None
     return np.array(
         [
-            features.pixels[lattice[cell]] if cell in lattice else _predict(features, lattice, cell)[0]
+            features.pixels[lattice[cell]]
+            if cell in lattice
+            else _predict(features, lattice, cell)[0]
             for cell in ranked[0][1]
         ]
     )
@@ -84,7 +88,7 @@ def _first_cell(features: Features, seed: int) -> Lattice | None:
     offsets = features.pixels - features.pixels[seed]
     lengths = np.linalg.norm(offsets, axis=1)
     near = [i for i in np.argsort(lengths)[1:16] if lengths[i] > 3]
-    near = [i for i in np.array(near, int)[_alike(features, seed)[near]]][:5]
+    near = list(np.array(near, int)[_alike(features, seed)[near]])[:5]
     for a, b in sorted(itertools.combinations(near, 2), key=lambda two: lengths[list(two)].sum()):
         turn = offsets[a, 0] * offsets[b, 1] - offsets[a, 1] * offsets[b, 0]
         if abs(turn) < 0.5 * lengths[a] * lengths[b] or lengths[b] > 3 * lengths[a]:
@@ -114,7 +118,10 @@ def _grow(features: Features, lattice: Lattice) -> Lattice:
             misses = np.linalg.norm((features.pixels - expected) @ np.linalg.pinv(axes), axis=1)
             misses[~_alike(features, lattice[support[cell][0]])] = np.inf
             best = int(misses.argmin())
-            if misses[best] < (0.45 if features.neighbour_ratio > 0 else 0.3) and best not in lattice.values():
+            if (
+                misses[best] < (0.45 if features.neighbour_ratio > 0 else 0.3)
+                and best not in lattice.values()
+            ):
                 lattice[cell] = best
 
 

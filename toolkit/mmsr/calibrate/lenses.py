@@ -32,7 +32,9 @@ class Lens:
         named = dict(zip(self.names, values.tolist(), strict=True))
         order = _ORDER[self.model][: 8 if "k6" in named else 5]
         distortion = tuple(named.get(name, 0.0) for name in order)
-        return Camera(size, named["fx"], named["fy"], named["cx"], named["cy"], distortion, self.model)
+        return Camera(
+            size, named["fx"], named["fy"], named["cx"], named["cy"], distortion, self.model
+        )
 
     def values(self, camera: Camera) -> np.ndarray:
         """The parameters nearest to any camera's, to start a fit from."""
@@ -45,8 +47,8 @@ class Lens:
         """The values to expect before seeing any board, and one over their deviations.
 
         Lenses are mounted nearly centred and square. Without that knowledge, views that keep to the
-        middle let a slightly bent board pass for a far-off centre or a wild polynomial. A `known` calibration, such as
-        the maker's, says more.
+        middle let a slightly bent board pass for a far-off centre or a wild polynomial. A `known`
+        calibration, such as the maker's, says more.
         """
         centre = Camera(size, 1, 1, (size[0] - 1) / 2, (size[1] - 1) / 2)
         sigmas = {"cx": 0.03 * max(size), "cy": 0.03 * max(size), "p1": 0.003, "p2": 0.003}
@@ -54,7 +56,9 @@ class Lens:
         if known:
             sigmas |= dict.fromkeys(("fx", "fy", "cx", "cy"), 0.005 * known.fx)
             sigmas |= dict.fromkeys(self.free, 0.05) | {"p1": 0.001, "p2": 0.001}
-        return self.values(known or centre), 1 / np.array([sigmas.get(n, np.inf) for n in self.names])
+        return self.values(known or centre), 1 / np.array(
+            [sigmas.get(n, np.inf) for n in self.names]
+        )
 
 
 LENSES = (

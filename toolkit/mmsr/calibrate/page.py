@@ -64,7 +64,10 @@ def _charts(bundle: Bundle) -> list[Chart]:
 
 def _views(own: CameraFit, bundle: Bundle) -> list[_View]:
     errors, pixels = rms_px(bundle.residuals(), 1), bundle.members[0].pixels
-    unused = [_View(own.files[s].name, _thumbnail(own.files[s]), why, False) for s, why in own.rejected.items()]
+    unused = [
+        _View(own.files[s].name, _thumbnail(own.files[s]), why, False)
+        for s, why in own.rejected.items()
+    ]
     return unused + [
         _View(own.files[shot].name, _thumbnail(own.files[shot], points), f"{error:.2f} px", True)
         for shot, points, error in zip(own.shots, pixels, errors, strict=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
-from mmsr.atomic import refuse_existing, write_bytes
+from mmsr.atomic import back_up, refuse_existing
 from mmsr.calibrate.assembly import assemble_rig, camera_places, refine_depth_place
 from mmsr.calibrate.joint import fit_jointly
 from mmsr.calibrate.page import write_report
@@ -87,7 +87,7 @@ def calibrate_rig(
             "Check the board's size and pitch."
         ) from None
     write_report(paths["report"], result, fits, joint, rig.simulated)
-    backup = _back_up(output) if output.exists() else None
+    backup = back_up(output)
     rig.save(output)
     return result.model_copy(update=paths | {"backup": backup})
 
@@ -117,10 +117,3 @@ def _stored_result(path: Path) -> CalibrationResult | None:
     with suppress(InputError, ValidationError):
         return CalibrationResult.model_validate(Rig.load(path).calibration)
     return None
-
-
-def _back_up(path: Path) -> Path:
-    names = (f"{path.name}.bak{number or ''}" for number in itertools.count())
-    backup = next(path.with_name(name) for name in names if not path.with_name(name).exists())
-    write_bytes(backup, path.read_bytes())
-    return backup

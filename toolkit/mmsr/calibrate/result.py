@@ -13,7 +13,12 @@ from mmsr.calibrate.joint import JointFit
 from mmsr.calibrate.single import CameraFit
 from mmsr.rig.board import Board
 
-_SIDES = {"left": np.s_[:, :4], "right": np.s_[:, -4:], "top": np.s_[:4], "bottom": np.s_[-4:]}
+_SIDES: dict[str, slice | tuple[slice, slice]] = {
+    "left": np.s_[:, :4],
+    "right": np.s_[:, -4:],
+    "top": np.s_[:4],
+    "bottom": np.s_[-4:],
+}
 
 
 class CameraResult(BaseModel):

@@ -64,8 +64,13 @@ def calibrate_camera(
         def refined(view: int, bundle: Bundle = bundle, shots: list[str] = shots) -> np.ndarray:
             member, detection = bundle.members[0], detections[shots[view]]
             channels = grey_channels(read_picture(files[shots[view]]))
-            grey, pose = next(islice(channels, detection.channel, None)), bundle.rig_from_board[view]
-            return refine_points(grey, member.pixels[view], detection.reach, board, member.camera, pose)
+            grey, pose = (
+                next(islice(channels, detection.channel, None)),
+                bundle.rig_from_board[view],
+            )
+            return refine_points(
+                grey, member.pixels[view], detection.reach, board, member.camera, pose
+            )
 
         pixels = np.array(list(pool.map(refined, range(len(shots)))))
         bundle = fit(replace(bundle, members=(replace(bundle.members[0], pixels=pixels),)))
@@ -114,9 +119,10 @@ def _detect_all(
     if votes > len(found) and board.kind != "acircles" and {*usual} != {board.columns, board.rows}:
         columns, rows = usual if board.columns >= board.rows else usual[::-1]
         if len(found) < LEAST_VIEWS or columns * rows > len(board.points):
+            seen = replace(board, columns=columns, rows=rows)
             raise InputError(
                 f"{file.parent}: {votes} pictures show a grid of {columns}×{rows}, not {board}. "
-                f"Count inner corners or centres: --board {replace(board, columns=columns, rows=rows)}"
+                f"Count inner corners or centres: --board {seen}"
             )
     if len(found) < LEAST_VIEWS:
         raise InputError(

@@ -20,7 +20,12 @@ from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_js
 @overwrite_option
 @json_option
 def calibrate(
-    folder: Path, board: str, output: Path | None, refine_depth: bool, overwrite: bool, as_json: bool
+    folder: Path,
+    board: str,
+    output: Path | None,
+    refine_depth: bool,
+    overwrite: bool,
+    as_json: bool,
 ) -> None:
     """Calibrate every camera that has board pictures in DIR.
 
