@@ -8,8 +8,9 @@ from click.testing import CliRunner
 from mmsr.cli import main
 from mmsr.demo import DemoPlan, run_demo
 from mmsr.errors import OutputError
+from mmsr.rig import Rig
 
-TINY = DemoPlan(rooms=3, seconds=0.3, scale=0.25, steps=2)
+TINY = DemoPlan(views=12, rooms=3, seconds=0.3, scale=0.25, steps=2)
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +31,16 @@ def test_rooms_are_aligned_split_scored_and_shown(finished):
     for room in finished.rooms:
         assert room.error_px < 0.5 < room.homography_error_px
         assert f">{room.error_px:.2f}<" in page
+
+
+def test_rooms_are_aligned_with_the_rig_that_the_demo_calibrated(finished):
+    folder, calibration = finished.report.parent, finished.calibration
+    found, true = Rig.load(folder / "rig.yaml"), TINY.boards().rig
+    error_percent = 100 * abs(found.camera("thermal").fx / true.camera("thermal").fx - 1)
+    assert 0 < error_percent <= calibration.focal_error_percent + 1e-9 < 1
+    page = finished.report.read_text(encoding="utf-8")
+    assert f"{calibration.translation_error_mm:.2f} mm" in page
+    assert 'href="rig-report.html"' in page and (folder / "rig-report.html").exists()
 
 
 def test_run_again_the_command_prints_the_results_and_writes_nothing(finished, monkeypatch):
@@ -69,7 +80,15 @@ def test_another_plan_needs_overwrite_which_spares_other_files(finished, tmp_pat
 
 
 @pytest.mark.parametrize(
-    "name", ["report.html", "pairs.h5", "job.json", "sessions/room-1/rig.yaml"]
+    "name",
+    [
+        "report.html",
+        "pairs.h5",
+        "job.json",
+        "rig.yaml",
+        "boards/rig.yaml",
+        "sessions/room-1/rig.yaml",
+    ],
 )
 def test_a_users_file_is_refused_before_any_work(tmp_path, name):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -16,9 +16,9 @@ from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_js
 def demo(folder: Path, overwrite: bool, as_json: bool) -> None:
     """Run the whole chain on a simulated rig.
 
-    Records several rooms, aligns them, splits them by scene, trains briefly and prints the table.
-    It needs no download and no hardware. All goes into DIR (by default mmsr-demo), where
-    report.html shows the pairs and the results. Run again, it resumes.
+    Calibrates the rig, records several rooms, aligns them, splits them by scene, trains briefly and
+    prints the table. It needs no download and no hardware. All goes into DIR (by default
+    mmsr-demo), where report.html shows the pairs and the results. Run again, it resumes.
 
     \b
     Examples:
@@ -35,6 +35,12 @@ def demo(folder: Path, overwrite: bool, as_json: bool) -> None:
     if as_json:
         print_json({"simulated": True} | asdict(run) | {"results": run.results.model_dump()})
         return
+    rig = run.calibration
+    click.echo(
+        f"True calibration error, from {rig.found} simulated boards: focal lengths "
+        f"{rig.focal_error_percent:.2f}%, pose {rig.translation_error_mm:.2f} mm "
+        f"and {rig.rotation_error_deg:.3f}°\n"
+    )
     click.secho("True alignment error, on simulated data (median, in thermal pixels)\n", bold=True)
     click.echo("Room     Split  Pairs  In 3-D  One homography")
     click.echo("-------  -----  -----  ------  --------------")

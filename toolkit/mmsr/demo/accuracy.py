@@ -36,16 +36,24 @@ class RoomAccuracy:
 
 
 def compare_pairs(
-    dataset: Path, sessions: Path, simulations: Mapping[str, Simulation], progress: Progress
+    dataset: Path,
+    sessions: Path,
+    rig_file: Path,
+    simulations: Mapping[str, Simulation],
+    progress: Progress,
 ) -> dict[str, list[Comparison]]:
-    """Measure every pair, by scene. `sessions` holds a folder for each of `simulations`."""
-    opened = {scene: open_session(sessions / scene) for scene in simulations}
+    """Measure every pair, by scene.
+
+    `sessions` holds a folder for each of `simulations`, which were aligned with `rig_file`.
+    """
+    opened = {scene: open_session(sessions / scene, rig_file=rig_file) for scene in simulations}
     rooms: dict[str, list[Comparison]] = {scene: [] for scene in simulations}
     with PairsFile(dataset) as file:
         for done, pair in enumerate(file):
             progress("Measuring against the truth", done, len(file))
-            flat = _by_homography(opened[pair.scene], pair)
-            errors = (alignment_error_px(simulations[pair.scene], each) for each in (pair, flat))
+            session, simulation = opened[pair.scene], simulations[pair.scene]
+            flat = _by_homography(session, pair)
+            errors = (alignment_error_px(simulation, each, session.rig) for each in (pair, flat))
             rooms[pair.scene].append(Comparison(pair, flat, *(float(np.median(e)) for e in errors)))
     return rooms
 

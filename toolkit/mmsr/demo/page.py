@@ -1,4 +1,4 @@
-"""The demo's one page: the pairs, their true errors and the table."""
+"""The demo's one page: the calibration, the pairs, their true errors and the table."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 from mmsr.bench.report import Section
 from mmsr.data.pairs import Pair
 from mmsr.demo.accuracy import Comparison, room_accuracy
+from mmsr.demo.calibration import CalibrationAccuracy
 from mmsr.report.page import false_colour, picture_uri, write_page
 
 _OUTLINE = (0, 255, 255)
@@ -21,12 +22,18 @@ class _Panel:
     picture: str
 
 
-def write_demo_page(path: Path, rooms: Mapping[str, list[Comparison]], section: Section) -> None:
+def write_demo_page(
+    path: Path,
+    calibration: CalibrationAccuracy,
+    rooms: Mapping[str, list[Comparison]],
+    section: Section,
+) -> None:
     """Show each room by the pair whose error is that room's median."""
     typical = [sorted(room, key=lambda c: c.error_px)[len(room) // 2] for room in rooms.values()]
     write_page(
         path,
         "demo.html",
+        calibration=calibration,
         rooms=[room_accuracy(room) for room in rooms.values()],
         panels={each.pair.scene: _panels(each) for each in typical},
         section=section,

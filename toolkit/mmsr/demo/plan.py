@@ -3,6 +3,8 @@
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from mmsr.settings import Settings
+from mmsr.simulate.boards import BoardSimulation
+from mmsr.simulate.cameras import simulated_rig
 from mmsr.simulate.recording import Simulation
 
 
@@ -10,16 +12,22 @@ class DemoPlan(Settings):
     """The demo's size.
 
     Attributes:
+        views: of the calibration board.
         rooms: at least one each for training, validation and test.
         seconds: the length of each room's recording.
         scale: of the cameras' resolutions, 1 being the paper's.
         steps: of training.
     """
 
+    views: int = Field(default=20, ge=5)
     rooms: int = Field(default=6, ge=3)
     seconds: PositiveFloat = 1.5
     scale: PositiveFloat = 0.5
     steps: PositiveInt = 300
+
+    def boards(self) -> BoardSimulation:
+        """The stills that the rig is calibrated from."""
+        return BoardSimulation(rig=simulated_rig(self.scale), views=self.views)
 
     def simulations(self) -> dict[str, Simulation]:
         """Each room's recording, by the name of its scene."""

@@ -1,4 +1,4 @@
-"""The demo's steps: simulate, align, split, train and score, measure, and write the page."""
+"""The demo's steps: simulate, calibrate, align, split, train and score, measure, and report."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,11 +8,15 @@ from mmsr import __version__
 from mmsr.align import align_sessions
 from mmsr.bench.results import Results
 from mmsr.bench.run import run_bench
+from mmsr.calibrate.pipeline import calibrate_rig
 from mmsr.data.split_file import split_file
 from mmsr.demo.accuracy import RoomAccuracy, compare_pairs, room_accuracy
+from mmsr.demo.calibration import CalibrationAccuracy, calibration_accuracy
 from mmsr.demo.page import write_demo_page
 from mmsr.demo.plan import DemoPlan
 from mmsr.progress import Progress, silent
+from mmsr.rig import Rig
+from mmsr.simulate.boards import BoardSimulation
 from mmsr.simulate.recording import Simulation
 from mmsr.train.job import claim_folder
 from mmsr.train.recipe import Budget
@@ -20,6 +24,12 @@ from mmsr.train.recipe import Budget
 _OWN_FILES = (
     "report.html",
     "pairs.h5",
+    "rig.yaml",
+    "rig-report.html",
+    "boards/rig.yaml",
+    "boards/depth/*.png",
+    "boards/thermal/*.png",
+    "boards/visible/*.jpg",
     "sessions/room-[0-9]*/rig.yaml",
     "sessions/room-[0-9]*/depth/*.png",
     "sessions/room-[0-9]*/thermal/*.png",
@@ -32,6 +42,7 @@ _OWN_FILES = (
 class DemoRun:
     """A finished demo. `reused` means that it was finished already, and nothing was written."""
 
+    calibration: CalibrationAccuracy
     rooms: tuple[RoomAccuracy, ...]
     results: Results
     dataset: Path
@@ -57,8 +68,11 @@ def run_demo(
     dataset, report = folder / "pairs.h5", folder / "report.html"
     claim_folder(folder, _OWN_FILES, overwrite, plan=plan.model_dump(), version=__version__)
 
+    boards, rig_file = plan.boards(), folder / "rig.yaml"
+    [stills] = _record({"boards": boards}, folder, overwrite, progress)
+    calibrated = calibrate_rig(stills, boards.board, rig_file, progress=progress)
     recordings = _record(simulations, sessions, overwrite, progress)
-    align_sessions(recordings, aligned, overwrite=overwrite, progress=progress)
+    align_sessions(recordings, aligned, rig_file=rig_file, overwrite=overwrite, progress=progress)
     split_file(aligned / "pairs.h5", dataset, overwrite=overwrite, progress=progress)
     bench = run_bench(
         "1",
@@ -69,16 +83,20 @@ def run_demo(
         overwrite=overwrite,
         progress=progress,
     )
-    rooms = compare_pairs(dataset, sessions, simulations, progress)
+    calibration = calibration_accuracy(calibrated, Rig.load(rig_file), boards.rig)
+    rooms = compare_pairs(dataset, sessions, rig_file, simulations, progress)
     reused = bench.reused and report.exists()
     if not reused:
-        write_demo_page(report, rooms, bench.section())
+        write_demo_page(report, calibration, rooms, bench.section())
     accuracy = tuple(room_accuracy(room) for room in rooms.values())
-    return DemoRun(accuracy, bench.results, dataset, report, reused)
+    return DemoRun(calibration, accuracy, bench.results, dataset, report, reused)
 
 
 def _record(
-    simulations: Mapping[str, Simulation], sessions: Path, overwrite: bool, progress: Progress
+    simulations: Mapping[str, Simulation | BoardSimulation],
+    sessions: Path,
+    overwrite: bool,
+    progress: Progress,
 ) -> list[Path]:
     for scene, simulation in simulations.items():
         if overwrite or not (sessions / scene / "rig.yaml").exists():  # it is written last

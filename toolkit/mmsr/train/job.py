@@ -33,7 +33,7 @@ def claim_folder(folder: Path, outputs: Iterable[str], overwrite: bool, **settin
         changed = [k for k, v in settings.items() if fingerprint(v) != fingerprint(earlier.get(k))]
         raise OutputError(
             f"{folder}: holds a run that differs in its {', '.join(changed) or 'settings'}. "
-            "Choose another folder with -o, or pass --overwrite."
+            "Choose another folder, or pass --overwrite."
         )
     for path in present:
         path.unlink()
