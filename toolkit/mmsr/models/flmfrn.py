@@ -3,10 +3,10 @@
 A reconstruction from the paper's text: the authors' code is not public.
 """
 
-import torch
 from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
+from mmsr.models.luma import luma
 from mmsr.models.upsampler import Upsampler
 
 
@@ -87,5 +87,4 @@ def _quiet_norm(width: int) -> nn.BatchNorm2d:
 
 def _centred_luma(guide: Tensor) -> Tensor:
     """YCbCr's Y, brought to about zero mean and unit deviation."""
-    red, green, blue = torch.split(guide, 1, dim=1)
-    return (0.299 * red + 0.587 * green + 0.114 * blue - 0.5) * 4
+    return (luma(guide) - 0.5) * 4

@@ -7,12 +7,20 @@ from torch import nn
 
 from mmsr.errors import InputError
 from mmsr.models.bicubic import Bicubic
+from mmsr.models.cgsr import Cgsr
+from mmsr.models.drln import Drln
 from mmsr.models.flmfrn import FlMfrn
+from mmsr.models.rcan import Rcan
+from mmsr.models.san import San
 from mmsr.settings import Settings
 
 ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
     "bicubic": Bicubic,
+    "cgsr": Cgsr,
+    "drln": Drln,
     "fl-mfrn": FlMfrn,
+    "rcan": Rcan,
+    "san": San,
 }
 
 

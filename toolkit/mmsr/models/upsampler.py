@@ -28,8 +28,7 @@ class Upsampler(nn.Module):
     def forward(self, features: Tensor, thermal: Tensor) -> Tensor:
         """N×width×h×w and N×1×h×w to N×1×sh×sw, in float32 so that 16-bit levels survive."""
         with torch.autocast(thermal.device.type, enabled=False):
-            both = _extend(torch.cat([features.float(), thermal], dim=1))
-            return F.pixel_shuffle(F.conv2d(both, *self.fold()), self.scale)
+            return _apply_folded(features, thermal, *self.fold(), self.scale)
 
     def layer_by_layer(self, features: Tensor, thermal: Tensor) -> Tensor:
         """The same values and gradients, computed at high resolution as the paper draws it."""
@@ -46,6 +45,26 @@ class Upsampler(nn.Module):
         weight = taps.permute(2, 4, 0, 1, 3).flatten(0, 1)
         blank = weight.new_zeros(1, len(responses), 1, 1)
         return weight, self.layer_by_layer(blank[:, :-1], blank[:, -1:]).flatten()
+
+
+class FoldedUpsampler(nn.Module):
+    """An `Upsampler` whose weights no longer change, folded once."""
+
+    def __init__(self, upsampler: Upsampler) -> None:
+        super().__init__()
+        self.scale = upsampler.scale
+        self.weight, self.bias = (nn.Parameter(part.detach().clone()) for part in upsampler.fold())
+
+    def forward(self, features: Tensor, thermal: Tensor) -> Tensor:
+        with torch.autocast(thermal.device.type, enabled=False):
+            return _apply_folded(features, thermal, self.weight, self.bias, self.scale)
+
+
+def _apply_folded(
+    features: Tensor, thermal: Tensor, weight: Tensor, bias: Tensor, scale: int
+) -> Tensor:
+    both = _extend(torch.cat([features.float(), thermal], dim=1))
+    return F.pixel_shuffle(F.conv2d(both, weight, bias), scale)
 
 
 def _response(doublings: nn.Sequential, last: Tensor) -> Tensor:

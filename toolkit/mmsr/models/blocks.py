@@ -1,0 +1,62 @@
+"""Layers that several networks share, at any width."""
+
+from torch import Tensor, nn
+
+
+def conv(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:
+    """A biased convolution that keeps the size."""
+    return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2)
+
+
+def zeroed(layer: nn.Conv2d) -> nn.Conv2d:
+    """The layer, starting shut. Ending a branch, it lets a deep body learn like a shallow one."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+class Residual(nn.Module):
+    """Layers in sequence, whose output times `gain` is added to their input."""
+
+    def __init__(self, *layers: nn.Module, gain: float = 1) -> None:
+        super().__init__()
+        self.branch = nn.Sequential(*layers)
+        self.gain = gain
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features.add(self.branch(features), alpha=self.gain)
+
+
+def residual_block(width: int, *after: nn.Module) -> Residual:
+    """Convolution, ReLU, convolution and any further layers, with a skip. It starts as the skip."""
+    return Residual(conv(width, width), nn.ReLU(True), zeroed(conv(width, width)), *after)
+
+
+def channel_gate(width: int, reduction: int = 16) -> nn.Sequential:
+    """From one statistic a channel, N×width×1×1, to one weight in (0, 1) a channel."""
+    narrow = max(1, width // reduction)
+    return nn.Sequential(
+        conv(width, narrow, 1), nn.ReLU(True), conv(narrow, width, 1), nn.Sigmoid()
+    )
+
+
+class ChannelAttention(nn.Module):
+    """Weights each channel by a function of all channels' means."""
+
+    def __init__(self, width: int, reduction: int = 16) -> None:
+        super().__init__()
+        self.gate = channel_gate(width, reduction)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features * self.gate(features.mean(dim=(2, 3), keepdim=True))
+
+
+def shuffle_upsampler(width: int, scale: int, relu: bool = False) -> nn.Sequential:
+    """For each factor of 2, a convolution to four times the width and a pixel shuffle."""
+    if scale < 1 or scale.bit_count() != 1:
+        raise ValueError(f"scale must be a power of 2, not {scale}")
+    layers = nn.Sequential()
+    for _ in range(scale.bit_length() - 1):
+        activation = [nn.ReLU(True)] if relu else []
+        layers.extend([conv(width, 4 * width), *activation, nn.PixelShuffle(2)])
+    return layers
