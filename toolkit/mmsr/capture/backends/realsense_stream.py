@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from queue import Empty, Full, Queue
-from threading import Event
+from threading import Event, Thread
 from typing import Any
 
 import cv2
@@ -101,11 +101,7 @@ class RealSenseSource:
                 )
 
     def close(self) -> None:
-        if self._closed.is_set():
-            return
         self._closed.set()
-        if self._playback is not None and self._playback.current_status().name == "playing":
-            self._playback.pause()  # stopping a sensor in mid-play stalls for ten seconds
         self._undo.close()
 
     def _start(self, streams: Mapping[str, Stream]) -> None:
@@ -120,7 +116,10 @@ class RealSenseSource:
         for group in sensors.values():
             group[0].sensor.start(self._receive)
         if self._playback is not None:
-            self._playback.resume()
+            # `resume` can wait on frames that are themselves waiting for room in the queue.
+            resuming = Thread(target=self._playback.resume, daemon=True)
+            resuming.start()
+            self._undo.callback(resuming.join)
 
     def _receive(self, frame: Any) -> None:
         """On the SDK's threads. A file waits for room; a camera leaves a gap in its counter."""
