@@ -31,11 +31,19 @@ class Blueprint(Settings):
     arguments: dict[str, bool | int | float | str] = pydantic.Field(default_factory=dict)
 
     def build(self, scale: int, source: object) -> nn.Module:
-        """A new network. Raises `InputError`, naming `source`, where the blueprint is from."""
+        """A new network. Raises `InputError`, naming `source`, where the blueprint is from.
+
+        It imports nothing, since a blueprint may come from a stranger's weights file.
+        """
+        if self.architecture not in ARCHITECTURES and ":" in self.architecture:
+            raise InputError(
+                f"{source}: needs the code of `{self.architecture}`, which only a recipe may "
+                "import. If you trust it, load its recipe first, with the source unchanged."
+            )
         if self.architecture not in ARCHITECTURES:
             raise InputError(
                 f"{source}: the architecture `{self.architecture}` is unknown. "
-                f"Choose among {', '.join(ARCHITECTURES)}."
+                f"Choose among {', '.join(name for name in ARCHITECTURES if ':' not in name)}."
             )
         try:
             return ARCHITECTURES[self.architecture](scale=scale, **self.arguments)

@@ -1,0 +1,55 @@
+import pytest
+
+from mmsr.errors import InputError
+from mmsr.models.bicubic import Bicubic
+from mmsr.models.own import register_own
+from mmsr.models.registry import Blueprint, count_parameters
+from mmsr.models.weights import load_weights, save_weights
+
+from .own_network import SOURCE
+from .test_weights import CARD
+
+
+def test_a_file_is_found_beside_the_recipe_and_named_by_its_source(tmp_path):
+    names = []
+    for source in (SOURCE, SOURCE, SOURCE.replace("kernel=3", "kernel=5")):
+        (tmp_path / "net.py").write_text(source)
+        names.append(register_own("net.py:MyNet", tmp_path / "mine.yaml"))
+    counts = [count_parameters(Blueprint(architecture=name).build(8, "")) for name in names]
+    assert names[0] == names[1] != names[2] and counts == [28, 28, 76]
+
+
+def test_a_class_is_found_in_a_package(tmp_path, monkeypatch):
+    (tmp_path / "own_lab").mkdir()
+    (tmp_path / "own_lab" / "net.py").write_text(SOURCE)
+    monkeypatch.syspath_prepend(tmp_path)
+    name = register_own("own_lab.net:MyNet", tmp_path / "mine.yaml")
+    assert count_parameters(Blueprint(architecture=name, arguments={"kernel": 1}).build(8, "")) == 4
+
+
+@pytest.mark.parametrize("place", ["{folder}/own_unasked.py", "own_unasked"])
+def test_a_weights_file_imports_nothing(tmp_path, monkeypatch, place):
+    (tmp_path / "own_unasked.py").write_text(SOURCE)
+    monkeypatch.syspath_prepend(tmp_path)
+    card = CARD.model_copy(update={"architecture": place.format(folder=tmp_path) + ":MyNet"})
+    save_weights(tmp_path / "w.safetensors", Bicubic(4), card)
+    with pytest.raises(InputError, match="only a recipe may import"):
+        load_weights(tmp_path / "w.safetensors")
+    assert not (tmp_path / "own_unasked.ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("source", "architecture", "cause"),
+    [
+        (SOURCE, "other.py:MyNet", "FileNotFoundError"),
+        (SOURCE, "own_absent:MyNet", "ModuleNotFoundError"),
+        (SOURCE, "net.py:Other", "class named `Other`"),
+        (SOURCE, "net.py:Path", "class named `Path`"),
+        ("def", "net.py:MyNet", "SyntaxError"),
+    ],
+    ids=["file", "module", "class", "not-a-network", "syntax"],
+)
+def test_a_fault_is_named(tmp_path, source, architecture, cause):
+    (tmp_path / "net.py").write_text(source)
+    with pytest.raises(InputError, match=f"mine.yaml: .*{cause}"):
+        register_own(architecture, tmp_path / "mine.yaml")
