@@ -1,21 +1,17 @@
 """`pairs.h5`: thermal pictures with their pixel-aligned visible guides."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import h5py
 import numpy as np
 
-from mmsr import __version__
-from mmsr.data.hdf5 import write_hdf5
+from mmsr.data.container import SPLITS, Container, ContainerWriter, store_mask, write_container
 from mmsr.errors import InputError
 
 FORMAT = "mmsr-pairs"
-FORMAT_VERSION = 1
-SPLITS = ("train", "val", "test")
 _ARRAYS = ("thermal", "visible", "valid", "thermal_valid", "depth")
 
 
@@ -75,40 +71,19 @@ class PairInfo:
     attributes: Mapping[str, Any]
 
 
-class PairsWriter:
-    """Adds pairs to a file opened by `write_pairs`. `provenance` holds its root attributes."""
-
-    def __init__(self, file: h5py.File) -> None:
-        self._pairs = file.create_group("pairs")
-        self.provenance = file.attrs
-
-    def free_name(self, wanted: str) -> str:
-        """The name that a pair would be stored under: it gains `~2`, `~3`… if it is taken."""
-        name = stem = wanted.replace("/", "_")
-        copy = 1
-        while name in self._pairs:
-            copy += 1
-            name = f"{stem}~{copy}"
-        return name
-
-    def extend(self, other: "PairsFile") -> None:
-        """Store all the pairs of another file as they are, each under its `free_name`."""
-        for name in other.names:
-            self._pairs.copy(other._file["pairs"][name], self.free_name(name))
+class PairsWriter(ContainerWriter):
+    """Adds pairs to a file opened by `write_pairs`."""
 
     def add(self, pair: Pair) -> str:
         """Store a pair under its `free_name`, and return that."""
         name = self.free_name(pair.name)
-        group = self._pairs.create_group(name)
+        group = self._items.create_group(name)
         for key in _ARRAYS:
             array = getattr(pair, key)
             if array is None:
                 continue
-            # Sensor noise barely compresses, and plain arrays let training read patches in place.
             if array.dtype == bool:
-                group.create_dataset(
-                    key, data=array, chunks=array.shape, compression="gzip", compression_opts=1
-                )
+                store_mask(group, key, array)
             else:
                 group.create_dataset(key, data=array)
         group.attrs.update(pair.attributes)
@@ -121,61 +96,20 @@ class PairsWriter:
 @contextmanager
 def write_pairs(path: Path, **provenance: Any) -> Iterator[PairsWriter]:
     """Write a dataset, which appears under `path` only once the block has ended well."""
-    with write_hdf5(path) as file:
-        file.attrs.update(provenance)
-        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, mmsr_version=__version__)
+    with write_container(path, FORMAT, provenance) as file:
         yield PairsWriter(file)
 
 
-class PairsFile:
-    """A dataset open for reading: index it by name, or iterate over its pairs.
+class PairsFile(Container):
+    """A pairs dataset open for reading: index it by name, or iterate over its pairs."""
 
-    Raises:
-        InputError: the file is missing, damaged, or of another format.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.path = Path(path)
-        if not self.path.is_file():
-            raise InputError(f"{path}: no such file. Make one with `mmsr data import` or `align`.")
-        try:
-            self._file = h5py.File(path, "r", locking=False)
-        except OSError as error:
-            raise InputError(
-                f"{path}: is not a readable HDF5 file. Make it again with `mmsr data import`."
-            ) from error
-        with ExitStack() as on_failure, self._reading():
-            on_failure.callback(self.close)
-            self.provenance = _plain(self._file.attrs)
-            if self.provenance.get("format") != FORMAT or "pairs" not in self._file:
-                raise InputError(
-                    f"{path}: is not a pairs dataset. Make one with `mmsr data import`."
-                )
-            if self.provenance.get("format_version") != FORMAT_VERSION:
-                raise InputError(f"{path}: has a format version unknown here. Upgrade mmsr.")
-            self.names: list[str] = list(self._file["pairs"])
-            on_failure.pop_all()
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, RuntimeError, KeyError, UnicodeError) as error:
-            raise InputError(f"{self.path}: is damaged ({error}). Make it again.") from error
+    format = FORMAT
 
     def info(self, name: str) -> PairInfo:
         """A pair's description, read without its pixels."""
-        with self._reading():
-            group = self._file["pairs"][name]
-            for key in ("thermal", "visible", "valid"):
-                if key not in group:
-                    raise InputError(f"{self.path}: pair {name} has no `{key}`. Make it again.")
-            attributes, thermal = _plain(group.attrs), group["thermal"]
-        scene, split = str(attributes.pop("scene", name)), attributes.pop("split", None)
-        if split not in (None, *SPLITS):
-            raise InputError(
-                f"{self.path}: pair {name} has the split {split!r}. Set it to train, val or test."
-            )
+        scene, split, attributes = self._describe(name, "thermal", "visible", "valid")
+        with self._item(name) as group:
+            thermal = group["thermal"]
         return PairInfo(name, scene, split, thermal.shape, thermal.dtype, attributes)
 
     def infos(self) -> list[PairInfo]:
@@ -184,11 +118,10 @@ class PairsFile:
 
     def __getitem__(self, name: str) -> Pair:
         info = self.info(name)
-        with self._reading():
-            group = self._file["pairs"][name]
+        with self._item(name) as group:
             arrays = {key: group[key][()] for key in _ARRAYS if key in group}
         attributes = dict(info.attributes)
-        try:
+        with self._checking():
             return Pair(
                 name,
                 scene=info.scene,
@@ -197,26 +130,11 @@ class PairsFile:
                 attributes=attributes,
                 **arrays,
             )
-        except InputError as error:
-            raise InputError(f"{self.path}: is damaged: {error} Make it again.") from error
+
+    def window(self, name: str, key: str, rows: slice, columns: slice) -> np.ndarray:
+        """Part of one of a pair's arrays, read without the rest."""
+        with self._item(name) as group:
+            return group[key][rows, columns]
 
     def __iter__(self) -> Iterator[Pair]:
         return (self[name] for name in self.names)
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    def close(self) -> None:
-        self._file.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-
-def _plain(attributes: h5py.AttributeManager) -> dict[str, Any]:
-    """Attributes with Python scalars for NumPy's, and text for fixed-length strings."""
-    values = {k: v.item() if isinstance(v, np.generic) else v for k, v in attributes.items()}
-    return {k: v.decode() if isinstance(v, bytes) else v for k, v in values.items()}

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mmsr.data.pairs import PairInfo
+from mmsr.data.container import ItemInfo
 from mmsr.errors import InputError
 from mmsr.fingerprint import fingerprint
 
@@ -22,7 +22,7 @@ class Splits:
 
 
 def assign_splits(
-    infos: Sequence[PairInfo], *, seed: int = 0, val: float = 0.1, test: float = 0.2
+    infos: Sequence[ItemInfo], *, seed: int = 0, val: float = 0.1, test: float = 0.2
 ) -> Splits:
     """Give every pair a split, whatever the order of `infos`.
 
@@ -72,12 +72,12 @@ def assign_splits(
     return Splits(tuple(of), "; ".join(steps) or "all for training")
 
 
-def split_methods(infos: Sequence[PairInfo]) -> list[str]:
+def split_methods(infos: Sequence[ItemInfo]) -> list[str]:
     """How the splits that are set came about. `data split` notes it on each pair."""
     return sorted({info.attributes.get("split_method", "as given") for info in infos if info.split})
 
 
-def _follow_scenes(infos: Sequence[PairInfo]) -> list[str | None]:
+def _follow_scenes(infos: Sequence[ItemInfo]) -> list[str | None]:
     """In a scene that is already on several sides, the pairs with no split are its gaps."""
     sides = defaultdict(set)
     for info in infos:
@@ -98,7 +98,7 @@ def _pick_scenes(sizes: Counter[str], pairs: float, seed: int, *, spare: int) ->
     return taken or {min(shuffled, key=sizes.__getitem__)}
 
 
-def _in_time(infos: Sequence[PairInfo], indices: list[int]) -> list[int]:
+def _in_time(infos: Sequence[ItemInfo], indices: list[int]) -> list[int]:
     by_name = sorted(indices, key=lambda i: _numeric_order(infos[i].name))
     if all("time_s" in infos[i].attributes for i in indices):
         return sorted(by_name, key=lambda i: infos[i].attributes["time_s"])

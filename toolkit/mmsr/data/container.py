@@ -1,0 +1,186 @@
+"""What both dataset formats share: a header, and one HDF5 group for each named item."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+import h5py
+import numpy as np
+
+from mmsr import __version__
+from mmsr.data.hdf5 import write_hdf5
+from mmsr.errors import InputError
+
+FORMAT_VERSION = 1
+SPLITS = ("train", "val", "test")
+_KINDS = {"mmsr-pairs": "pairs", "mmsr-cubes": "cubes"}
+
+
+class ItemInfo(Protocol):
+    """What is known of a pair and of a cube alike."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def scene(self) -> str: ...
+    @property
+    def split(self) -> str | None: ...
+    @property
+    def attributes(self) -> Mapping[str, Any]: ...
+
+
+def dataset_format(path: Path) -> str:
+    """`mmsr-pairs` or `mmsr-cubes`. Raises `InputError` for any other file."""
+    with _open(Path(path)) as file, _reading(path):
+        found = str(plain(file.attrs).get("format"))
+    if found not in _KINDS:
+        raise InputError(
+            f"{path}: is not a pairs dataset or a cubes dataset. Make one with `mmsr data import`."
+        )
+    return found
+
+
+@contextmanager
+def write_container(path: Path, format: str, provenance: Mapping[str, Any]) -> Iterator[h5py.File]:
+    """Yield a dataset with no items, which appears under `path` once the block has ended well."""
+    with write_hdf5(path) as file:
+        file.attrs.update(provenance)
+        file.attrs.update(format=format, format_version=FORMAT_VERSION, mmsr_version=__version__)
+        file.create_group(_KINDS[format])
+        yield file
+
+
+class ContainerWriter:
+    """Adds items to a file opened by `write_container`. `provenance` holds its root attributes."""
+
+    def __init__(self, file: h5py.File) -> None:
+        self._items = file[_KINDS[file.attrs["format"]]]
+        self.provenance = file.attrs
+
+    def free_name(self, wanted: str) -> str:
+        """The name that an item would be stored under: it gains `~2`, `~3`… if it is taken."""
+        name = stem = wanted.replace("/", "_")
+        copy = 1
+        while name in self._items:
+            copy += 1
+            name = f"{stem}~{copy}"
+        return name
+
+    def copy(self, other: "Container", name: str, **changes: str | None) -> str:
+        """Store another file's item under its `free_name`, without loading it, and return that.
+
+        `changes` are attributes to set, or with None to remove.
+        """
+        stored = self.free_name(name)
+        self._items.copy(other._items[name], stored)
+        attributes = self._items[stored].attrs
+        for key, value in changes.items():
+            if value is None:
+                attributes.pop(key, None)
+            else:
+                attributes[key] = value
+        return stored
+
+    def extend(self, other: "Container") -> None:
+        """Store all the items of another file as they are, each under its `free_name`."""
+        for name in other.names:
+            self.copy(other, name)
+
+
+def store_mask(group: h5py.Group, key: str, mask: np.ndarray) -> None:
+    """Only masks are compressed: noise barely shrinks, and plain arrays can be read in place."""
+    chunks = tuple(min(side, 4096) for side in mask.shape)
+    group.create_dataset(key, data=mask, chunks=chunks, compression="gzip", compression_opts=1)
+
+
+class Container:
+    """A dataset open for reading.
+
+    Raises:
+        InputError: the file is missing, damaged, or of another format.
+    """
+
+    format: ClassVar[str]
+
+    def __init__(self, path: Path) -> None:
+        self.path = Path(path)
+        self._file = _open(self.path)
+        kind = _KINDS[self.format]
+        with ExitStack() as on_failure, _reading(path):
+            on_failure.callback(self.close)
+            self.provenance = plain(self._file.attrs)
+            found = _KINDS.get(str(self.provenance.get("format")))
+            if found not in (None, kind):
+                raise InputError(f"{path}: holds {found}, not {kind}. Give a {kind} dataset.")
+            if found is None or kind not in self._file:
+                raise InputError(
+                    f"{path}: is not a {kind} dataset. Make one with `mmsr data import`."
+                )
+            if self.provenance.get("format_version") != FORMAT_VERSION:
+                raise InputError(f"{path}: has a format version unknown here. Upgrade mmsr.")
+            self._items = self._file[kind]
+            self.names: list[str] = list(self._items)
+            on_failure.pop_all()
+
+    @contextmanager
+    def _item(self, name: str) -> Iterator[h5py.Group]:
+        with _reading(self.path):
+            yield self._items[name]
+
+    @contextmanager
+    def _checking(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.path}: is damaged: {error} Make it again.") from error
+
+    def _describe(self, name: str, *required: str) -> tuple[str, str | None, dict[str, Any]]:
+        """An item's scene, split and other attributes, once its `required` arrays are found."""
+        item = f"{self.path}: {_KINDS[self.format].removesuffix('s')} {name}"
+        with self._item(name) as group:
+            for key in required:
+                if key not in group:
+                    raise InputError(f"{item} has no `{key}`. Make it again.")
+            attributes = plain(group.attrs)
+        scene, split = str(attributes.pop("scene", name)), attributes.pop("split", None)
+        if split not in (None, *SPLITS):
+            raise InputError(f"{item} has the split {split!r}. Set it to train, val or test.")
+        return scene, split, attributes
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def plain(attributes: h5py.AttributeManager) -> dict[str, Any]:
+    """Attributes with Python scalars for NumPy's, and text for fixed-length strings."""
+    values = {k: v.item() if isinstance(v, np.generic) else v for k, v in attributes.items()}
+    return {k: v.decode() if isinstance(v, bytes) else v for k, v in values.items()}
+
+
+def _open(path: Path) -> h5py.File:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Make one with `mmsr data import` or `align`.")
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError as error:
+        raise InputError(
+            f"{path}: is not a readable HDF5 file. Make it again with `mmsr data import`."
+        ) from error
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, KeyError, UnicodeError) as error:
+        raise InputError(f"{path}: is damaged ({error}). Make it again.") from error
