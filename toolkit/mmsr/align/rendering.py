@@ -98,7 +98,7 @@ def fill_smoothly(colour: np.ndarray, seen: np.ndarray, inverse: np.ndarray | No
     What was hidden is background, so far surfaces count most and the outline in front stays sharp.
     """
     known = cv2.copyTo(cv2.cvtColor(colour, cv2.COLOR_RGB2RGBA), seen.view(np.uint8))
-    levels = [known[::2, ::2].astype(np.float32)]
+    levels: list[np.ndarray] = [known[::2, ::2].astype(np.float32)]
     if inverse is not None:
         # The nearest depth around each pixel, since colours mix across an outline.
         nearness = cv2.dilate(inverse, _BOX, iterations=2)[::2, ::2] + np.float32(0.1)

@@ -64,7 +64,7 @@ def write_log(
             {"name": own.name, "streams": list(own.cameras), "settings": dict(own.settings)}
             for own in descriptions
         ],
-        "streams": counts and {name: asdict(own) for name, own in counts.items()},
+        "streams": {name: asdict(own) for name, own in counts.items()} if counts else None,
         "failure": failure,
     }
     write_text(folder / CAPTURE_LOG, json.dumps(log, indent=2, default=str) + "\n")

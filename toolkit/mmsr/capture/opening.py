@@ -32,10 +32,11 @@ def load_preset(name: str) -> Preset:
 
 @contextmanager
 def open_sources(
-    source: str | None = None, preset: str | None = None, *, stills: bool = False
+    source: str | None = None, preset: str | None = None, *, stills: bool = False, board: bool = False
 ) -> Iterator[list[Source]]:
     """Open the simulator or a RealSense recording (`source`), a preset's cameras, or else every
-    attached one. For `stills`, a depth camera adds its infrared view."""
+    attached one. For `stills`, a depth camera adds its infrared view, and for a `board` it
+    switches off its projector, whose dots would spoil the corners."""
     if source and preset:
         raise InputError("--source and --preset both choose the cameras. Give one of them.")
     with ExitStack() as stack:
@@ -45,10 +46,18 @@ def open_sources(
         wanted = load_preset(preset).cameras if preset else _attached()
         if not wanted:
             raise InputError(f"{preset}: lists no cameras. Add one.")
+        if stills and not board:
+            wanted = [_with_projector(own) for own in wanted]
         yield [
             stack.enter_context(closing(backend(own.backend).open_source(own, infrared=stills)))
             for own in wanted
         ]
+
+
+def _with_projector(options: CameraOptions) -> CameraOptions:
+    if options.backend != "realsense":
+        return options
+    return options.model_copy(update={"features": {"emitter_enabled": 1} | options.features})
 
 
 def _open_stand_in(source: str, stills: bool) -> Source:
@@ -65,10 +74,10 @@ def _open_stand_in(source: str, stills: bool) -> Source:
 
 
 def _attached() -> list[CameraOptions]:
-    attached = list_devices()
-    if not attached.devices:
+    usable = [device for device in list_devices().devices if device.streams]
+    if not usable:
         raise CameraError(
             "No camera is attached. `mmsr devices` says what to install; "
             "--source sim records the simulated rig."
         )
-    return [CameraOptions(backend=own.backend, device=own.id) for own in attached.devices]
+    return [CameraOptions(backend=own.backend, device=own.id) for own in usable]

@@ -77,9 +77,13 @@ class BoardSimulation:
         """Write the shots, and a `rig.yaml` that holds only what the devices would know."""
         streams = [*self.rig.cameras, *["depth-ir"] * self.infrared]
         shots = [(stream, view) for view in range(self.views) for stream in streams]
+
+        def write(shot: tuple[str, int]) -> None:
+            stream, view = shot
+            write_frame(folder, stream, view, self.frame(stream, view))
+
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            written = pool.map(lambda shot: write_frame(folder, *shot, self.frame(*shot)), shots)
-            for done, _ in enumerate(written, 1):
+            for done, _ in enumerate(pool.map(write, shots), 1):
                 progress("Simulating board views", done, len(shots))
         thermal = self.rig.cameras["thermal"]
         unknown = Sensor(size=thermal.size, kelvin_per_count=thermal.kelvin_per_count)
