@@ -6,10 +6,11 @@ from mmsr.data.patches import Patch, draw_patches, patches_per_epoch
 def test_the_eight_orientations_differ_and_turn_all_layers_alike():
     grey = np.arange(48).reshape(6, 8)
     patches = [Patch(0, 1, 2, 4, orientation) for orientation in range(8)]
-    assert len({patch.cut(grey).tobytes() for patch in patches}) == 8
-    for patch in patches:
-        assert sorted(patch.cut(grey).flat) == sorted(grey[1:5, 2:6].flat)
-        assert np.array_equal(patch.cut(np.stack([grey] * 3))[2], patch.cut(grey))
+    cuts = [patch.orient(grey[patch.window]) for patch in patches]
+    assert len({cut.tobytes() for cut in cuts}) == 8
+    for patch, cut in zip(patches, cuts, strict=True):
+        assert sorted(cut.flat) == sorted(grey[1:5, 2:6].flat)
+        assert np.array_equal(patch.orient(np.stack([grey[patch.window]] * 3))[2], cut)
 
 
 def test_patches_reach_every_place_and_stay_inside():

@@ -163,3 +163,29 @@ def test_mistakes_leave_no_folder(tmp_path, data, method, options, cause):
     with pytest.raises(InputError, match=cause):
         train_model(method, data, tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()
+
+
+def test_fine_tuning_starts_from_the_given_weights(tmp_path, data, recipe):
+    first = train_model(recipe, data, tmp_path / "first", budget=Budget(steps=60))
+    gentle = write_recipe(tmp_path / "gentle.yaml", steps=1, learning_rate=1e-6)
+    tuned = train_model(gentle, data, tmp_path / "tuned", init=first.weights)
+    assert tuned.history.best.gain_db == pytest.approx(first.history.best.gain_db, abs=0.3)
+    assert "trained on blocks" in load_weights(tuned.weights)[1].started_from
+    with pytest.raises(OutputError, match="differs in its init"):
+        train_model(gentle, data, tmp_path / "tuned")
+    with pytest.raises(InputError, match="same network and scale"):
+        train_model(gentle, data, tmp_path / "other", init=first.weights, scale=4)
+
+
+def test_zoomed_patches_show_more_of_the_picture(data, recipe):
+    seen, task = [], ThermalTask(data, 8)
+
+    def network(low, guide):
+        seen.append(guide.diff().abs().mean())
+        return guide[:, :1]
+
+    for zoom in (1, 0.5):
+        update = {"zooms": (zoom,), "patch": 32, "batch": 64}
+        (loss,) = task.objectives(load_recipe(recipe).training("quick").model_copy(update=update))
+        loss(network, np.random.default_rng(0), CPU)
+    assert seen[1] / seen[0] == pytest.approx(2, rel=0.25)

@@ -64,12 +64,14 @@ def chosen_budget(steps: int | None, minutes: float | None) -> "Budget | None":
 @click.option("--data", type=PATH, multiple=True, required=True, help="A pairs dataset; repeats.")
 @click.option("-o", "--output", type=PATH, help="The run's folder.  [default: runs/MODEL-DATA]")
 @click.option("--scale", type=click.IntRange(2), default=8, show_default=True, help="2, 4 or 8.")
+@click.option("--init", type=PATH, metavar="FILE", help="Weights to start from, to fine-tune.")
 @training_options
 def train(
     model: str,
     data: tuple[Path, ...],
     output: Path | None,
     scale: int,
+    init: Path | None,
     profile: str,
     steps: int | None,
     minutes: float | None,
@@ -80,14 +82,16 @@ def train(
 ) -> None:
     """Train one model. Run again, it resumes.
 
-    MODEL is fl-mfrn, fl-mfrn-tt (thermal only), or a recipe file of your own.
+    MODEL is a method, such as fl-mfrn or rcan, or a recipe file of your own.
 
     \b
     Examples:
       mmsr train fl-mfrn --data pairs.h5
       mmsr train fl-mfrn-tt --data office.h5 --data street.h5 --steps 500 -o runs/unguided
       mmsr train my-recipe.yaml --data pairs.h5 --profile paper --device cuda
+      torchrun --nproc-per-node 4 -m mmsr train rcan --data pairs.h5 --profile paper
     """
+    from mmsr.train.hardware import is_leader
     from mmsr.train.run import train_model
 
     folder = output or Path("runs", f"{Path(model).stem}-{data[0].stem}")
@@ -100,11 +104,14 @@ def train(
             profile=profile,
             budget=budget,
             scale=scale,
+            init=init,
             seed=seed,
             device=device,
             overwrite=overwrite,
             progress=progress,
         )
+    if not is_leader():
+        return
     history, summary = trained.history, trained.data
     for warning in trained.warnings:
         note(f"Warning: {warning}")

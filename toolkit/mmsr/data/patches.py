@@ -18,10 +18,14 @@ class Patch:
     size: int
     orientation: int
 
-    def cut(self, layer: np.ndarray) -> np.ndarray:
-        """A view of the patch in the last two axes of `layer`."""
-        window = layer[..., self.top : self.top + self.size, self.left : self.left + self.size]
-        turned = np.rot90(window, self.orientation % 4, axes=(-2, -1))
+    @property
+    def window(self) -> tuple[slice, slice]:
+        """Its rows and columns."""
+        return slice(self.top, self.top + self.size), slice(self.left, self.left + self.size)
+
+    def orient(self, square: np.ndarray) -> np.ndarray:
+        """A view with the last two axes flipped and turned."""
+        turned = np.rot90(square, self.orientation % 4, axes=(-2, -1))
         return turned[..., ::-1] if self.orientation >= 4 else turned
 
 

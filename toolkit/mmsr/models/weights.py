@@ -35,6 +35,7 @@ class ModelCard(Blueprint):
     normalisation: str
     training_data: DataSummary
     steps: int = 0
+    started_from: str = ""
     mmsr_version: str
 
 
@@ -45,17 +46,25 @@ def save_weights(path: Path, network: nn.Module, card: ModelCard) -> None:
     write_tensors(path, network.state_dict(), metadata)
 
 
-def load_weights(path: Path) -> tuple[nn.Module, ModelCard]:
-    """The network in a weights file, on the CPU and ready to evaluate. Raises `InputError`."""
+def read_weights(path: Path) -> tuple[dict[str, Tensor], ModelCard]:
+    """The tensors of a weights file and its card, with no network built. Raises `InputError`."""
     tensors, metadata = read_tensors(path)
     if metadata.pop("format", None) != FORMAT:
         raise InputError(f"{path}: holds no mmsr model. Use the weights that `mmsr train` writes.")
     try:
         fields = {k: json.loads(v) if k in _AS_JSON else v for k, v in metadata.items()}
-        card = ModelCard.parse(fields, str(path))
-        network = card.build(card.scale, path)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}: its description is damaged. Train the model again.") from error
+    return tensors, ModelCard.parse(fields, str(path))
+
+
+def load_weights(path: Path) -> tuple[nn.Module, ModelCard]:
+    """The network in a weights file, on the CPU and ready to evaluate. Raises `InputError`."""
+    tensors, card = read_weights(path)
+    network = card.build(card.scale, path)
+    try:
         network.load_state_dict(tensors)
-    except (RuntimeError, json.JSONDecodeError) as error:
+    except RuntimeError as error:
         raise InputError(
             f"{path}: its weights do not fit its own description. Train the model again."
         ) from error

@@ -6,7 +6,7 @@ from pathlib import Path
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from mmsr.models.weights import read_tensors, write_tensors
+from mmsr.models.weights import write_tensors
 from mmsr.settings import Settings
 
 
@@ -39,9 +39,10 @@ def save_checkpoint(path: Path, network: nn.Module, optimiser: Optimizer, histor
     write_tensors(path, tensors, {"history": history.model_dump_json()})
 
 
-def restore_checkpoint(path: Path, network: nn.Module, optimiser: Optimizer) -> History:
-    """Put a saved state back into a network and its optimiser."""
-    tensors, metadata = read_tensors(path)
+def restore_checkpoint(
+    tensors: dict[str, Tensor], metadata: dict[str, str], network: nn.Module, optimiser: Optimizer
+) -> History:
+    """Put what `read_tensors` found in a checkpoint back into a network and its optimiser."""
     owners: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, tensor in tensors.items():
         owner, name = key.split("/", 1)

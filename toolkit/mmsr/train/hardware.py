@@ -1,12 +1,22 @@
 """The device and the precision that a run uses."""
 
+import logging
+import os
 from typing import Any
 
 import torch
 from lightning_fabric import Fabric
 from lightning_fabric.plugins import MixedPrecision, Precision
+from lightning_fabric.strategies import DDPStrategy
 
 from mmsr.errors import InputError
+
+logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
+
+
+def is_leader() -> bool:
+    """Whether this process is the one that writes and prints: alone, or rank 0 of `torchrun`."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -28,14 +38,30 @@ def describe(device: torch.device) -> str:
 
 
 def start_fabric(device: torch.device, mixed_precision: bool) -> Fabric:
-    """Fabric on one device, in bfloat16 if that is wanted and the hardware computes in it."""
+    """Fabric on this process's device, joined to the others that `torchrun` started.
+
+    It computes in bfloat16 if that is wanted and the hardware has it.
+    """
     if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     mixed = mixed_precision and native
     precision = _Autocast("bf16-mixed", device.type) if mixed else Precision()
-    return Fabric(accelerator=device.type, devices=1, plugins=precision)
+    everywhere = int(os.environ.get("WORLD_SIZE", 1))
+    if everywhere == 1:
+        return Fabric(accelerator=device.type, devices=1, plugins=precision)
+    here = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    fabric = Fabric(
+        accelerator=device.type,
+        devices=here,
+        num_nodes=everywhere // here,
+        strategy=DDPStrategy(find_unused_parameters=True),  # a batch may use one branch only
+        plugins=precision,
+    )
+    fabric.launch()
+    return fabric
 
 
 class _Autocast(MixedPrecision):

@@ -2,8 +2,10 @@
 
 import math
 import time
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
@@ -11,7 +13,7 @@ from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
 from mmsr.errors import InputError, MmsrError
-from mmsr.models.weights import ModelCard, save_weights
+from mmsr.models.weights import ModelCard, read_tensors, save_weights
 from mmsr.progress import Progress
 from mmsr.train.checkpoint import History, Validation, restore_checkpoint, save_checkpoint
 from mmsr.train.hardware import start_fabric
@@ -21,6 +23,7 @@ from mmsr.train.task import Task
 WEIGHTS, CHECKPOINT, LOGS = "weights.safetensors", "checkpoint.safetensors", "logs"
 CHECKPOINT_EVERY_S = 30
 LOG_EVERY = 10
+T = TypeVar("T")
 
 
 class DivergedError(MmsrError):
@@ -28,7 +31,11 @@ class DivergedError(MmsrError):
 
 
 class Trainer:
-    """Trains a network in `folder`, keeping the weights that validate best and a checkpoint."""
+    """Trains a network in `folder`, keeping the weights that validate best and a checkpoint.
+
+    Under `torchrun` the processes share each batch. Only the first reads or writes the folder, so
+    the machines need no common disk.
+    """
 
     def __init__(
         self,
@@ -40,9 +47,10 @@ class Trainer:
         device: torch.device,
     ) -> None:
         self.card, self.task, self.training, self.folder = card, task, training, folder
-        self.objectives = task.objectives(training)
         self.fabric = start_fabric(device, training.mixed_precision)
-        self.network = network.to(self.fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        share = math.ceil(training.batch / self.fabric.world_size)
+        self.objectives = task.objectives(training.model_copy(update={"batch": share}))
+        self.network = _channels_last(network.to(self.fabric.device))
         self.optimiser = _adam(network, training)
         self.model, self.stepper = self.fabric.setup(self.network, self.optimiser)
         budget = training.budget
@@ -50,27 +58,39 @@ class Trainer:
             (budget.epochs or 0) * task.steps_per_epoch(training)
         )
 
+    def on_leader(self, work: Callable[[], T]) -> T:
+        """Do something in the first process alone, and give all of them its result."""
+        return cast(T, self.fabric.broadcast(work() if self.fabric.is_global_zero else None))
+
     def fit(self, seed: int, stage: str, progress: Progress) -> History:
         """Spend what is left of the budget. Raises `DivergedError`."""
         checkpoint, history = self.folder / CHECKPOINT, History()
-        if checkpoint.exists():
-            history = restore_checkpoint(checkpoint, self.network, self.optimiser)
-        saved_at = time.monotonic()
-        with closing(SummaryWriter(self.folder / LOGS, purge_step=history.steps + 1)) as log:
+        if saved := self.on_leader(
+            lambda: read_tensors(checkpoint) if checkpoint.exists() else None
+        ):
+            history = restore_checkpoint(*saved, self.network, self.optimiser)
+        saved_at, leads = time.monotonic(), self.fabric.is_global_zero
+        log = SummaryWriter(self.folder / LOGS, purge_step=history.steps + 1) if leads else None
+        with log or nullcontext():
             while (spent := self._spent(history)) < 1:
                 progress(stage, spent, 1)
-                started = time.monotonic()
-                loss = self._step(np.random.default_rng([seed, history.steps]), spent)
-                seconds = history.seconds + time.monotonic() - started
-                history = History(steps=history.steps + 1, seconds=seconds, curve=history.curve)
+                rng = np.random.default_rng([seed, history.steps, self.fabric.global_rank])
+                loss, seconds = self._step(rng, spent)
+                steps = history.steps + 1
+                history = History(
+                    steps=steps, seconds=history.seconds + seconds, curve=history.curve
+                )
                 self._require_finite(loss, "loss", history)
-                if history.steps % LOG_EVERY == 0:
-                    log.add_scalar("train/loss", loss, history.steps)
                 parts = self.training.validations
                 due = int(self._spent(history) * parts) > int(spent * parts)
                 if due:
                     history = self._validate(history)
-                    log.add_scalar("val/gain_db", history.curve[-1].gain_db, history.steps)
+                if not log:
+                    continue
+                if steps % LOG_EVERY == 0:
+                    log.add_scalar("train/loss", loss, steps)
+                if due:
+                    log.add_scalar("val/gain_db", history.curve[-1].gain_db, steps)
                 if due or time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
                     save_checkpoint(checkpoint, self.network, self.optimiser, history)
                     saved_at = time.monotonic()
@@ -83,8 +103,14 @@ class Trainer:
             1, history.seconds / 60 / minutes if minutes else history.steps / self.total_steps
         )
 
-    def _step(self, rng: np.random.Generator, spent: float) -> float:
-        """One update for each of the task's batches. Returns the sum of their losses."""
+    def _step(self, rng: np.random.Generator, spent: float) -> list[float]:
+        """One update for each of the task's batches.
+
+        Returns the sum of their losses and the seconds taken, as means over the processes, so that
+        all of them stop at the same step.
+        """
+        started = time.monotonic()
+        torch.manual_seed(int(rng.integers(2**32)))  # dropout and noise resume exactly too
         for group in self.optimiser.param_groups:
             group["lr"] = group["peak_lr"] * self.training.schedule.factor(spent)
         total = torch.zeros((), device=self.fabric.device)
@@ -94,14 +120,16 @@ class Trainer:
             self.fabric.backward(loss)
             self.stepper.step()
             total += loss.detach()
-        return total.item()
+        own = total.new_tensor([total.item(), time.monotonic() - started])
+        return cast(torch.Tensor, self.fabric.all_reduce(own)).tolist()
 
     def _validate(self, history: History) -> History:
-        self.model.eval()
-        gain_db = self.task.validate(self.model, self.fabric.device)
-        self.model.train()
+        self.network.eval()
+        with self.fabric.autocast():
+            gain_db = self.on_leader(lambda: self.task.validate(self.network, self.fabric.device))
+        self.network.train()
         self._require_finite(gain_db, "validation score", history)
-        if not history.curve or gain_db > history.best.gain_db:
+        if self.fabric.is_global_zero and (not history.curve or gain_db > history.best.gain_db):
             card = self.card.model_copy(update={"steps": history.steps})
             save_weights(self.folder / WEIGHTS, self.network, card)
         point = Validation(step=history.steps, spent=self._spent(history), gain_db=gain_db)
@@ -114,6 +142,15 @@ class Trainer:
                 f"{self.folder}: the {what} became {value} at step {history.steps}.{kept} "
                 "Train again with a lower learning_rate in the recipe."
             )
+
+
+def _channels_last(network: nn.Module) -> nn.Module:
+    """The layout in which convolutions run fastest. 3-D ones have their own."""
+    layouts = {4: torch.channels_last, 5: torch.channels_last_3d}
+    for parameter in network.parameters():
+        if parameter.ndim in layouts:
+            parameter.data = parameter.data.to(memory_format=layouts[parameter.ndim])
+    return network
 
 
 def _adam(network: nn.Module, training: Training) -> torch.optim.Adam:

@@ -2,7 +2,7 @@
 
 from importlib import resources
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import pydantic
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -49,11 +49,13 @@ class ModuleRate(Settings):
 
 
 class Training(Settings):
-    """One profile of a recipe. `patch` is in high-resolution pixels."""
+    """One profile of a recipe. `patch` is in high-resolution pixels, after shrinking the picture
+    by one of `zooms`. `batch` counts the patches of all processes together."""
 
     budget: Budget
     batch: PositiveInt
     patch: PositiveInt
+    zooms: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field(default=(1.0,), min_length=1)
     learning_rate: PositiveFloat
     betas: tuple[float, float] = (0.9, 0.999)
     module_rates: tuple[ModuleRate, ...] = ()

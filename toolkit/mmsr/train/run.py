@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from torch import nn
 
 from mmsr import __version__
 from mmsr.atomic import write_text
 from mmsr.errors import InputError
+from mmsr.fingerprint import files_fingerprint
 from mmsr.models.registry import count_parameters
-from mmsr.models.weights import DataSummary, ModelCard
+from mmsr.models.weights import DataSummary, ModelCard, read_weights
 from mmsr.progress import Progress, silent
 from mmsr.train.checkpoint import History
-from mmsr.train.hardware import choose_device
+from mmsr.train.hardware import choose_device, is_leader
 from mmsr.train.job import claim_folder
 from mmsr.train.loop import CHECKPOINT, LOGS, WEIGHTS, Trainer
 from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
@@ -45,12 +47,15 @@ def train_model(
     profile: str = "quick",
     budget: Budget | None = None,
     scale: int = 8,
+    init: Path | None = None,
     seed: int = 0,
     device: str = "auto",
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> TrainedModel:
     """Train a built-in method, or a recipe file, on pairs datasets.
+
+    `init` is a weights file of the same network, to fine-tune.
 
     Raises:
         InputError: the method, the data or the device is unusable.
@@ -60,7 +65,7 @@ def train_model(
     recipe = load_recipe(method)
     training, hardware = recipe.training(profile, budget), choose_device(device)
     task = ThermalTask(data, scale, progress)
-    return train_on(task, recipe, training, folder, seed, hardware, overwrite, progress)
+    return train_on(task, recipe, training, folder, seed, hardware, overwrite, progress, init)
 
 
 def train_on(
@@ -72,6 +77,7 @@ def train_on(
     device: torch.device,
     overwrite: bool,
     progress: Progress,
+    init: Path | None = None,
 ) -> TrainedModel:
     """`train_model` for data of any kind that is already loaded."""
     card = ModelCard(
@@ -84,22 +90,28 @@ def train_on(
     )
     torch.manual_seed(seed)
     network = card.build(task.scale, recipe.name)
+    if init:
+        card = card.model_copy(update={"started_from": _start_from(init, network, recipe.name)})
     trainer = Trainer(network, card, task, training, folder, device)
-    digest = claim_folder(
-        folder,
-        (HISTORY, WEIGHTS, CHECKPOINT, f"{LOGS}/events.out.tfevents.*"),
-        overwrite,
-        model=card.model_dump(include={"architecture", "arguments", "scale", "normalisation"}),
-        budget=training.budget.model_dump(exclude_none=True),
-        recipe=training.model_dump(exclude={"budget"}),
-        data=task.summary.fingerprint,
-        seed=seed,
-    )
-    reused = (folder / HISTORY).exists() and (folder / WEIGHTS).exists()
-    if reused:
-        history = _read_history(folder / HISTORY)
-    else:
-        history = trainer.fit(seed, f"Training {recipe.name}", progress)
+
+    def claim() -> tuple[str, History | None]:
+        digest = claim_folder(
+            folder,
+            (HISTORY, WEIGHTS, CHECKPOINT, f"{LOGS}/events.out.tfevents.*"),
+            overwrite,
+            model=card.model_dump(include={"architecture", "arguments", "scale", "normalisation"}),
+            budget=training.budget.model_dump(exclude_none=True),
+            recipe=training.model_dump(exclude={"budget"}),
+            data=task.summary.fingerprint,
+            init=card.started_from,
+            seed=seed,
+        )
+        finished = (folder / HISTORY).exists() and (folder / WEIGHTS).exists()
+        return digest, _read_history(folder / HISTORY) if finished else None
+
+    digest, earlier = trainer.on_leader(claim)
+    history = earlier or trainer.fit(seed, f"Training {recipe.name}", progress)
+    if not earlier and is_leader():
         write_text(folder / HISTORY, history.model_dump_json(indent=2) + "\n")
         (folder / CHECKPOINT).unlink()
     return TrainedModel(
@@ -109,9 +121,23 @@ def train_on(
         history=history,
         data=task.summary,
         fingerprint=digest,
-        reused=reused,
+        reused=earlier is not None,
         warnings=tuple(task.warnings),
     )
+
+
+def _start_from(path: Path, network: nn.Module, method: str) -> str:
+    """Load earlier weights into the network, and describe them for its card."""
+    tensors, card = read_weights(path)
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise InputError(
+            f"{path}: holds {card.architecture} {card.arguments} at ×{card.scale}, which does not "
+            f"fit {method}. Give --init weights of the same network and scale."
+        ) from error
+    data = ", ".join(card.training_data.names)
+    return f"weights {files_fingerprint([path])}, trained on {data}"
 
 
 def _read_history(path: Path) -> History:

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mmsr.data.pairs import SPLITS, PairsFile
 from mmsr.data.split import assign_splits
 from mmsr.errors import InputError
 from mmsr.fingerprint import fingerprint
+from mmsr.models.thermal import input_statistics
 from mmsr.models.weights import DataSummary
 from mmsr.progress import Progress, silent
 from mmsr.train.thermal_example import ThermalExample
@@ -21,12 +22,69 @@ SMALLEST_USEFUL_INPUT = 16
 
 
 @dataclass(frozen=True)
-class ThermalData:
-    """The examples of each split, in memory."""
+class StoredPair:
+    """A usable pair on disk, as the `Picture` of standardised truth, mask and guide.
 
-    train: list[ThermalExample]
-    val: list[ThermalExample]
-    test: list[ThermalExample]
+    `plain` pairs have no pixel to fill and no guide to resize, so a window is read by itself.
+    """
+
+    file: PairsFile
+    name: str
+    dataset: str
+    scale: int
+    shape: tuple[int, int]
+    statistics: tuple[float, float]
+    plain: bool
+    digest: str
+
+    def example(self) -> ThermalExample:
+        example = ThermalExample.from_pair(self.file[self.name], self.dataset, self.scale)
+        assert example, "it was usable when it was listed"
+        return example
+
+    def window(self, rows: slice, columns: slice) -> Sequence[np.ndarray]:
+        rows, columns = (
+            slice(*s.indices(n)) for s, n in zip((rows, columns), self.shape, strict=True)
+        )
+        if self.plain:
+            truth = self.file.window(self.name, "thermal", rows, columns)
+            guide = self.file.window(self.name, "visible", rows, columns).transpose(2, 0, 1)
+            valid = np.ones(truth.shape, bool)
+        else:
+            whole = self.example()
+            truth, valid, guide = (
+                a[..., rows, columns] for a in (whole.truth, whole.valid, whole.guide)
+            )
+        mean, deviation = self.statistics
+        return (
+            ((truth.astype(np.float64) - mean) / deviation).astype(np.float32)[None],
+            valid[None],
+            guide,
+        )
+
+
+@dataclass(frozen=True)
+class Examples(Sequence[ThermalExample]):
+    """The examples of one split, each read when it is asked for."""
+
+    stored: list[StoredPair]
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Examples(self.stored[index])
+        return self.stored[index].example()
+
+
+@dataclass(frozen=True)
+class ThermalData:
+    """The examples of each split. Their files stay open for as long as they live."""
+
+    train: Examples
+    val: Examples
+    test: Examples
     summary: DataSummary
     warnings: list[str]
 
@@ -42,36 +100,39 @@ def load_thermal_data(
         InputError: a file is unreadable, empty or given twice.
     """
     names = _dataset_names(paths)
-    examples: dict[str, list[ThermalExample]] = {split: [] for split in SPLITS}
+    stored: dict[str, list[StoredPair]] = {split: [] for split in SPLITS}
     unusable, simulated = [], False
-    with ExitStack() as stack:
-        files = [stack.enter_context(PairsFile(path)) for path in paths]
-        for file in files:
-            if not len(file):
-                raise InputError(f"{file.path}: holds no pairs. Import or align some first.")
-        entries = [
-            (file, dataset, file.info(name))
-            for file, dataset in zip(files, names, strict=True)
-            for name in file.names
-        ]
-        splits = assign_splits([info for *_, info in entries])
-        for done, ((file, dataset, info), split) in enumerate(zip(entries, splits.of, strict=True)):
-            progress("Reading pairs", done, len(entries))
-            if split is None:
-                continue
-            simulated |= bool(info.attributes.get("simulated") or file.provenance.get("simulated"))
-            if example := ThermalExample.from_pair(file[info.name], dataset, scale):
-                examples[split].append(example)
-            else:
-                unusable.append(info.name)
+    files = [PairsFile(path) for path in paths]
+    for file in files:
+        if not len(file):
+            raise InputError(f"{file.path}: holds no pairs. Import or align some first.")
+    entries = [
+        (file, dataset, info)
+        for file, dataset in zip(files, names, strict=True)
+        for info in file.infos()
+    ]
+    splits = assign_splits([info for *_, info in entries])
+    for done, ((file, dataset, info), split) in enumerate(zip(entries, splits.of, strict=True)):
+        progress("Reading pairs", done, len(entries))
+        if split is None:
+            continue
+        simulated |= bool(info.attributes.get("simulated") or file.provenance.get("simulated"))
+        pair = file[info.name]
+        if example := ThermalExample.from_pair(pair, dataset, scale):
+            plain = pair.guide_scale == 1 and bool(example.valid.all())
+            facts = (example.truth.shape, input_statistics(example.low), plain, _digest(example))
+            stored[split].append(StoredPair(file, info.name, dataset, scale, *facts))
+        else:
+            unusable.append(info.name)
     summary = DataSummary(
         names=names,
-        fingerprint=fingerprint([[_digest(each) for each in examples[split]] for split in SPLITS]),
+        fingerprint=fingerprint([[each.digest for each in stored[split]] for split in SPLITS]),
         simulated=simulated,
         split=splits.method,
-        **{split: len(examples[split]) for split in SPLITS},
+        **{split: len(stored[split]) for split in SPLITS},
     )
-    return ThermalData(**examples, summary=summary, warnings=_warnings(examples["train"], unusable))
+    examples = {split: Examples(stored[split]) for split in SPLITS}
+    return ThermalData(**examples, summary=summary, warnings=_warnings(stored["train"], unusable))
 
 
 def _dataset_names(paths: Sequence[Path]) -> tuple[str, ...]:
@@ -97,14 +158,15 @@ def _digest(example: ThermalExample) -> str:
     return digest.hexdigest()
 
 
-def _warnings(train: Sequence[ThermalExample], unusable: Sequence[str]) -> list[str]:
+def _warnings(train: Sequence[StoredPair], unusable: Sequence[str]) -> list[str]:
     warnings = []
     if unusable:
         warnings.append(
             f"{len(unusable)} pair(s) are left out as too small, flat or without valid pixels: "
             f"{', '.join(unusable[:5])}{', …' if len(unusable) > 5 else ''}."
         )
-    small = [each.low.shape for each in train if min(each.low.shape) < SMALLEST_USEFUL_INPUT]
+    inputs = [(each.shape[0] // each.scale, each.shape[1] // each.scale) for each in train]
+    small = [shape for shape in inputs if min(shape) < SMALLEST_USEFUL_INPUT]
     if small:
         height, width = min(small)
         warnings.append(

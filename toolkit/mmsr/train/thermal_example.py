@@ -24,6 +24,7 @@ class ThermalExample:
 
     name: str
     dataset: str
+    scene: str
     scale: int
     truth: np.ndarray
     valid: np.ndarray
@@ -54,7 +55,9 @@ class ThermalExample:
         guide = np.ascontiguousarray(crop_to_multiple(guide, scale))
         kelvin_per_count = pair.attributes.get("kelvin_per_count")
         low = shrink(truth, scale)
-        return cls(pair.name, dataset, scale, truth, valid, guide, low, kelvin_per_count)
+        return cls(
+            pair.name, dataset, pair.scene, scale, truth, valid, guide, low, kelvin_per_count
+        )
 
     @property
     def peak(self) -> float:

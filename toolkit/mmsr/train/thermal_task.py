@@ -1,19 +1,20 @@
 """Learning to enlarge thermal pictures with a visible guide."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mmsr.data.patches import draw_patches, patches_per_epoch
+from mmsr.data.patches import patches_per_epoch
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
 from mmsr.models.bicubic import resize
-from mmsr.models.thermal import NORMALISATION, guide_tensor, input_statistics, super_resolve
+from mmsr.models.thermal import NORMALISATION, super_resolve
 from mmsr.progress import Progress, silent
+from mmsr.train.batches import Batches
 from mmsr.train.recipe import Training
 from mmsr.train.task import Objective
 from mmsr.train.thermal_data import load_thermal_data
@@ -30,8 +31,8 @@ class ThermalTask:
         self.data = load_thermal_data(paths, scale, progress)
         self.summary = self.data.summary
         self.warnings: Sequence[str] = self.data.warnings
-        self._shapes = [example.truth.shape for example in self.data.train]
-        self._statistics = [input_statistics(example.low) for example in self.data.train]
+        self._shapes = [pair.shape for pair in self.data.train.stored]
+        self._batches = cache(partial(Batches, self.data.train.stored))
 
     def objectives(self, training: Training) -> Sequence[Objective]:
         self.require("train", "val")
@@ -71,16 +72,13 @@ class ThermalTask:
     ) -> Tensor:
         """Eq. 6 over valid pixels. Patches are standardised as their whole pictures will be."""
         size = self._patch_size(training)
-        truths, masks, guides = [], [], []
-        for patch in draw_patches(self._shapes, size, training.batch, rng):
-            example = self.data.train[patch.picture]
-            mean, deviation = self._statistics[patch.picture]
-            truths.append((patch.cut(example.truth) - mean) / deviation)
-            masks.append(patch.cut(example.valid))
-            guides.append(patch.cut(example.guide))
-        truth = torch.from_numpy(np.array(truths, np.float32)[:, None]).to(device)
-        valid = torch.from_numpy(np.array(masks)[:, None]).to(device)
+        cut = min(round(size / rng.choice(training.zooms)), *map(min, self._shapes))
+        truth, valid, guide = self._batches(device).draw(max(cut, size), training.batch, rng)
+        guide = guide / 255
+        if cut > size:
+            truth, guide = resize(truth, size, size), resize(guide, size, size)
+            valid = resize(valid, size, size) > 0.99
         low = resize(truth, size // self.scale, size // self.scale)
-        errors = (network(low, guide_tensor(np.array(guides), device)) - truth) * valid
+        errors = (network(low, guide) - truth) * valid
         penalties = errors.abs() if training.loss == "l1" else errors.square()
         return penalties.sum() / valid.sum().clamp(min=1)

@@ -1,0 +1,65 @@
+"""Runs that are killed, or shared between processes."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import torch
+from safetensors.torch import load_file
+
+from .samples import write_blocks, write_recipe
+
+ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
+REPORT_WEIGHTS = """
+import os, sys
+from safetensors.torch import save_file
+from mmsr.cli import main
+from mmsr.train.loop import Trainer
+
+fit = Trainer.fit
+
+def fit_and_report(self, *arguments):
+    history = fit(self, *arguments)
+    weights = {name: value.detach().contiguous() for name, value in self.network.named_parameters()}
+    save_file(weights, f"rank-{os.environ['RANK']}.safetensors")
+    return history
+
+Trainer.fit = fit_and_report
+main(sys.argv[1:])
+"""
+
+
+def equal(first, second):
+    one, other = load_file(first), load_file(second)
+    return one.keys() == other.keys() and all(torch.equal(one[name], other[name]) for name in one)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+    recipe, data = write_recipe(tmp_path / "small.yaml", steps=150), write_blocks(tmp_path / "a.h5")
+    command = [sys.executable, "-m", "mmsr", "train", recipe, "--data", data, "--device", "cpu"]
+    with subprocess.Popen([*command, "-o", tmp_path / "killed"], env=ENVIRONMENT) as child:
+        while not (tmp_path / "killed/checkpoint.safetensors").exists():
+            assert child.poll() is None
+            time.sleep(0.005)
+        child.kill()
+    assert not (tmp_path / "killed/history.json").exists()
+    for name in ("killed", "unbroken"):
+        subprocess.run([*command, "-o", tmp_path / name], env=ENVIRONMENT, check=True)
+    assert equal(tmp_path / "killed/weights.safetensors", tmp_path / "unbroken/weights.safetensors")
+
+
+def test_two_processes_keep_identical_weights_and_write_one_run(tmp_path):
+    recipe, data = write_recipe(tmp_path / "small.yaml"), write_blocks(tmp_path / "a.h5")
+    (tmp_path / "report.py").write_text(REPORT_WEIGHTS)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    torchrun += ["--master-addr", "127.0.0.1", "--master-port", str(port), "report.py"]
+    command = [*torchrun, "train", recipe, "--data", data, "--device", "cpu", "-o", "run"]
+    done = subprocess.run(command, cwd=tmp_path, env=ENVIRONMENT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert equal(tmp_path / "rank-0.safetensors", tmp_path / "rank-1.safetensors")
+    assert load_file(tmp_path / "rank-1.safetensors")["tail.weight"].any()
+    assert done.stdout.count("Weights:") == 1 and len(list(tmp_path.glob("run/logs/*"))) == 1

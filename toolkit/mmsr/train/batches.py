@@ -1,0 +1,85 @@
+"""Batches of patches: cut on the device when the pictures fit there, else read from disk."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+import psutil
+import torch
+from torch import Tensor
+
+from mmsr.data.patches import Patch, draw_patches
+
+MEMORY_SHARE = 0.3
+"""Pictures are held on the device if they take less than this share of its free memory."""
+_WHOLE = slice(None)
+
+
+class Picture(Protocol):
+    """Layers of one size, such as a thermal picture, its mask and its guide."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def window(self, rows: slice, columns: slice) -> Sequence[np.ndarray]:
+        """That part of each layer, C×h×w."""
+
+
+class Batches:
+    """Draws patches from pictures whose layers have the same types and channels."""
+
+    def __init__(self, pictures: Sequence[Picture], device: torch.device) -> None:
+        self._pictures, self._device = pictures, device
+        self.shapes = [picture.shape for picture in pictures]
+        self._starts = np.cumsum([0, *(height * width for height, width in self.shapes)])
+        pixel = pictures[0].window(slice(1), slice(1))
+        size = self._starts[-1] * sum(layer.nbytes for layer in pixel)
+        self._held = self._load(pixel) if size < MEMORY_SHARE * _free_bytes(device) else None
+
+    def draw(self, size: int, count: int, rng: np.random.Generator) -> list[Tensor]:
+        """Each layer as N×C×size×size, the same whether it is held or read."""
+        patches = draw_patches(self.shapes, size, count, rng)
+        if self._held is None:
+            cuts = zip(*map(self._read, patches), strict=True)
+            return [torch.from_numpy(np.array(layer)).to(self._device) for layer in cuts]
+        # Each orientation is a corner to start from and a step along each of the patch's axes.
+        walks = torch.tensor([self._walk(patch) for patch in patches]).to(self._device)
+        start, down, across = walks.T[..., None, None]
+        steps = torch.arange(size, device=self._device)
+        places = (start + down * steps[:, None] + across * steps).flatten()
+        return [
+            layer.index_select(0, places).view(count, size, size, -1).permute(0, 3, 1, 2)
+            for layer in self._held
+        ]
+
+    def _load(self, pixel: Sequence[np.ndarray]) -> list[Tensor]:
+        """Each layer as one row for every pixel of every picture."""
+        held = [
+            torch.from_numpy(np.array(layer)).new_empty(
+                self._starts[-1], len(layer), device=self._device
+            )
+            for layer in pixel
+        ]
+        for picture, start, end in zip(
+            self._pictures, self._starts, self._starts[1:], strict=False
+        ):
+            for rows, layer in zip(held, picture.window(_WHOLE, _WHOLE), strict=True):
+                rows[start:end] = torch.from_numpy(np.array(layer.reshape(len(layer), -1).T))
+        return held
+
+    def _read(self, patch: Patch) -> list[np.ndarray]:
+        layers = self._pictures[patch.picture].window(*patch.window)
+        return [patch.orient(layer) for layer in layers]
+
+    def _walk(self, patch: Patch) -> list[int]:
+        width = self.shapes[patch.picture][1]
+        corners = patch.orient(np.array([[0, 1], [width, width + 1]]))
+        first = self._starts[patch.picture] + patch.top * width + patch.left
+        steps = (corners[1, 0] - corners[0, 0], corners[0, 1] - corners[0, 0])
+        return [first + corners[0, 0] * (patch.size - 1), *steps]
+
+
+def _free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    return int(psutil.virtual_memory().available)
