@@ -1,6 +1,6 @@
 """All that the harness knows of one kind of data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,11 +12,31 @@ from mmsr.train.task import Task
 
 
 @dataclass(frozen=True)
-class Scored:
-    """One test picture's metrics. Pictures of one `dataset` may be averaged."""
+class Case:
+    """One test picture, without its truth. Pictures of one `dataset` may be averaged.
+
+    Attributes:
+        low: the low-resolution input.
+        guide: H×W×3 uint8 RGB, for kinds of data that have one.
+        shape: that of an estimate.
+        score: from an estimate in the input's units to its metrics.
+    """
 
     dataset: str
-    metrics: Mapping[str, float]
+    name: str
+    scene: str
+    low: np.ndarray
+    guide: np.ndarray | None
+    shape: tuple[int, ...]
+    score: Callable[[np.ndarray], Mapping[str, float]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A network, and the name of what is done to its input, if anything."""
+
+    network: nn.Module
+    disturbance: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,25 +49,35 @@ class Panel:
 
 @dataclass(frozen=True)
 class Crop:
-    """One place in a test picture, as the input, each method and the truth show it."""
+    """One place in a test picture: the input, each method and the truth, then each one's error."""
 
     name: str
     panels: tuple[Panel, ...]
+    errors: tuple[Panel, ...]
 
 
 class Benchmark(Task, Protocol):
-    """A task with test data. `scoring` states its protocol in words."""
+    """A task with test data.
+
+    Attributes:
+        scoring: its protocol in words. Rows scored under other words cannot join its tables.
+        disturbances: what a `Trial` may do to the input, in words, by name.
+    """
 
     scoring: str
+    disturbances: Mapping[str, str]
 
     def require(self, *splits: str) -> None:
         """Raise `InputError` unless each of these splits holds data."""
 
-    def test(self, network: nn.Module, device: torch.device) -> Iterator[Scored]:
-        """Score each test picture."""
+    def cases(self) -> Iterator[Case]:
+        """The test pictures, always in the same order."""
+
+    def estimates(self, trial: Trial, device: torch.device) -> Iterator[np.ndarray]:
+        """A network's output for each of `cases`."""
 
     def timing_inputs(self, device: torch.device) -> tuple[Tensor, ...]:
         """The network's arguments at the size that the protocol times."""
 
-    def crops(self, networks: Mapping[str, nn.Module], device: torch.device) -> tuple[Crop, ...]:
+    def crops(self, trials: Mapping[str, Trial], device: torch.device) -> tuple[Crop, ...]:
         """A few test places, chosen without looking at any trained method's output."""

@@ -5,7 +5,7 @@ import io
 import re
 
 from mmsr.bench.grid import Grid
-from mmsr.bench.results import Results
+from mmsr.bench.results import Protocol, Results, Row
 
 _LATEX = str.maketrans(
     {
@@ -19,6 +19,8 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "±": r"$\pm$",
+        "°": r"$^\circ$",
         "×": r"$\times$",
     }
 )
@@ -26,17 +28,31 @@ _LATEX = str.maketrans(
 
 def to_csv(results: Results) -> str:
     """One line a row, at full precision, each with the table's title and notes."""
-    protocol = results.protocol
-    fields = ("method", "dataset", "scale", "steps", "parameters", "size_mb", "time_ms")
-    fields_and_metrics = (*fields, *protocol.metrics)
-    labels = (protocol.simulated, protocol.title, " ".join(protocol.notes))
+    records = [_record(row, results.protocol) for row in results.rows]
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*fields_and_metrics, "simulated", "table", "notes"])
-    for row in results.rows:
-        values = (*(getattr(row, field) for field in fields_and_metrics), *labels)
-        writer.writerow(_no_formula(v) if isinstance(v, str) else v for v in values)
+    headings = list(dict.fromkeys(key for record in records for key in record))
+    writer = csv.DictWriter(text, headings, lineterminator="\n")
+    writer.writeheader()
+    for record in records:
+        writer.writerow({k: _no_formula(v) if isinstance(v, str) else v for k, v in record.items()})
     return text.getvalue()
+
+
+def _record(row: Row, protocol: Protocol) -> dict[str, object]:
+    fields = ("method", "dataset", "scale", "steps", "parameters", "size_mb", "time_ms")
+    record = {name: getattr(row, name) for name in (*fields, *protocol.metrics, "budget")}
+    for name, difference in (("gain", row.gain), ("difference", row.difference)):
+        for part in ("mean", "low", "high", "against"):
+            record[f"{name}_{part}"] = getattr(difference, part, None)
+    return record | {
+        "marks": ", ".join(row.marks),
+        "simulated": protocol.simulated,
+        "partial": protocol.partial,
+        "protocol": row.protocol,
+        "table": protocol.title,
+        "notes": " ".join(protocol.notes),
+        **{f"paper_{name}": value for name, value in row.paper.items()},
+    }
 
 
 def to_markdown(grid: Grid) -> str:

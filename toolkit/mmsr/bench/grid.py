@@ -3,9 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mmsr.bench.results import Results
+from mmsr.bench.results import Difference, Results, Row
+from mmsr.bench.table import Figure
 
-_METRICS = {"psnr": ("PSNR (dB)", ".3f"), "ssim": ("SSIM", ".4f"), "rmse_k": ("RMSE (K)", ".3f")}
+FIGURES: dict[Figure, tuple[str, str]] = {
+    "psnr": ("PSNR (dB)", ".3f"),
+    "ssim": ("SSIM", ".4f"),
+    "rmse_k": ("RMSE (K)", ".3f"),
+    "time_ms": ("Time (ms)", ".1f"),
+    "size_mb": ("Size (MB)", ".2f"),
+}
 ABSENT = "-"
 
 
@@ -39,20 +46,34 @@ def to_grid(results: Results) -> Grid:
     if len(protocol.data.names) > 1 or len({row.dataset for row in rows}) > 1:
         columns.insert(0, Column("Dataset", tuple(row.dataset for row in rows), numeric=False))
     for metric in protocol.metrics:
-        columns.append(_numbers(*_METRICS[metric], [getattr(row, metric) for row in rows]))
+        columns.append(_numbers(*FIGURES[metric], [getattr(row, metric) for row in rows]))
         if metric == protocol.metrics[0]:
-            gains = [None if row.method == "bicubic" else results.gain(row) for row in rows]
-            columns.append(_numbers("Gain", "+.3f", gains))
+            columns.append(Column("Gain", tuple(_interval(row.gain) for row in rows)))
+    others = tuple(row.difference.against if row.difference else ABSENT for row in rows)
     columns += [
-        _numbers("Time (ms)", ".1f", [row.time_ms for row in rows]),
-        _numbers("Size (MB)", ".2f", [row.size_mb or None for row in rows]),
-        _numbers("Steps", "d", [row.steps or None for row in rows]),
+        Column("Against", others, numeric=False),
+        Column("Difference", tuple(_interval(row.difference) for row in rows)),
+        _numbers(*FIGURES["time_ms"], [row.time_ms for row in rows]),
+        _numbers(*FIGURES["size_mb"], [row.size_mb or None for row in rows]),
+        Column("Budget", tuple(map(_budget, rows))),
+        Column("Marks", tuple(", ".join(row.marks) or ABSENT for row in rows), numeric=False),
     ]
-    for metric in protocol.metrics:
-        heading = f"Paper's {_METRICS[metric][0]}"
-        columns.append(_numbers(heading, "g", [row.paper.get(metric) for row in rows]))
-    filled = [column for column in columns if not column.numeric or set(column.cells) != {ABSENT}]
+    for figure, (heading, _) in FIGURES.items():
+        columns.append(_numbers(f"Paper's {heading}", "g", [r.paper.get(figure) for r in rows]))
+    filled = [column for column in columns if set(column.cells) != {ABSENT}]
     return Grid(protocol.title, tuple(filled), protocol.notes)
+
+
+def _interval(difference: Difference | None) -> str:
+    if difference is None:
+        return ABSENT
+    margin = "" if difference.high is None else f" ± {difference.high - difference.mean:.3f}"
+    return f"{difference.mean:+.3f}{margin}"
+
+
+def _budget(row: Row) -> str:
+    steps = f"{row.steps} steps"
+    return steps if row.budget == steps else f"{row.budget} ({steps})" if row.budget else ABSENT
 
 
 def _numbers(heading: str, style: str, values: Sequence[float | None]) -> Column:

@@ -1,30 +1,13 @@
-"""A network's averaged scores and its speed."""
+"""A network's speed."""
 
 import statistics
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from mmsr.bench.benchmark import Scored
-
 TIMED_RUNS = 5
-
-
-def by_dataset(scores: Iterable[Scored]) -> dict[str, list[Scored]]:
-    """The pictures that may be averaged together."""
-    groups = defaultdict(list)
-    for scored in scores:
-        groups[scored.dataset].append(scored)
-    return groups
-
-
-def average(scores: Sequence[Scored]) -> dict[str, float]:
-    """The mean of each metric that every picture has."""
-    shared = set.intersection(*(set(scored.metrics) for scored in scores))
-    return {name: statistics.fmean(each.metrics[name] for each in scores) for name in shared}
 
 
 @torch.no_grad()

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
 from mmsr.atomic import write_text
-from mmsr.bench.benchmark import Crop
+from mmsr.bench.benchmark import Crop, Panel
 from mmsr.bench.formats import to_csv, to_latex, to_markdown
 from mmsr.bench.grid import Grid, to_grid
+from mmsr.bench.plots import quality_against_time, validation_curves
 from mmsr.bench.results import Results
-from mmsr.report.page import figure_uri, picture_uri, write_page
+from mmsr.report.charts import Chart
+from mmsr.report.page import picture_uri, write_page
 
 RESULTS, REPORT = "results.json", "report.html"
 FILES = (RESULTS, "results.csv", "results.md", "results.tex", REPORT)
@@ -22,22 +22,25 @@ class Section:
     """The argument of the macros in `bench_results.html`. Pictures are data URIs.
 
     Attributes:
-        crops: for each crop, its name and its panels as (caption, picture).
+        crops: for each crop, its name, its panels and its error maps as (caption, picture).
+        speeds: quality against time, a chart a dataset.
         curves: the validation curves, if any method was trained.
     """
 
     grid: Grid
-    crops: list[tuple[str, list[tuple[str, str]]]]
-    curves: str | None
+    crops: list[tuple[str, list[tuple[str, str]], list[tuple[str, str]]]]
+    speeds: list[Chart]
+    curves: Chart | None
 
 
 def to_section(results: Results, crops: Sequence[Crop]) -> Section:
     """Prepare results for a page."""
-    pictures = [
-        (crop.name, [(p.caption, picture_uri(p.picture, lossless=True)) for p in crop.panels])
-        for crop in crops
-    ]
-    return Section(to_grid(results), pictures, _curves(results))
+    return Section(
+        to_grid(results),
+        [(crop.name, _embedded(crop.panels), _embedded(crop.errors)) for crop in crops],
+        quality_against_time(results),
+        validation_curves(results),
+    )
 
 
 def write_exports(folder: Path, results: Results, crops: Sequence[Crop]) -> None:
@@ -50,19 +53,5 @@ def write_exports(folder: Path, results: Results, crops: Sequence[Crop]) -> None
     write_text(folder / RESULTS, results.model_dump_json(indent=2) + "\n")
 
 
-def _curves(results: Results) -> str | None:
-    curves = {row.method: row.curve for row in results.rows if row.curve}
-    if not curves:
-        return None
-    figure = Figure(figsize=(6.4, 3), layout="constrained")
-    axes = figure.subplots()
-    lines = [
-        axes.plot([point.step for point in curve], [point.gain_db for point in curve], "o-")[0]
-        for curve in curves.values()
-    ]
-    axes.axhline(0, color="grey", linewidth=1)
-    axes.set(xlabel="Training steps", ylabel="Gain over bicubic (dB)", xlim=(0, None))
-    axes.spines[["top", "right"]].set_visible(False)
-    for label in axes.legend(lines, list(curves), frameon=False).get_texts():
-        label.set_parse_math(False)
-    return figure_uri(figure)
+def _embedded(panels: Sequence[Panel]) -> list[tuple[str, str]]:
+    return [(panel.caption, picture_uri(panel.picture, lossless=True)) for panel in panels]

@@ -1,53 +1,108 @@
 """What `results.json` holds."""
 
-from mmsr.bench.table import Metric
+from typing import Self
+
+import pydantic
+from pydantic import Field
+
+from mmsr.bench.table import Figure, Metric
 from mmsr.models.weights import DataSummary
 from mmsr.settings import Settings
 from mmsr.train.checkpoint import Validation
 
+BASELINE = "bicubic"
 
-class Row(Settings):
-    """One method on one dataset's test pictures.
+
+class PictureScore(Settings):
+    """One test picture, in the table's first metric."""
+
+    name: str
+    scene: str
+    score: float
+
+
+class Difference(Settings):
+    """A row less the row `against`, with its 95% interval. One scene gives no interval."""
+
+    against: str
+    mean: float
+    low: float | None
+    high: float | None
+    scenes: int
+
+
+class Entry(Settings):
+    """What is known of a method before it is scored. Figures are None for another program's.
 
     Attributes:
+        disturbance: what is done to its input, if anything.
         steps: how long it trained; the weights scored are those that validated best.
+        budget: the training that it was given, in words.
         size_mb: its parameters as float32, in 10⁶ bytes.
-        paper: the paper's figures, from the paper's own data; empty on simulated data.
+        marks: such as `undertrained`; `caveats` explain them.
         curve: its validations during training.
-        fingerprint: of its training run and of the data.
+        fingerprint: of its weights' origin and of the data.
     """
 
     method: str
+    disturbance: str = ""
+    steps: int | None = None
+    budget: str = ""
+    parameters: int | None = None
+    size_mb: float | None = None
+    time_ms: float | None = None
+    train_seconds: float | None = None
+    marks: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
+    curve: tuple[Validation, ...] = ()
+    hardware: str = ""
+    fingerprint: str = ""
+
+
+class Row(Entry):
+    """One method on one dataset's test pictures.
+
+    Attributes:
+        gain: over bicubic, in the table's first metric.
+        difference: from the row that the table file names.
+        paper: the paper's figures, from the paper's own data; empty on simulated data.
+        protocol: the fingerprint of the protocol that it was scored under.
+    """
+
     dataset: str
     scale: int
-    steps: int
-    parameters: int
-    size_mb: float
-    time_ms: float
     psnr: float | None = None
     ssim: float | None = None
     rmse_k: float | None = None
+    gain: Difference | None = None
+    difference: Difference | None = None
+    paper: dict[Figure, float] = Field(default_factory=dict)
+    protocol: str
     pictures: int
-    train_seconds: float
-    paper: dict[Metric, float]
-    curve: tuple[Validation, ...]
-    hardware: str
-    fingerprint: str
+    scores: tuple[PictureScore, ...]
 
 
 class Protocol(Settings):
-    """How the rows came about. `notes` are the caveats that every export repeats."""
+    """How the rows came about.
+
+    Attributes:
+        partial: some of the table's rows are still missing.
+        notes: the caveats that every export repeats.
+        fingerprint: of the data, the scale and the scoring.
+    """
 
     table: str
     title: str
     simulated: bool
-    profile: str
-    seed: int
+    partial: bool
+    profile: str | None
+    seed: int | None
     metrics: tuple[Metric, ...]
     scoring: str
     data: DataSummary
     notes: tuple[str, ...]
     versions: dict[str, str]
+    hardware: str
     fingerprint: str
 
 
@@ -57,11 +112,9 @@ class Results(Settings):
     protocol: Protocol
     rows: tuple[Row, ...]
 
-    def gain(self, row: Row) -> float | None:
-        """How far a row is above bicubic in the first metric, if bicubic was scored."""
-        metric = self.protocol.metrics[0]
-        for other in self.rows:
-            if (other.method, other.dataset, other.scale) == ("bicubic", row.dataset, row.scale):
-                own, baseline = getattr(row, metric), getattr(other, metric)
-                return None if own is None else own - baseline
-        return None
+    @pydantic.model_validator(mode="after")
+    def _one_protocol(self) -> Self:
+        for row in self.rows:
+            if row.protocol != self.protocol.fingerprint:
+                raise ValueError(f"{row.method} was scored under another protocol")
+        return self

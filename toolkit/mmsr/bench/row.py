@@ -1,79 +1,68 @@
-"""One method's rows: its trained network, scored on each dataset."""
+"""From a method's estimates to its rows, one for each dataset."""
 
-from dataclasses import dataclass
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
 
-import torch
-from torch import nn
+import numpy as np
 
 from mmsr.bench.benchmark import Benchmark
-from mmsr.bench.measure import average, by_dataset, median_time_ms
-from mmsr.bench.results import Row
+from mmsr.bench.results import Entry, PictureScore, Row
 from mmsr.bench.table import TableFile
+from mmsr.errors import InputError
 from mmsr.fingerprint import fingerprint
-from mmsr.models.registry import count_parameters
-from mmsr.models.weights import load_weights
 from mmsr.progress import Progress
-from mmsr.train.checkpoint import History
-from mmsr.train.hardware import describe
-from mmsr.train.recipe import Recipe
-from mmsr.train.run import TrainedModel
 
 
-@dataclass(frozen=True)
-class Contender:
-    """A method ready to be scored. Rows with its `fingerprint` need no scoring again."""
-
-    name: str
-    network: nn.Module
-    history: History
-    fingerprint: str
-
-
-def prepare(
-    recipe: Recipe, trained: TrainedModel | None, benchmark: Benchmark, device: torch.device
-) -> Contender:
-    """The network from its weights file, or straight from the recipe if it learns nothing."""
-    if trained:
-        network, history = load_weights(trained.weights)[0], trained.history
-        origin = trained.fingerprint
-    else:
-        network, history = recipe.build(benchmark.scale, recipe.name), History()
-        origin = recipe.model_dump_json()
-    digest = fingerprint(recipe.name, origin, history.model_dump(), benchmark.summary.model_dump())
-    return Contender(recipe.name, network.to(device).eval(), history, digest)
+def protocol_fingerprint(table: TableFile, benchmark: Benchmark) -> str:
+    """Equal for rows that may share a table."""
+    data = benchmark.summary.fingerprint
+    return fingerprint(table.kind, table.scale, table.metrics[0], benchmark.scoring, data)
 
 
 def score(
-    contender: Contender,
-    benchmark: Benchmark,
+    entry: Entry,
+    estimates: Iterable[np.ndarray],
     table: TableFile,
-    device: torch.device,
+    benchmark: Benchmark,
     progress: Progress,
 ) -> list[Row]:
-    """One row for each dataset that has test pictures."""
-    scores = []
-    for scored in benchmark.test(contender.network, device):
-        scores.append(scored)
-        progress(f"Scoring {contender.name}", len(scores), benchmark.summary.test)
-    time_ms = median_time_ms(contender.network, benchmark.timing_inputs(device))
-    parameters = count_parameters(contender.network)
-    paper = next((row.paper for row in table.rows if row.method == contender.name), {})
-    return [
-        Row(
-            method=contender.name,
-            dataset=dataset,
-            scale=benchmark.scale,
-            steps=contender.history.steps,
-            parameters=parameters,
-            size_mb=4 * parameters / 1e6,
-            time_ms=time_ms,
-            pictures=len(group),
-            train_seconds=contender.history.seconds,
-            paper={} if benchmark.summary.simulated else paper,
-            curve=contender.history.curve,
-            hardware=describe(device),
-            fingerprint=contender.fingerprint,
-            **average(group),
+    """Score each picture, then average the metrics that a dataset's pictures all have.
+
+    Raises:
+        InputError: a score is not finite.
+    """
+    groups = defaultdict(list)
+    for done, (case, estimate) in enumerate(zip(benchmark.cases(), estimates, strict=True), 1):
+        metrics = case.score(estimate)
+        if not np.isfinite(list(metrics.values())).all():
+            raise InputError(
+                f"{entry.method}: has no finite score on {case.name}. Its estimate holds values "
+                "that are not numbers, or is the truth itself. Check how it was made."
+            )
+        groups[case.dataset].append((case.name, case.scene, metrics))
+        progress(f"Scoring {entry.method}", done, benchmark.summary.test)
+    rows, first = [], table.metrics[0]
+    for dataset, group in groups.items():
+        shared = set.intersection(*(set(metrics) for *_, metrics in group))
+        means: dict[str, Any] = {
+            name: statistics.fmean(metrics[name] for *_, metrics in group) for name in shared
+        }
+        scores = tuple(
+            PictureScore(name=name, scene=scene, score=metrics[first])
+            for name, scene, metrics in group
+            if first in shared
         )
-        for dataset, group in by_dataset(scores).items()
-    ]
+        rows.append(
+            Row(
+                **dict(entry),
+                **means,
+                dataset=dataset,
+                scale=benchmark.scale,
+                protocol=protocol_fingerprint(table, benchmark),
+                pictures=len(group),
+                scores=scores,
+            )
+        )
+    return rows

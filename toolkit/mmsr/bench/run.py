@@ -1,31 +1,28 @@
 """Running a table from end to end."""
 
-import platform
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import torch
 
-from mmsr import __version__
-from mmsr.bench.benchmark import Benchmark, Crop
-from mmsr.bench.notes import notes, title
-from mmsr.bench.report import FILES, REPORT, RESULTS, Section, to_section, write_exports
-from mmsr.bench.results import Protocol, Results, Row
-from mmsr.bench.row import prepare, score
-from mmsr.bench.table import TableFile, load_table
-from mmsr.bench.thermal import ThermalBenchmark
-from mmsr.errors import InputError, OutputError
+from mmsr.bench.assembly import Sheet
+from mmsr.bench.benchmark import Crop, Trial
+from mmsr.bench.contender import Contender, prepare
+from mmsr.bench.forecast import forecast_s
+from mmsr.bench.kinds import open_benchmark
+from mmsr.bench.ledger import Ledger
+from mmsr.bench.lineup import Method, line_up
+from mmsr.bench.measure import median_time_ms
+from mmsr.bench.report import REPORT, Section, to_section
+from mmsr.bench.results import Results
+from mmsr.bench.row import score
+from mmsr.bench.table import load_table
 from mmsr.progress import Progress, silent
-from mmsr.simulate.pairs import simulate_pairs
-from mmsr.train.hardware import choose_device
-from mmsr.train.job import claim_folder
-from mmsr.train.recipe import Budget, Recipe, load_recipe
-from mmsr.train.run import train_on
-
-KINDS = {"thermal": (ThermalBenchmark, simulate_pairs)}
-"""For each kind of table: its `Benchmark`, and what writes its simulated data."""
+from mmsr.train.hardware import choose_device, is_leader
+from mmsr.train.recipe import Budget
+from mmsr.train.run import HISTORY, TrainedModel, train_on
 
 
 @dataclass(frozen=True)
@@ -33,13 +30,21 @@ class BenchRun:
     """A finished table. `reused` means that it was finished already, and nothing was written."""
 
     results: Results
-    crops: tuple[Crop, ...]
+    crops: Callable[[], tuple[Crop, ...]]
     report: Path
     reused: bool
 
     def section(self) -> Section:
         """The argument of the macros in `bench_results.html`."""
-        return to_section(self.results, self.crops)
+        return to_section(self.results, self.crops())
+
+
+class BenchInterrupted(KeyboardInterrupt):
+    """Ctrl-C, after the partial table `results` was written."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__()
+        self.results = results
 
 
 def run_bench(
@@ -52,117 +57,87 @@ def run_bench(
     budget: Budget | None = None,
     seed: int = 0,
     device: str = "auto",
+    trained: Path | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
-) -> BenchRun:
-    """Train what is missing in `folder`, score it, and write the table in every format.
+    forecast: Callable[[Mapping[str, float]], None] | None = None,
+) -> BenchRun | None:
+    """Train what is missing, score it, and write the table to `folder` in every format.
 
     With no `data`, simulated data is used. `methods` replaces the table's own rows, and `budget`
-    gives each of them the same length of training. With `overwrite` all is scored again, but
-    training that is finished and unchanged is still reused.
+    gives each of them the same length of training. Training runs are kept in `trained`, by default
+    `folder`, so tables can share them. With `overwrite` all is scored again, but training that is
+    finished and unchanged is still reused. Before any training, `forecast` is told roughly how
+    many seconds each unfinished method needs.
+
+    Under `torchrun`, processes other than the first only help to train, and return None.
 
     Raises:
         InputError: the table, a method, the data or the device is unusable.
         OutputError: `folder` holds a different run, or cannot be written.
         DivergedError: a loss stopped being a number.
+        BenchInterrupted: Ctrl-C, once some rows were scored.
     """
     spec, hardware = load_table(table), choose_device(device)
-    recipes = _recipes(methods or [row.method for row in spec.rows], spec.scale)
-    trainings = {each.name: each.training(profile, budget) for each in recipes if each.profiles}
-    benchmark = _open_benchmark(spec, data, progress)
-    benchmark.require("test", *(("train", "val") if trainings else ()))
-    digest = claim_folder(
-        folder,
-        FILES,
-        overwrite,
-        table=spec.model_dump(include={"kind", "scale"}),
-        data=benchmark.summary.fingerprint,
-        profile=profile,
-        budget=budget.model_dump(exclude_none=True) if budget else None,
-        seed=seed,
-    )
-    earlier = None if overwrite else _earlier_results(folder, recipes)
+    lineup, runs = line_up(spec, methods, profile, budget), trained or folder
+    progress = progress if is_leader() else silent
+    with open_benchmark(spec, data, progress) as benchmark:
+        lineup.check(benchmark)
 
-    rows: list[Row] = []
-    networks = {}
-    for recipe in recipes:
-        trained = None
-        if training := trainings.get(recipe.name):
-            cell = folder / recipe.name
-            trained = train_on(
-                benchmark, recipe, training, cell, seed, hardware, overwrite, progress
-            )
-        contender = prepare(recipe, trained, benchmark, hardware)
-        kept = (
-            [r for r in earlier.rows if r.fingerprint == contender.fingerprint] if earlier else []
-        )
-        rows += kept or score(contender, benchmark, spec, hardware, progress)
-        networks[recipe.name] = contender.network
+        def train(method: Method) -> TrainedModel | None:
+            recipe, training = method.recipe, method.training
+            cell = runs / recipe.name
+            if training is None:
+                return None
+            return train_on(benchmark, recipe, training, cell, seed, hardware, overwrite, progress)
 
-    rows.sort(key=lambda row: row.dataset)
-    unchanged = earlier is not None and earlier.rows == tuple(rows)
-    protocol = Protocol(
-        table=Path(table).stem,
-        title=title(spec, benchmark.summary),
-        simulated=benchmark.summary.simulated,
-        profile=profile,
-        seed=seed,
-        metrics=spec.metrics,
-        scoring=benchmark.scoring,
-        data=benchmark.summary,
-        notes=notes(spec, benchmark, recipes, rows, profile, budget),
-        versions=earlier.protocol.versions if earlier and unchanged else _versions(),
-        fingerprint=digest,
-    )
-    results = Results(protocol=protocol, rows=tuple(rows))
-    crops = benchmark.crops(networks, hardware)
-    reused = results == earlier and all((folder / name).exists() for name in FILES)
-    if not reused:
-        write_exports(folder, results, crops)
-    return BenchRun(results, crops, folder / REPORT, reused)
+        if not is_leader():
+            for method in lineup.methods:
+                train(method)
+            return None
+
+        sheet = Sheet(Path(table).stem, spec, benchmark, lineup.rows, profile, budget, seed)
+        ledger = Ledger(folder, sheet, overwrite)
+        if forecast and (seconds := _forecast(lineup.methods, ledger, runs, hardware, progress)):
+            forecast(seconds)
+        trials: dict[str, Trial] = {}
+        try:
+            for method in lineup.methods:
+                contender = prepare(method, train(method), benchmark, hardware)
+                trials |= _score(method, contender, ledger, hardware, progress)
+        except KeyboardInterrupt:
+            if so_far := ledger.write_partial():
+                raise BenchInterrupted(so_far) from None
+            raise
+        crops = cache(partial(benchmark.crops, {n: trials[n] for n in lineup.rows}, hardware))
+        results, reused = ledger.finish(crops)
+        return BenchRun(results, crops, folder / REPORT, reused)
 
 
-def _recipes(methods: Sequence[str | Path], scale: int) -> list[Recipe]:
-    """Each is built once here, so that a faulty one is found before the others have trained."""
-    recipes = [load_recipe(method) for method in methods]
-    names = [recipe.name for recipe in recipes]
-    for method, recipe in zip(methods, recipes, strict=True):
-        if names.count(recipe.name) > 1:
-            raise InputError(f"{method}: two methods are named {recipe.name}. Drop or rename one.")
-        recipe.build(scale, method)
-    return recipes
+def _forecast(
+    methods: Sequence[Method], ledger: Ledger, runs: Path, device: torch.device, progress: Progress
+) -> dict[str, float]:
+    seconds = {}
+    for done, method in enumerate(methods):
+        progress("Estimating the time", done, len(methods))
+        if not all(map(ledger.holds, method.rows)):
+            name = method.recipe.name
+            trains = not (runs / name / HISTORY).exists()
+            seconds[name] = forecast_s(method, ledger.sheet.benchmark, device, trains)
+    return seconds
 
 
-def _open_benchmark(table: TableFile, data: Sequence[Path], progress: Progress) -> Benchmark:
-    benchmark, simulate = KINDS[table.kind]
-    if data:
-        return benchmark(data, table.scale, progress)
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / "simulated.h5"
-        simulate(path, progress=progress)
-        return benchmark([path], table.scale, progress)
-
-
-def _earlier_results(folder: Path, recipes: Sequence[Recipe]) -> Results | None:
-    """The table that is there, which may gain methods and may not lose any."""
-    path = folder / RESULTS
-    if not path.exists():
-        return None
-    try:
-        earlier = Results.model_validate_json(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path}: is damaged. Pass --overwrite to score again.") from error
-    if dropped := {row.method for row in earlier.rows} - {recipe.name for recipe in recipes}:
-        raise OutputError(
-            f"{path}: also holds {', '.join(sorted(dropped))}, which this run would drop. "
-            "Extend --methods, choose another folder with -o, or pass --overwrite."
-        )
-    return earlier
-
-
-def _versions() -> dict[str, str]:
-    return {
-        "mmsr": __version__,
-        "python": platform.python_version(),
-        "torch": str(torch.__version__),
-    }
+def _score(
+    method: Method, contender: Contender, ledger: Ledger, device: torch.device, progress: Progress
+) -> dict[str, Trial]:
+    """Enter the method's rows that the ledger lacks. They share one timing."""
+    table, benchmark = ledger.sheet.table, ledger.sheet.benchmark
+    trials = {name: Trial(contender.network, how) for name, how in method.rows.items()}
+    if missing := [name for name in trials if not ledger.holds(name, contender.entry.fingerprint)]:
+        time_ms = median_time_ms(contender.network, benchmark.timing_inputs(device))
+        for name in missing:
+            own = {"method": name, "disturbance": trials[name].disturbance, "time_ms": time_ms}
+            entry = contender.entry.model_copy(update=own)
+            estimates = benchmark.estimates(trials[name], device)
+            ledger.add(score(entry, estimates, table, benchmark, progress))
+    return trials

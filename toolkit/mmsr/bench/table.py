@@ -10,13 +10,21 @@ from mmsr.errors import InputError
 from mmsr.settings import Settings
 
 Metric = Literal["psnr", "ssim", "rmse_k"]
+Figure = Metric | Literal["time_ms", "size_mb"]
 
 
 class TableRow(Settings):
-    """A method, and the figures that the paper prints for it on the paper's own data."""
+    """One row.
+
+    Attributes:
+        method: a built-in name, a recipe or a weights file; `METHOD@dark` disturbs its input.
+        against: the name of a row whose difference from this one is shown, with its interval.
+        paper: the figures that the paper prints for it, on the paper's own data.
+    """
 
     method: str
-    paper: dict[Metric, float] = Field(default_factory=dict)
+    against: str | None = None
+    paper: dict[Figure, float] = Field(default_factory=dict)
 
 
 class TableFile(Settings):

@@ -2,21 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import chain
 
-import cv2
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from mmsr.bench.benchmark import Crop, Panel, Scored
-from mmsr.data.resize import enlarge
+from mmsr.bench import guides
+from mmsr.bench.benchmark import Case, Crop, Trial
+from mmsr.bench.thermal_crops import thermal_crop
 from mmsr.models.thermal import super_resolve
-from mmsr.report.page import false_colour
 from mmsr.train.thermal_example import ThermalExample
 from mmsr.train.thermal_task import ThermalTask
 
-CROPS, CROP_SIZE = 3, 128
+CROPS = 3
 TIMED_INPUT = (64, 80)
+_SHIFTS = {f"shift-{pixels}": pixels for pixels in (1, 2, 4)}
 
 
 class ThermalBenchmark(ThermalTask):
@@ -28,55 +30,65 @@ class ThermalBenchmark(ThermalTask):
         "255 for 8-bit data, whose estimates are clipped but not rounded, and otherwise the true "
         "picture's range. Time is the median for one 80×64 input in float32."
     )
+    disturbances: Mapping[str, str] = {
+        **{name: f"the guide moved {pixels} px to the right" for name, pixels in _SHIFTS.items()},
+        "dark": f"the guide at {guides.DARK_GAIN:.0%} brightness, with noise",
+        "other-scene": "another scene's guide (with one scene only, its own turned by 180°)",
+    }
 
-    def test(self, network: nn.Module, device: torch.device) -> Iterator[Scored]:
-        depths = defaultdict(set)
-        for example in self.data.test:
-            depths[example.dataset].add(_depth(example))
-        for example in self.data.test:
-            dataset = example.dataset
-            if len(depths[dataset]) > 1:  # Their peaks differ, so their scores do not average.
-                dataset += f" ({_depth(example)})"
-            estimate = super_resolve(network, example.low, example.guide, device)
-            yield Scored(dataset, example.scores(estimate))
+    def cases(self) -> Iterator[Case]:
+        for each in self.data.test:
+            dataset, guide = each.dataset, each.guide.transpose(1, 2, 0)
+            if len(self._depths[dataset]) > 1:  # Their peaks differ, so scores do not average.
+                dataset += f" ({_depth(each)})"
+            shape = each.truth.shape
+            yield Case(dataset, each.name, each.scene, each.low, guide, shape, each.scores)
+
+    def estimates(self, trial: Trial, device: torch.device) -> Iterator[np.ndarray]:
+        return (self._estimate(index, trial, device) for index in range(len(self.data.test)))
 
     def timing_inputs(self, device: torch.device) -> tuple[Tensor, ...]:
         height, width = TIMED_INPUT
         low = torch.randn(1, 1, height, width, device=device)
         return low, torch.rand(1, 3, height * self.scale, width * self.scale, device=device)
 
-    def crops(self, networks: Mapping[str, nn.Module], device: torch.device) -> tuple[Crop, ...]:
+    def crops(self, trials: Mapping[str, Trial], device: torch.device) -> tuple[Crop, ...]:
         evenly_spread = np.unique(np.linspace(0, len(self.data.test) - 1, CROPS).astype(int))
-        return tuple(_crop(self.data.test[index], networks, device) for index in evenly_spread)
+        return tuple(
+            thermal_crop(
+                self.data.test[index],
+                {name: self._estimate(index, trial, device) for name, trial in trials.items()},
+            )
+            for index in evenly_spread.tolist()
+        )
+
+    @cached_property
+    def _depths(self) -> dict[str, set[str]]:
+        depths = defaultdict(set)
+        for example in self.data.test:
+            depths[example.dataset].add(_depth(example))
+        return depths
+
+    def _estimate(self, index: int, trial: Trial, device: torch.device) -> np.ndarray:
+        example = self.data.test[index]
+        guide = example.guide
+        if trial.disturbance in _SHIFTS:
+            guide = guides.shifted(guide, _SHIFTS[trial.disturbance])
+        elif trial.disturbance == "dark":
+            guide = guides.darkened(guide, np.random.default_rng(index))
+        elif trial.disturbance == "other-scene":
+            guide = guides.swapped(guide, self._foreign_guide(index, example))
+        return super_resolve(trial.network, example.low, guide, device)
+
+    def _foreign_guide(self, index: int, example: ThermalExample) -> np.ndarray:
+        """The search starts half the test set away, since neighbours tend to look alike."""
+        count = len(self.data.test)
+        tests = (self.data.test[(index + count // 2 + step) % count] for step in range(count))
+        candidates = chain(tests, self.data.val, self.data.train)
+        foreign = (each.guide for each in candidates if each.scene != example.scene)
+        return next(foreign, example.guide[:, ::-1, ::-1])
 
 
 def _depth(example: ThermalExample) -> str:
     kind = example.truth.dtype
     return "float" if kind.kind == "f" else f"{8 * kind.itemsize}-bit"
-
-
-def _crop(example: ThermalExample, networks: Mapping[str, nn.Module], device: torch.device) -> Crop:
-    window = _hardest_window(example)
-    low, high = np.percentile(example.truth[window], [0.5, 99.5])
-
-    def panel(caption: str, thermal: np.ndarray) -> Panel:
-        return Panel(caption, false_colour(thermal[window], (low, high)))
-
-    panels = [
-        Panel("Guide", np.ascontiguousarray(example.guide.transpose(1, 2, 0)[window])),
-        panel("Input", example.low.repeat(example.scale, 0).repeat(example.scale, 1)),
-    ]
-    for method, network in networks.items():
-        estimate = super_resolve(network, example.low, example.guide, device)
-        panels.append(panel(f"{method}, {example.psnr(estimate):.2f} dB", estimate))
-    return Crop(f"{example.dataset}: {example.name}", (*panels, panel("Truth", example.truth)))
-
-
-def _hardest_window(example: ThermalExample) -> tuple[slice, slice]:
-    """The square in which interpolation loses most."""
-    size = min(CROP_SIZE, *example.truth.shape)
-    lost = np.abs(enlarge(example.low, example.scale) - example.truth) * example.valid
-    table = cv2.integral(lost)
-    sums = table[size:, size:] - table[:-size, size:] - table[size:, :-size] + table[:-size, :-size]
-    top, left = np.unravel_index(sums.argmax(), sums.shape)
-    return slice(top, top + size), slice(left, left + size)

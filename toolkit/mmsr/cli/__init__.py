@@ -13,6 +13,7 @@ from mmsr.cli.data import data
 from mmsr.cli.demo import demo
 from mmsr.cli.devices import devices
 from mmsr.cli.rig import rig
+from mmsr.cli.score import score
 from mmsr.cli.train import train
 from mmsr.errors import MmsrError
 
@@ -40,7 +41,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, devices, capture, calibrate, rig, align, data, train, bench],
+    commands=[demo, devices, capture, calibrate, rig, align, data, train, bench, score],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)

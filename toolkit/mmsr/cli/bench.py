@@ -1,5 +1,8 @@
 """`mmsr bench`."""
 
+import sys
+from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,17 +10,24 @@ import click
 
 from mmsr.cli.console import PATH, note, print_json, progress_bar
 from mmsr.cli.train import chosen_budget, training_options
+from mmsr.progress import silent
 
 if TYPE_CHECKING:
     from mmsr.bench.grid import Grid
+    from mmsr.bench.results import Results
+
+data_option = click.option(
+    "--data", type=PATH, multiple=True, help="A dataset; repeats.  [default: simulated]"
+)
 
 
 @click.command()
 @click.option("--table", metavar="NAME|FILE", help="A table from --list, or a file of your own.")
 @click.option("--list", "list_tables", is_flag=True, help="Show the built-in tables.")
-@click.option("--data", type=PATH, multiple=True, help="A dataset; repeats.  [default: simulated]")
-@click.option("--methods", metavar="A,B", default="", help="Methods or recipe files to compare.")
+@data_option
+@click.option("--methods", metavar="A,B", default="", help="Names, recipes or weights files.")
 @click.option("-o", "--output", type=PATH, help="The folder.  [default: runs/table-NAME-DATA]")
+@click.option("--trained", type=PATH, help="Keep or reuse training runs here.  [default: -o]")
 @training_options
 def bench(
     table: str | None,
@@ -25,6 +35,7 @@ def bench(
     data: tuple[Path, ...],
     methods: str,
     output: Path | None,
+    trained: Path | None,
     profile: str,
     steps: int | None,
     minutes: float | None,
@@ -35,46 +46,66 @@ def bench(
 ) -> None:
     """Train what is missing, score it, and print a table.
 
-    Writes results.json, CSV, Markdown, LaTeX and report.html. Run again, it resumes.
+    Writes results.json, CSV, Markdown, LaTeX and report.html. Run again, it resumes. Cheap rows
+    come first, and Ctrl-C leaves the table so far. --steps or --minutes gives every method the
+    same budget.
 
     \b
     Examples:
       mmsr bench --list
       mmsr bench --table 1 --steps 300
       mmsr bench --table 1 --data pairs.h5 -o runs/table-1
-      mmsr bench --table 1 --data pairs.h5 --methods bicubic,fl-mfrn,fl-mfrn-tt
+      mmsr bench --table 1 --data pairs.h5 --methods bicubic,cgsr,cgsr@dark,mine.safetensors
+      mmsr bench --table fusion --data pairs.h5 --trained runs/table-1
     """
     if list_tables:
         _print_tables(as_json)
         return
     if table is None:
         raise click.UsageError("Name a table, as in --table 1. `mmsr bench --list` shows them.")
-    from mmsr.bench.grid import to_grid
-    from mmsr.bench.run import run_bench
+    from mmsr.bench.run import BenchInterrupted, run_bench
+    from mmsr.train.hardware import is_leader
 
     source = data[0].stem if data else "simulated"
     folder = output or Path("runs", f"table-{Path(table).stem}-{source}")
     budget = chosen_budget(steps, minutes)
-    with progress_bar() as progress:
-        run = run_bench(
-            table,
-            data,
-            folder,
-            methods=[name.strip() for name in methods.split(",") if name.strip()],
-            profile=profile,
-            budget=budget,
-            seed=seed,
-            device=device,
-            overwrite=overwrite,
-            progress=progress,
-        )
+    try:
+        with progress_bar() if is_leader() else nullcontext(silent) as progress:
+            run = run_bench(
+                table,
+                data,
+                folder,
+                methods=[name.strip() for name in methods.split(",") if name.strip()],
+                profile=profile,
+                budget=budget,
+                seed=seed,
+                device=device,
+                trained=trained,
+                overwrite=overwrite,
+                progress=progress,
+                forecast=_print_forecast,
+            )
+    except BenchInterrupted as stop:
+        print_results(stop.results, as_json)
+        note(f"{folder}: holds the partial table. Run the command again to go on.")
+        raise click.exceptions.Exit(130) from None
+    if run is None:
+        return
     if run.reused:
         note(f"{folder}: is finished already, so nothing was done.")
+    print_results(run.results, as_json)
+    if not as_json:
+        click.echo(f"\nReport: {run.report}")
+
+
+def print_results(results: "Results", as_json: bool) -> None:
+    """Print results as a table, or as `results.json` holds them."""
+    from mmsr.bench.grid import to_grid
+
     if as_json:
-        print_json(run.results.model_dump())
-        return
-    print_grid(to_grid(run.results))
-    click.echo(f"\nReport: {run.report}")
+        print_json(results.model_dump())
+    else:
+        print_grid(to_grid(results))
 
 
 def print_grid(grid: "Grid") -> None:
@@ -88,6 +119,18 @@ def print_grid(grid: "Grid") -> None:
     for cells in zip(*columns, strict=True):
         click.echo("  ".join(cells))
     click.echo("\n" + "\n".join(grid.notes))
+
+
+def _print_forecast(seconds: Mapping[str, float]) -> None:
+    parts = ", ".join(f"{name} {_duration(each)}" for name, each in seconds.items())
+    # Through `sys.stderr`, which a running progress bar redirects to the lines above itself.
+    print(f"Estimated time: {_duration(sum(seconds.values()))} ({parts}).", file=sys.stderr)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def _print_tables(as_json: bool) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from mmsr.cli.bench import data_option
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
 
 _output_option = click.option(
@@ -150,6 +151,43 @@ def split(
             progress=bar,
         )
     _show(output, as_json, written=written)
+
+
+@data.command()
+@click.option("--table", required=True, metavar="NAME|FILE", help="The table to export for.")
+@click.option("--inputs", is_flag=True, help="Write the table's low-resolution test inputs.")
+@data_option
+@click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="The folder.")
+@overwrite_option
+@json_option
+def export(
+    table: str, inputs: bool, data: tuple[Path, ...], output: Path, overwrite: bool, as_json: bool
+) -> None:
+    """Write a table's test inputs for another program.
+
+    DIR gets low/NAME.tif (float32), guide/NAME.png and inputs.json, and never the truth. `mmsr
+    score` takes the outputs.
+
+    \b
+    Examples:
+      mmsr data export --table 1 --inputs --data pairs.h5 -o inputs
+    """
+    if not inputs:
+        raise click.UsageError("Say what to export: --inputs writes the table's test inputs.")
+    from mmsr.bench.exchange import export_inputs
+
+    with progress_bar() as bar:
+        result = export_inputs(table, data, output, overwrite=overwrite, progress=bar)
+    if not result.written:
+        note(f"{output}: is up to date.")
+    if as_json:
+        print_json(asdict(result))
+        return
+    kind = "simulated test" if result.simulated else "test"
+    click.echo(
+        f"{output}: {result.pictures} {kind} input(s). Enlarge each in low/ ×{result.scale}, "
+        "keep its stem and units, and give the folder of outputs to `mmsr score`."
+    )
 
 
 def _show(path: Path, as_json: bool, **outcome: object) -> None:

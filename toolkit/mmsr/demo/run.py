@@ -83,6 +83,7 @@ def run_demo(
         overwrite=overwrite,
         progress=progress,
     )
+    assert bench is not None  # The demo is one process.
     calibration = calibration_accuracy(calibrated, Rig.load(rig_file), boards.rig)
     rooms = compare_pairs(dataset, sessions, rig_file, simulations, progress)
     reused = bench.reused and report.exists()

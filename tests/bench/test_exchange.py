@@ -1,0 +1,62 @@
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from mmsr.bench.exchange import export_inputs, score_predictions
+from mmsr.bench.run import run_bench
+from mmsr.cli import main
+from mmsr.errors import InputError, OutputError
+
+from ..train.samples import write_blocks
+
+
+@pytest.fixture
+def data(tmp_path):
+    """A dataset, its exported inputs, and Pillow's bicubic of them in `bicubic/`."""
+    path = write_blocks(tmp_path / "d.h5", scenes=[f"<{n}> a" for n in range(10)])
+    command = f"data export --table 1 --inputs --data {path} -o {tmp_path}/inputs"
+    assert CliRunner().invoke(main, command.split()).exit_code == 0
+    (tmp_path / "bicubic").mkdir()
+    for file in (tmp_path / "inputs/low").iterdir():
+        mirrored = Image.fromarray(np.pad(np.array(Image.open(file)), 2, "symmetric"))
+        large = mirrored.resize((96, 96), Image.Resampling.BICUBIC).crop((16, 16, 80, 80))
+        large.save(tmp_path / "bicubic" / file.name)
+    return path
+
+
+def test_another_programs_bicubic_reproduces_the_bicubic_row(tmp_path, data):
+    [own] = run_bench("1", [data], tmp_path / "out", methods=["bicubic"]).results.rows
+    command = ["score", str(tmp_path / "bicubic"), "--data", str(data), "--json"]
+    [row] = json.loads(CliRunner().invoke(main, command).stdout)["rows"]
+    assert (row["psnr"], row["ssim"]) == pytest.approx((own.psnr, own.ssim), abs=1e-4)
+    assert row["gain"]["mean"] == pytest.approx(0, abs=1e-4)
+    assert (row["protocol"], row["marks"]) == (own.protocol, ["outside"])
+
+
+def test_the_export_holds_inputs_alone_and_is_not_replaced(tmp_path, data):
+    pictures = [Image.open(path) for path in (tmp_path / "inputs").glob("*/*")]
+    assert sorted((p.mode, p.width) for p in pictures) == [("F", 8)] * 2 + [("RGB", 64)] * 2
+    assert not export_inputs("1", [data], tmp_path / "inputs").written
+    with pytest.raises(OutputError, match="--overwrite"):
+        export_inputs("1", [write_blocks(tmp_path / "e.h5", seed=1)], tmp_path / "inputs")
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [
+        (None, "lacks 1 of the 2"),
+        (np.zeros((32, 32)), r"\(32, 32\), not \(64, 64\)"),
+        (np.full((64, 64), np.nan), "NaN"),
+        (np.array([{}]), "not an array of real numbers"),
+    ],
+)
+def test_a_faulty_set_is_refused(tmp_path, data, array, cause):
+    file = min((tmp_path / "bicubic").iterdir())
+    file.unlink()
+    if array is not None:
+        np.save(file.with_suffix(".npy"), array)
+    with pytest.raises(InputError, match=cause):
+        score_predictions(tmp_path / "bicubic", [data])

@@ -1,0 +1,114 @@
+"""Test inputs for another program, and the scores of what it makes of them."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from mmsr.atomic import write_bytes, write_text
+from mmsr.bench.assembly import Sheet
+from mmsr.bench.benchmark import Benchmark, Case, Trial
+from mmsr.bench.kinds import open_benchmark
+from mmsr.bench.predictions import find_predictions, read_prediction
+from mmsr.bench.results import BASELINE, Entry, Results
+from mmsr.bench.row import protocol_fingerprint, score
+from mmsr.bench.table import TableRow, load_table
+from mmsr.models.bicubic import Bicubic
+from mmsr.pictures import encode_picture
+from mmsr.progress import Progress, silent
+from mmsr.train.job import claim_folder
+
+MANIFEST = "inputs.json"
+
+
+@dataclass(frozen=True)
+class ExportedInputs:
+    """A folder of test inputs. `written` is False if it was complete already."""
+
+    folder: Path
+    pictures: int
+    scale: int
+    simulated: bool
+    written: bool
+
+
+def export_inputs(
+    table: str | Path,
+    data: Sequence[Path],
+    folder: Path,
+    *,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> ExportedInputs:
+    """Write `low/NAME.tif` (float32), `guide/NAME.png` and a list of them; never the truth.
+
+    Raises:
+        InputError: the table or the data is unusable.
+        OutputError: `folder` holds other inputs, or cannot be written.
+    """
+    spec = load_table(table)
+    with open_benchmark(spec, data, progress) as benchmark:
+        summary, protocol = benchmark.summary, protocol_fingerprint(spec, benchmark)
+        stems = [stem for stem, _ in _named_cases(benchmark)]
+        own = (MANIFEST, "low/*.tif", "guide/*.png")
+        claim_folder(folder, own, overwrite, protocol=protocol, pictures=stems)
+        written, listed = False, []
+        for stem, case in _named_cases(benchmark):
+            files = {f"low/{stem}.tif": case.low.astype(np.float32)}
+            if case.guide is not None:
+                files[f"guide/{stem}.png"] = case.guide
+            for name, picture in files.items():
+                if overwrite or not (folder / name).exists():
+                    path, written = folder / name, True
+                    write_bytes(path, encode_picture(picture, path.suffix), sync=False)
+            listed.append({"name": stem, "files": list(files), "output_shape": case.shape})
+            progress("Writing inputs", len(listed), len(stems))
+        if written or not (folder / MANIFEST).exists():
+            manifest = {
+                "scale": spec.scale,
+                "scoring": benchmark.scoring,
+                "protocol": protocol,
+                "data": summary.model_dump(),
+                "pictures": listed,
+            }
+            write_text(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+        return ExportedInputs(folder, len(stems), spec.scale, summary.simulated, written)
+
+
+def score_predictions(
+    predictions: Path, data: Sequence[Path], table: str | Path = "1", *, progress: Progress = silent
+) -> Results:
+    """Score a folder that holds one output for each exported input, under the input's stem.
+
+    Raises:
+        InputError: an output is missing, unreadable or of the wrong size.
+    """
+    spec, name = load_table(table), f"{predictions.resolve().name}/"
+    with open_benchmark(spec, data, progress) as benchmark:
+        shapes = {stem: case.shape for stem, case in _named_cases(benchmark)}
+        files = find_predictions(predictions, list(shapes))
+        estimates = (read_prediction(files[stem], shape) for stem, shape in shapes.items())
+        caveat = f"{name} holds another program's outputs; its training and speed are unknown."
+        entry = Entry(method=name, marks=("outside",), caveats=(caveat,))
+        rows = score(entry, estimates, spec, benchmark, progress)
+        interpolated = benchmark.estimates(Trial(Bicubic(spec.scale)), torch.device("cpu"))
+        rows += score(Entry(method=BASELINE), interpolated, spec, benchmark, progress)
+        return Sheet(Path(table).stem, spec, benchmark, {name: TableRow(method=name)}).fill(rows)
+
+
+def _named_cases(benchmark: Benchmark) -> Iterator[tuple[str, Case]]:
+    """Each with a stem that is safe and unique on any file system."""
+    taken = set()
+    for case in benchmark.cases():
+        name = f"{case.dataset}-{case.name}" if len(benchmark.summary.names) > 1 else case.name
+        stem = safe = re.sub(r"[^\w.-]|^[.-]", "_", name)[:60]
+        copies = 1
+        while stem.lower() in taken:
+            copies += 1
+            stem = f"{safe}-{copies}"
+        taken.add(stem.lower())
+        yield stem, case

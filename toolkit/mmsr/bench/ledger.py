@@ -1,0 +1,84 @@
+"""A table's folder, which holds a valid table after every row."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mmsr.bench.assembly import Sheet
+from mmsr.bench.benchmark import Crop
+from mmsr.bench.report import FILES, RESULTS, write_exports
+from mmsr.bench.results import Results, Row
+from mmsr.errors import InputError, OutputError
+from mmsr.train.job import claim_folder
+
+
+class Ledger:
+    """The rows that are scored so far, starting from those of an earlier run.
+
+    Raises:
+        OutputError: the folder holds a different run, or rows that this one would drop.
+        InputError: its results are damaged.
+    """
+
+    def __init__(self, folder: Path, sheet: Sheet, overwrite: bool) -> None:
+        self.folder, self.sheet = folder, sheet
+        table, benchmark = sheet.table, sheet.benchmark
+        claim_folder(
+            folder,
+            FILES,
+            overwrite,
+            table=table.model_dump(include={"kind", "scale"}),
+            protocol=[table.metrics[0], benchmark.scoring],
+            data=benchmark.summary.fingerprint,
+            profile=sheet.profile,
+            budget=sheet.budget.model_dump(exclude_none=True) if sheet.budget else None,
+            seed=sheet.seed,
+        )
+        self._earlier = None if overwrite else self._read()
+        self.rows: list[Row] = list(self._earlier.rows) if self._earlier else []
+
+    def holds(self, name: str, fingerprint: str | None = None) -> bool:
+        """Whether a row is scored, with these very weights if their fingerprint is given."""
+        return any(r.method == name and fingerprint in (None, r.fingerprint) for r in self.rows)
+
+    def add(self, rows: Sequence[Row]) -> None:
+        """Put one method's rows in place of its earlier ones."""
+        self.rows = [*(row for row in self.rows if row.method != rows[0].method), *rows]
+        self.write_partial()
+
+    def write_partial(self) -> Results | None:
+        """Write the table if it has some rows and lacks others. It has no close-ups yet."""
+        results = self.sheet.fill(self.rows)
+        if not (results.rows and results.protocol.partial):
+            return None
+        write_exports(self.folder, results, ())
+        return results
+
+    def finish(self, crops: Callable[[], Sequence[Crop]]) -> tuple[Results, bool]:
+        """The whole table, and whether the folder held it already."""
+        results, earlier = self.sheet.fill(self.rows), self._earlier
+        whole = all((self.folder / name).exists() for name in FILES)
+        if earlier and whole and _content(earlier) == _content(results):
+            return earlier, True
+        write_exports(self.folder, results, crops())
+        return results, False
+
+    def _read(self) -> Results | None:
+        path = self.folder / RESULTS
+        if not path.exists():
+            return None
+        try:
+            earlier = Results.model_validate_json(path.read_bytes())
+        except ValueError as error:
+            raise InputError(
+                f"{path}: is damaged, or mixes protocols. Pass --overwrite to score again."
+            ) from error
+        if dropped := {row.method for row in earlier.rows} - set(self.sheet.wanted):
+            raise OutputError(
+                f"{path}: also holds {', '.join(sorted(dropped))}, which this run would drop. "
+                "Extend --methods, choose another folder with -o, or pass --overwrite."
+            )
+        return earlier
+
+
+def _content(results: Results) -> object:
+    return results.model_dump(exclude={"protocol": {"versions"}})
