@@ -103,5 +103,6 @@ def test_cgsr_sharpens_an_edge_that_the_guide_shares(inverted):
 def test_cgsr_ignores_a_guide_that_is_unrelated_or_dark():
     torch.manual_seed(0)
     low = torch.randn(1, 1, 4, 8)
-    for guide in (torch.rand(1, 3, 32, 64), torch.zeros(1, 3, 32, 64)):
+    chequered = ((torch.arange(32)[:, None] + torch.arange(64)) % 2).float().expand(1, 3, -1, -1)
+    for guide in (chequered, torch.zeros(1, 3, 32, 64)):
         torch.testing.assert_close(Cgsr()(low, guide), Bicubic(8)(low))

@@ -18,7 +18,7 @@ class Cgsr(nn.Module):
     """
 
     def __init__(
-        self, scale: int = 8, radius: float = 0.5, threshold: float = 0.8, epsilon: float = 1e-4
+        self, scale: int = 8, radius: float = 0.25, threshold: float = 0.7, epsilon: float = 1e-4
     ) -> None:
         super().__init__()
         if radius <= 0 or epsilon <= 0 or not 0 <= threshold <= 1:
