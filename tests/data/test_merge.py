@@ -1,13 +1,13 @@
 import pytest
 
-from mmsr.data.merge import merge_pairs
+from mmsr.data.merge import merge_datasets
 from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError, OutputError
 
 
 def merged(inputs, **options):
     output = inputs[0].with_name("merged.h5")
-    merge_pairs(inputs, output, **options)
+    merge_datasets(inputs, output, **options)
     with PairsFile(output) as file:
         return list(file)
 
@@ -33,7 +33,7 @@ def test_scenes_of_one_picture_join_only_if_it_is_the_same(make_dataset, make_pa
 
 def test_named_scenes_join_and_that_is_reported(make_dataset, make_pair, tmp_path):
     inputs = [make_dataset(f"{name}.h5", [make_pair(name)]) for name in "ab"]
-    assert merge_pairs(inputs, tmp_path / "merged.h5").joined_scenes == ("room",)
+    assert merge_datasets(inputs, tmp_path / "merged.h5").joined_scenes == ("room",)
     assert [pair.scene for pair in merged(inputs)] == ["room", "room"]
 
 
@@ -47,10 +47,10 @@ def test_a_scene_on_two_sides_is_refused_unless_it_is_two_places(make_dataset, m
 def test_repeats_do_no_harm(make_dataset, make_pair, tmp_path):
     a, b = (make_dataset(f"{name}.h5", [make_pair(name)]) for name in "ab")
     output = tmp_path / "merged.h5"
-    assert [merge_pairs([a, b], output).written for _ in range(2)] == [True, False]
+    assert [merge_datasets([a, b], output).written for _ in range(2)] == [True, False]
     with pytest.raises(OutputError, match="--overwrite"):
-        merge_pairs([a], output)
+        merge_datasets([a], output)
     with pytest.raises(OutputError, match="--overwrite"):
-        merge_pairs([a, b], a)
+        merge_datasets([a, b], a)
     with pytest.raises(InputError, match=r"a\.h5: is given twice"):
-        merge_pairs([b, a, a], tmp_path / "other.h5")
+        merge_datasets([b, a, a], tmp_path / "other.h5")

@@ -3,11 +3,17 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 import click
 
 from mmsr.cli.bench import data_option
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
+from mmsr.errors import InputError
+
+if TYPE_CHECKING:
+    from mmsr.data.cube_summary import CubeSummary
+    from mmsr.data.summary import Summary
 
 _output_option = click.option(
     "-o", "--output", type=PATH, required=True, metavar="FILE.h5", help="The dataset to write."
@@ -31,26 +37,92 @@ def data() -> None:
 @data.command("import")
 @click.argument("source", type=PATH)
 @_output_option
-@click.option("--scene", metavar="NAME", help="Make all pairs one scene, as for a video's frames.")
+@click.option(
+    "--as", "kind", type=click.Choice(["pairs", "cube", "rgb"]), help="What SOURCE holds."
+)
+@click.option("--scene", metavar="NAME", help="Make all one scene, as for a video's frames.")
 @click.option(
     "--guide-scale", default=1, metavar="S", help="Store guides S times as large as the thermal."
 )
+@click.option("--key", metavar="NAME", help="The MATLAB variable that holds the cube.")
+@click.option("--mask-key", metavar="NAME", help="The MATLAB variable that is 0 at bad pixels.")
+@click.option("--band-axis", type=click.IntRange(0, 2), help="0 for bands×H×W, 2 for H×W×bands.")
+@click.option("--full-scale", type=float, metavar="VALUE", help="The value that stands for 1.")
+@click.option("--wavelengths", metavar="NM", help="400:700:10, or 450,550,650, or a text file.")
+@click.option("--low-resolution", is_flag=True, help="The cubes exist only at low resolution.")
+@click.option("--halve/--no-halve", default=None, help="Shrink photographs by 2 [for DIV2K].")
 @overwrite_option
 @json_option
 def import_(
-    source: Path, output: Path, scene: str | None, guide_scale: int, overwrite: bool, as_json: bool
+    source: Path,
+    output: Path,
+    kind: Literal["pairs", "cube", "rgb"] | None,
+    scene: str | None,
+    guide_scale: int,
+    key: str | None,
+    mask_key: str | None,
+    band_axis: int | None,
+    full_scale: float | None,
+    wavelengths: str | None,
+    low_resolution: bool,
+    halve: bool | None,
+    overwrite: bool,
+    as_json: bool,
 ) -> None:
-    """Turn folders of aligned pairs into a dataset.
+    """Turn aligned pairs, cubes or photographs into a dataset.
 
-    SOURCE holds a thermal folder (thermal, lwir, ir…) and a visible one (visible, rgb, vi…), in
-    which partners have the same stem. Folders named train, val and test are kept as splits. Other
-    sub-folders are scenes; with none, each pair is a scene of its own.
+    Pairs: SOURCE holds a thermal folder (thermal, lwir, ir…) and a visible one (visible, rgb,
+    vi…), in which partners have the same stem. Other sub-folders are scenes; with none, each pair
+    is a scene of its own.
+
+    Cubes: SOURCE is an ENVI, MATLAB, TIFF or .npy file, or a folder of such files, of numbered band
+    pictures, or of photographs. CAVE, Harvard, NTIRE 2020 and DIV2K are recognised.
+
+    Folders named train, val and test are kept as splits.
 
     \b
     Examples:
       mmsr data import my-pairs -o pairs.h5
       mmsr data import video-frames --scene street -o street.h5
+      mmsr data import complete_ms_data -o cave.h5
+      mmsr data import field.hdr --full-scale 4095 -o field.h5
+      mmsr data import scan.npy --band-axis 2 --wavelengths 400:700:10 -o scan.h5
+      mmsr data import DIV2K_train_HR -o rgb.h5
     """
+    from mmsr.data.folders import holds_pairs
+    from mmsr.data.import_cubes import CubeSettings, import_cubes
+    from mmsr.data.readers.source import ReadOptions
+    from mmsr.data.readers.wavelengths import parse_wavelengths
+
+    settings = CubeSettings(
+        None if kind == "pairs" else kind,
+        ReadOptions(key, mask_key, band_axis),
+        full_scale,
+        None if wavelengths is None else parse_wavelengths(wavelengths),
+        low_resolution,
+        halve,
+        scene,
+    )
+    if kind == "pairs" or (kind is None and holds_pairs(source)):
+        if settings != CubeSettings(scene=scene):
+            raise InputError(
+                f"{source}: is read as pairs, which take no options for cubes. "
+                "Drop them, or pass --as cube or --as rgb."
+            )
+        _import_pairs(source, output, scene, guide_scale, overwrite, as_json)
+        return
+    if guide_scale != 1:
+        raise InputError(f"{source}: has no thermal and visible folders. Drop --guide-scale.")
+    with progress_bar() as bar:
+        result = import_cubes(source, output, settings, overwrite=overwrite, progress=bar)
+    if result.skipped:
+        note(f"Pictures that are in no cube are left out: {_some(p.name for p in result.skipped)}.")
+    _show(output, as_json, **asdict(result))
+
+
+def _import_pairs(
+    source: Path, output: Path, scene: str | None, guide_scale: int, overwrite: bool, as_json: bool
+) -> None:
     from mmsr.data.import_pairs import import_pairs
 
     with progress_bar() as bar:
@@ -66,7 +138,7 @@ def import_(
 @click.argument("file", type=PATH)
 @json_option
 def info(file: Path, as_json: bool) -> None:
-    """Count a dataset's pairs, scenes, splits and sizes.
+    """Count a dataset's pairs or cubes, scenes, splits and sizes.
 
     \b
     Examples:
@@ -87,17 +159,18 @@ def merge(
 ) -> None:
     """Copy several datasets into one.
 
-    Every pair survives, with its split. Scenes of one name count as one place.
+    Every pair or cube survives, with its split. Scenes of one name count as one place.
 
     \b
     Examples:
       mmsr data merge kitchen/aligned/pairs.h5 hall/aligned/pairs.h5 -o house.h5
       mmsr data merge ours.h5 theirs.h5 --separate-scenes -o both.h5
+      mmsr data merge cave.h5 low-resolution.h5 -o more.h5
     """
-    from mmsr.data.merge import merge_pairs
+    from mmsr.data.merge import merge_datasets
 
     with progress_bar() as bar:
-        result = merge_pairs(
+        result = merge_datasets(
             files, output, separate_scenes=separate_scenes, overwrite=overwrite, progress=bar
         )
     if result.joined_scenes:
@@ -191,29 +264,58 @@ def export(
 
 
 def _show(path: Path, as_json: bool, **outcome: object) -> None:
+    from mmsr.data.cube_summary import CubeSummary, summarise_cubes
+    from mmsr.data.cubes import FORMAT, dataset_format
     from mmsr.data.summary import summarise
 
-    summary = summarise(path)
+    summary = summarise_cubes(path) if dataset_format(path) == FORMAT else summarise(path)
     if outcome.get("written") is False:
         note(f"{path}: is up to date.")
     if as_json:
         print_json(asdict(summary) | outcome)
         return
-    rows = {
-        "Pairs": summary.pairs,
+    rows = _cube_rows(summary) if isinstance(summary, CubeSummary) else _pair_rows(summary)
+    click.echo(f"{path} ({summary.size_mb} MB)")
+    for label, value in rows.items():
+        if value != "":
+            click.echo(f"  {label:<19}{value}")
+
+
+def _split_rows(summary: "Summary | CubeSummary") -> dict[str, object]:
+    return {
         "Scenes": summary.scenes,
         "Splits": _counts(summary.splits) if summary.split_method else "not set",
         "Split method": summary.split_method,
         "In several splits": _some(summary.shared_scenes),
+    }
+
+
+def _pair_rows(summary: "Summary") -> dict[str, object]:
+    return {
+        "Pairs": summary.pairs,
+        **_split_rows(summary),
         "Thermal sizes": _counts(summary.sizes),
         "Thermal types": _counts(summary.types),
         "In kelvin": summary.calibrated or "none",
         "Simulated": summary.simulated or "",
     }
-    click.echo(f"{path} ({summary.size_mb} MB)")
-    for label, value in rows.items():
-        if value != "":
-            click.echo(f"  {label:<19}{value}")
+
+
+def _cube_rows(summary: "CubeSummary") -> dict[str, object]:
+    return {
+        "Known as": summary.known_as,
+        "Cubes": summary.cubes,
+        **_split_rows(summary),
+        "Unlabelled": summary.unlabelled or "",
+        "Low resolution": summary.low_resolution or "",
+        "Sizes": _counts(summary.sizes),
+        "Halved": summary.halved or "",
+        "Bands": _counts(summary.bands),
+        "Types": _counts(summary.types),
+        "Full scale": _counts(summary.full_scales),
+        "With masks": summary.masked or "",
+        "Simulated": summary.simulated or "",
+    }
 
 
 def _counts(counts: Mapping[str, int]) -> str:

@@ -1,5 +1,6 @@
 """What both dataset formats share: a header, and one HDF5 group for each named item."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from mmsr.errors import InputError
 
 FORMAT_VERSION = 1
 SPLITS = ("train", "val", "test")
+_SLAB_BYTES = 64 * 2**20
 _KINDS = {"mmsr-pairs": "pairs", "mmsr-cubes": "cubes"}
 
 
@@ -28,6 +30,8 @@ class ItemInfo(Protocol):
     def split(self) -> str | None: ...
     @property
     def attributes(self) -> Mapping[str, Any]: ...
+    @property
+    def low_resolution(self) -> bool: ...
 
 
 def dataset_format(path: Path) -> str:
@@ -68,24 +72,28 @@ class ContainerWriter:
         return name
 
     def copy(self, other: "Container", name: str, **changes: str | None) -> str:
-        """Store another file's item under its `free_name`, without loading it, and return that.
+        """Store another file's item under its `free_name`, piece by piece, and return that.
 
         `changes` are attributes to set, or with None to remove.
         """
         stored = self.free_name(name)
-        self._items.copy(other._items[name], stored)
-        attributes = self._items[stored].attrs
-        for key, value in changes.items():
-            if value is None:
-                attributes.pop(key, None)
-            else:
-                attributes[key] = value
+        with other._item(name) as source:
+            arrays, attributes = dict(source), {**source.attrs, **changes}
+        group = self._items.create_group(stored)
+        group.attrs.update({key: value for key, value in attributes.items() if value is not None})
+        for key, array in arrays.items():
+            if array.dtype == bool:
+                store_mask(group, key, np.concatenate([part for _, part in other._slabs(array)]))
+                continue
+            target = group.create_dataset(key, array.shape, array.dtype)
+            for place, values in other._slabs(array):
+                target[place] = values
         return stored
 
     def extend(self, other: "Container") -> None:
         """Store all the items of another file as they are, each under its `free_name`."""
         for name in other.names:
-            self.copy(other, name)
+            self._items.copy(other._items[name], self.free_name(name))
 
 
 def store_mask(group: h5py.Group, key: str, mask: np.ndarray) -> None:
@@ -102,6 +110,7 @@ class Container:
     """
 
     format: ClassVar[str]
+    _truth: ClassVar[str]
 
     def __init__(self, path: Path) -> None:
         self.path = Path(path)
@@ -112,7 +121,9 @@ class Container:
             self.provenance = plain(self._file.attrs)
             found = _KINDS.get(str(self.provenance.get("format")))
             if found not in (None, kind):
-                raise InputError(f"{path}: holds {found}, not {kind}. Give a {kind} dataset.")
+                raise InputError(
+                    f"{path}: is not a {kind} dataset: it holds {found}. Give another file."
+                )
             if found is None or kind not in self._file:
                 raise InputError(
                     f"{path}: is not a {kind} dataset. Make one with `mmsr data import`."
@@ -147,6 +158,21 @@ class Container:
         if split not in (None, *SPLITS):
             raise InputError(f"{item} has the split {split!r}. Set it to train, val or test.")
         return scene, split, attributes
+
+    def _slabs(self, array: h5py.Dataset) -> Iterator[tuple[slice, np.ndarray]]:
+        step = max(1, _SLAB_BYTES * len(array) // max(array.nbytes, 1))
+        for start in range(0, len(array), step):
+            with _reading(self.path):
+                values = array[start : start + step]
+            yield slice(start, start + step), values
+
+    def digest(self, name: str) -> bytes:
+        """A hash of an item's thermal picture or cube."""
+        digest = hashlib.sha256()
+        with self._item(name) as group:
+            for _, values in self._slabs(group[self._truth]):
+                digest.update(values.data)
+        return digest.digest()
 
     def __len__(self) -> int:
         return len(self.names)

@@ -147,6 +147,7 @@ class CubesFile(Container):
     """A cubes dataset open for reading: index it by name, or iterate over its cubes."""
 
     format = FORMAT
+    _truth = "cube"
 
     def info(self, name: str) -> CubeInfo:
         """A cube's description, read without its pixels."""

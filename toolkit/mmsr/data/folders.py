@@ -46,6 +46,15 @@ class _View:
     stem: str
 
 
+def holds_pairs(source: Path) -> bool:
+    """Whether a tree is laid out for pairs: some folder in it is named after a camera."""
+    return source.is_dir() and any(
+        folder.name.lower() in THERMAL_NAMES + VISIBLE_NAMES
+        for folder in walk_folders(source)
+        if folder != source
+    )
+
+
 def find_pairs(source: Path) -> FoundPairs:
     """Match the pictures under thermal and visible folders, which may lie at any depth.
 
@@ -59,7 +68,7 @@ def find_pairs(source: Path) -> FoundPairs:
         raise InputError(f"{source}: is not a folder. Give one that holds thermal/ and visible/.")
     thermal: dict[_View, Path] = {}
     visible: dict[_View, Path] = {}
-    for folder in _folders(source):
+    for folder in walk_folders(source):
         _collect(source, folder, THERMAL_NAMES, thermal)
         _collect(source, folder, VISIBLE_NAMES, visible)
     for kind, pictures, names in (
@@ -69,7 +78,7 @@ def find_pairs(source: Path) -> FoundPairs:
         if not pictures:
             raise InputError(
                 f"{source}: has no {kind} pictures. Put them in a sub-folder with one of the "
-                f"names {', '.join(names)}."
+                f"names {', '.join(names)}. For other data, pass --as cube or --as rgb."
             )
     views = sorted(thermal.keys() & visible.keys())
     if not views:
@@ -90,7 +99,7 @@ def find_pairs(source: Path) -> FoundPairs:
     return FoundPairs(tuple(pairs), tuple(sorted(unpaired)))
 
 
-def _folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def walk_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """Every folder that is not hidden, following links but not in circles."""
     if folder.resolve() in above:
         return
@@ -102,7 +111,7 @@ def _folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     yield folder
     for child in sorted(folder.iterdir()):
         if not child.name.startswith(".") and child.is_dir():
-            yield from _folders(child, (*above, folder.resolve()))
+            yield from walk_folders(child, (*above, folder.resolve()))
 
 
 def _collect(source: Path, folder: Path, names: tuple[str, ...], found: dict[_View, Path]) -> None:

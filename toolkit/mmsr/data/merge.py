@@ -1,16 +1,16 @@
-"""Several pairs datasets into one."""
+"""Several datasets of one format into one."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mmsr.data.container import ContainerWriter, ItemInfo, write_container
+from mmsr.data.formats import open_dataset
 from mmsr.data.hdf5 import is_finished
-from mmsr.data.pairs import PairInfo, PairsFile, write_pairs
 from mmsr.errors import InputError
 from mmsr.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
@@ -24,7 +24,7 @@ class Merged:
     joined_scenes: tuple[str, ...]
 
 
-def merge_pairs(
+def merge_datasets(
     inputs: Sequence[Path],
     output: Path,
     *,
@@ -32,11 +32,11 @@ def merge_pairs(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Merged:
-    """Copy every pair, with its split and attributes. A name that is taken gains `~2`, `~3`…
+    """Copy every pair or cube, with its split and attributes. A taken name gains `~2`, `~3`…
 
     Scenes of one name are one place, so that no later split can part them, unless
     `separate_scenes` is set. A scene that is merely named after its one picture says nothing of a
-    place, so it joins its namesake only if the thermal pixels are the same.
+    place, so it joins its namesake only if the thermal picture or the cube is the same.
 
     Raises:
         InputError: an input is damaged or repeated, or a joined scene would be on two sides.
@@ -44,11 +44,17 @@ def merge_pairs(
     """
     if not inputs:
         raise InputError("There is nothing to merge. Give at least one dataset.")
-    infos, provenances = [], []
+    infos: list[Sequence[ItemInfo]] = []
+    provenances = []
     for path in inputs:
-        with PairsFile(path) as file:
+        with open_dataset(path) as file:
             infos.append(file.infos())
             provenances.append(file.provenance)
+        if file.format != provenances[0]["format"]:
+            raise InputError(
+                f"{inputs[0]} and {path}: one holds pairs and the other cubes. Merge each kind "
+                "on its own."
+            )
     if len({path.resolve() for path in inputs}) < len(inputs):
         twice = max(inputs, key=lambda path: sum(map(path.samefile, inputs)))
         raise InputError(f"{twice}: is given twice. Name each dataset once.")
@@ -60,28 +66,35 @@ def merge_pairs(
     source = ", ".join(path.name for path in inputs)
     done, total = 0, sum(map(len, infos))
     scene_of_picture: dict[tuple[str, bytes], str] = {}
-    with write_pairs(output, **_agreed(provenances)) as writer:
+    # Cubes that exist only at low resolution add no truth, so the others still say what this is.
+    with_truth = [
+        provenance
+        for provenance, items in zip(provenances, infos, strict=True)
+        if not all(info.low_resolution for info in items)
+    ]
+    with write_container(output, file.format, _agreed(with_truth or provenances)) as target:
+        writer = ContainerWriter(target)
         writer.provenance.update(fingerprint=digest, source=source)
-        for number, path in enumerate(inputs, 1):
-            with PairsFile(path) as file:
-                for pair in file:
-                    progress("Merging pairs", done, total)
-                    scene = pair.scene
-                    if scene == pair.name:
-                        picture = scene, hashlib.sha256(pair.thermal.tobytes()).digest()
-                        scene = scene_of_picture.setdefault(picture, writer.free_name(pair.name))
+        for number, (path, items) in enumerate(zip(inputs, infos, strict=True), 1):
+            with open_dataset(path) as file:
+                for info in items:
+                    progress("Merging", done, total)
+                    scene = info.scene
+                    if scene == info.name:
+                        picture = scene, file.digest(info.name)
+                        scene = scene_of_picture.setdefault(picture, writer.free_name(info.name))
                     elif separate_scenes:
                         scene = f"{number}/{scene}"
-                    writer.add(replace(pair, scene=scene))
+                    writer.copy(file, info.name, scene=scene)
                     done += 1
     return Merged(True, joined)
 
 
-def _joined_scenes(inputs: Sequence[Path], infos: list[list[PairInfo]]) -> tuple[str, ...]:
+def _joined_scenes(inputs: Sequence[Path], infos: list[Sequence[ItemInfo]]) -> tuple[str, ...]:
     holders: dict[str, set[Path]] = defaultdict(set)
     sides: dict[str, set[str | None]] = defaultdict(set)
-    for path, pairs in zip(inputs, infos, strict=True):
-        for info in pairs:
+    for path, items in zip(inputs, infos, strict=True):
+        for info in items:
             if info.scene != info.name:
                 holders[info.scene].add(path)
                 sides[info.scene].add(info.split)
@@ -103,3 +116,6 @@ def _agreed(provenances: list[dict[str, Any]]) -> dict[str, Any]:
         for key, value in provenances[0].items()
         if all(key in other and np.array_equal(other[key], value) for other in provenances[1:])
     }
+
+
+merge_pairs = merge_datasets

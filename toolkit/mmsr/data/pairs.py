@@ -70,6 +70,11 @@ class PairInfo:
     dtype: np.dtype
     attributes: Mapping[str, Any]
 
+    @property
+    def low_resolution(self) -> bool:
+        """Never: a pair's thermal picture is its ground truth."""
+        return False
+
 
 class PairsWriter(ContainerWriter):
     """Adds pairs to a file opened by `write_pairs`."""
@@ -104,6 +109,7 @@ class PairsFile(Container):
     """A pairs dataset open for reading: index it by name, or iterate over its pairs."""
 
     format = FORMAT
+    _truth = "thermal"
 
     def info(self, name: str) -> PairInfo:
         """A pair's description, read without its pixels."""

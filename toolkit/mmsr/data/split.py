@@ -30,6 +30,7 @@ def assign_splits(
     test or validation set is then taken out of the training set in whole scenes, as near as they
     allow to its share of that set; a share of 0 takes none. Where one training scene is left, it
     is cut into blocks of time with gaps between them. Data that is all held out stays so.
+    A cube that exists only at low resolution trains, or is left out if its scene is held out.
 
     Raises:
         InputError: the shares leave nothing to train on, or there are too few pairs.
@@ -41,7 +42,7 @@ def assign_splits(
     if not infos:
         raise InputError("The dataset has no pairs to split. Import or align some first.")
     of = _follow_scenes(infos)
-    training = [i for i, side in enumerate(of) if side == "train"]
+    training = [i for i, side in enumerate(of) if side == "train" and not infos[i].low_resolution]
     wanted = {
         side: share * len(training)
         for side, share in (("test", test), ("val", val))
@@ -63,6 +64,11 @@ def assign_splits(
         shares = {side: count / len(training) for side, count in wanted.items()}
         for i, block in zip(_in_time(infos, lone), _blocks(len(lone), shares), strict=True):
             of[i] = block
+
+    held_out = {info.scene for info, side in zip(infos, of, strict=True) if side in ("val", "test")}
+    for i, info in enumerate(infos):
+        if info.low_resolution:
+            of[i] = None if info.scene in held_out else "train"
 
     steps = split_methods(infos)
     if by_scene:
@@ -116,7 +122,7 @@ def _blocks(count: int, shares: dict[str, float]) -> list[str | None]:
     if count < needed:
         raise InputError(
             f"Too few pairs to split: the one scene left for training has {count}, and needs "
-            f"{needed} to give a {' and a '.join(shares)} set. Add pairs or scenes."
+            f"{needed} to give a {' and a '.join(shares)} set. Add pairs, cubes or scenes."
         )
     gap = max(1, round(GAP * count))
     kept = count - gap * len(shares)

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+from mmsr.data.container import ContainerWriter, write_container
+from mmsr.data.formats import open_dataset
 from mmsr.data.hdf5 import is_finished
-from mmsr.data.pairs import PairsFile, write_pairs
 from mmsr.data.split import assign_splits
 from mmsr.errors import InputError
 from mmsr.fingerprint import files_fingerprint, fingerprint
@@ -33,7 +34,7 @@ def split_file(
         InputError: `source` is damaged, or has too few pairs.
         OutputError: `output` cannot be written, or holds something else.
     """
-    with PairsFile(source) as file:
+    with open_dataset(source) as file:
         infos = [replace(info, split=None) if reset else info for info in file.infos()]
         provenance = file.provenance
     try:
@@ -43,10 +44,13 @@ def split_file(
     digest = fingerprint("split", seed, val, test, reset, files_fingerprint([source]))
     if is_finished(output, digest, overwrite):
         return False
-    with write_pairs(output, **provenance) as writer, PairsFile(source) as file:
+    with (
+        write_container(output, provenance["format"], provenance) as target,
+        open_dataset(source) as file,
+    ):
+        writer = ContainerWriter(target)
         writer.provenance["fingerprint"] = digest
-        for done, (pair, split) in enumerate(zip(file, splits.of, strict=True)):
-            progress("Splitting pairs", done, len(file))
-            attributes = {**pair.attributes, "split_method": splits.method}
-            writer.add(replace(pair, split=split, attributes=attributes))
+        for done, (name, split) in enumerate(zip(file.names, splits.of, strict=True)):
+            progress("Splitting", done, len(file))
+            writer.copy(file, name, split=split, split_method=splits.method)
     return True

@@ -1,10 +1,12 @@
 """What a pairs dataset holds, read without its pixels."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmsr.data.pairs import SPLITS, PairsFile
+from mmsr.data.container import SPLITS, ItemInfo
+from mmsr.data.pairs import PairsFile
 from mmsr.data.split import split_methods
 
 
@@ -32,20 +34,30 @@ class Summary:
     simulated: int
 
 
+def count_splits(infos: Sequence[ItemInfo]) -> dict[str, int]:
+    """How many items each split has. Those with no split count under `none`."""
+    splits = Counter(info.split for info in infos)
+    return {split or "none": splits[split] for split in (*SPLITS, None) if splits[split]}
+
+
+def shared_scenes(infos: Sequence[ItemInfo]) -> tuple[str, ...]:
+    """The scenes that lie in more than one split."""
+    sides = Counter(scene for scene, _ in {(i.scene, i.split) for i in infos if i.split})
+    return tuple(sorted(scene for scene, count in sides.items() if count > 1))
+
+
 def summarise(path: Path) -> Summary:
     """Describe a dataset. Raises `InputError` if it is missing, damaged or of another format."""
     with PairsFile(path) as file:
         infos = file.infos()
-    splits = Counter(info.split for info in infos)
-    sides = Counter(scene for scene, _ in {(i.scene, i.split) for i in infos if i.split})
     return Summary(
         path,
         size_mb=round(path.stat().st_size / 1e6, 1),
         pairs=len(infos),
         scenes=len({info.scene for info in infos}),
-        splits={split or "none": splits[split] for split in (*SPLITS, None) if splits[split]},
+        splits=count_splits(infos),
         split_method="; ".join(split_methods(infos)),
-        shared_scenes=tuple(sorted(scene for scene, count in sides.items() if count > 1)),
+        shared_scenes=shared_scenes(infos),
         sizes=dict(Counter(f"{info.shape[1]}x{info.shape[0]}" for info in infos).most_common()),
         types=dict(Counter(info.dtype.name for info in infos).most_common()),
         calibrated=sum("kelvin_per_count" in info.attributes for info in infos),

@@ -1,0 +1,171 @@
+import h5py
+import numpy as np
+import pytest
+import tifffile
+from numpy.testing import assert_array_equal
+
+from mmsr.data.readers import open_cube
+from mmsr.data.readers.source import ReadOptions
+from mmsr.data.readers.wavelengths import parse_wavelengths, to_nanometres
+from mmsr.errors import InputError
+
+NANOMETRES = np.arange(400.0, 701, 10)
+
+
+def assert_reads(source, values):
+    """Whole, in a window, and in many tiles."""
+    assert source.shape == values.shape
+    assert source.read().dtype == values.dtype
+    assert_array_equal(source.read(), values)
+    assert_array_equal(source.read(slice(1, -1), slice(3, 99)), values[:, 1:-1, 3:])
+    rebuilt = np.zeros_like(values)
+    for place, tile in source.tiles(values.nbytes // 3):
+        assert tile.nbytes <= values.nbytes // 3
+        rebuilt[place] = tile
+    assert_array_equal(rebuilt, values)
+
+
+@pytest.mark.parametrize("interleave", ["bsq", "BIL", "bip"])
+@pytest.mark.parametrize(
+    ("dtype", "order", "data"),
+    [("<u2", "", "a"), ("<u2", "byte order = 0", "a.RAW"), (">u2", "Byte Order = 1", "a.img")],
+)
+def test_envi_layouts_give_one_cube(make_envi, values, interleave, dtype, order, data):
+    listed = ",\n".join(f"{nm / 1000:g}" for nm in NANOMETRES)
+    extra = f"{order}\nwavelength units = Micrometers\nwavelength = {{{listed}}}"
+    header = make_envi(values.astype(dtype), extra, interleave, data, offset=3)
+    for path in (header, header.with_name(data)):
+        assert_reads(open_cube(path), values)
+        assert_array_equal(open_cube(path).wavelengths_nm, NANOMETRES)
+
+
+def test_envi_keeps_what_writing_back_needs(make_envi, values):
+    extra = "map info = {UTM, 1, 1, 5, 6, 30, 30}\ndata ignore value = 7\nbbl = {1, 0.0}"
+    source = open_cube(make_envi(values[:2], extra, "bil"))
+    assert (source.format, source.axes, source.no_data) == ("envi", "HBW", 7)
+    assert source.georeference == {"map info": "UTM,1,1,5,6,30,30"}
+    assert source.band_valid.tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("extra", "cause"),
+    [
+        ("lines = 6", "has 2170 bytes, but a.hdr describes 2604"),
+        ("lines = 4", "has 2170 bytes, but a.hdr describes 1736"),
+        ("lines = 1000000\nsamples = 1000000", "describes 62000000000000"),
+        ("lines = -5", "`lines` is '-5'"),
+        ("bands = many", "`bands` is 'many'"),
+        ("data type = 6", "`data type` is '6'"),
+        ("interleave = xyz", "bsq, bil or bip"),
+        ("wavelength = {400, 500}", "31 bands, but 2 entries"),
+        ("wavelength = {400,", "close every brace"),
+    ],
+)
+def test_a_wrong_envi_header_is_refused(make_envi, values, extra, cause):
+    with pytest.raises(InputError, match=cause):
+        open_cube(make_envi(values, extra))
+
+
+@pytest.mark.parametrize("version", [5, 7.3])
+class TestMatlab:
+    def test_both_versions_give_the_same_cube(self, make_mat, values, version):
+        path = make_mat("a.mat", version, x=values.transpose(1, 2, 0), bands=NANOMETRES)
+        assert_reads(open_cube(path), values)
+        assert_array_equal(open_cube(path).wavelengths_nm, NANOMETRES)
+
+    def test_wavelengths_tell_the_band_axis(self, make_mat, values, version):
+        assert_reads(open_cube(make_mat("a.mat", version, x=values, wl=NANOMETRES)), values)
+
+    def test_two_cubes_need_a_key(self, make_mat, values, version):
+        path = make_mat("a.mat", version, x=values, y=values.transpose(1, 2, 0), z=values[0])
+        with pytest.raises(InputError, match=r"x \(31×5×7\), y \(5×7×31\).*--key"):
+            open_cube(path)
+        with pytest.raises(InputError, match="no array `w`"):
+            open_cube(path, ReadOptions("w"))
+        assert_reads(open_cube(path, ReadOptions("y")), values)
+        assert_reads(open_cube(path, ReadOptions("z")), values[:1])
+
+    def test_equal_sides_need_an_axis(self, make_mat, version):
+        cube = np.random.default_rng(0).random((31, 31, 31))
+        path = make_mat("a.mat", version, x=cube)
+        with pytest.raises(InputError, match=r"31×31×31.*--band-axis"):
+            open_cube(path)
+        assert_reads(open_cube(path, ReadOptions(band_axis=2)), cube.transpose(2, 0, 1))
+
+
+def test_a_matlab_file_that_claims_terabytes_is_refused(tmp_path):
+    with h5py.File(tmp_path / "a.mat", "w") as file:
+        file.create_dataset("x", (31, 10**5, 10**5), "f4", chunks=True)
+    with pytest.raises(InputError, match="claims an array"):
+        open_cube(tmp_path / "a.mat")
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("axis", [None, 1, 2])
+def test_npy_in_any_order(tmp_path, values, order, axis):
+    np.save(tmp_path / "a.npy", np.moveaxis(values, 0, axis or 0).copy(order))
+    assert_reads(open_cube(tmp_path / "a.npy", ReadOptions(band_axis=axis)), values)
+
+
+def test_npy_is_never_unpickled(tmp_path):
+    np.save(tmp_path / "a.npy", np.empty((2, 2, 2), object))
+    with pytest.raises(InputError, match="pickled objects"):
+        open_cube(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize("planar", [None, "separate", "contig"])
+@pytest.mark.parametrize(
+    "storage",
+    [{}, {"byteorder": ">"}, {"tile": (16, 16)}, {"compression": "zlib", "rowsperstrip": 7}],
+)
+def test_tiff_layouts_give_one_cube(tmp_path, planar, storage):
+    cube = np.random.default_rng(0).integers(0, 9999, (5, 37, 41), np.int16)
+    stored = cube.transpose(1, 2, 0) if planar == "contig" else cube
+    options = {"photometric": "minisblack", "planarconfig": planar, **storage}
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    assert_reads(open_cube(tmp_path / "a.tif"), cube)
+
+
+def test_geotiff_keeps_what_writing_back_needs(tmp_path, values):
+    items = "".join(
+        f'<Item name="{name}" sample="{band}">{value}</Item>'
+        for band in (1, 0)
+        for name, value in (("wavelength", 0.5 + band), ("SCALE", 0.001), ("bbl", band))
+    )
+    xml = f"<GDALMetadata>{items}</GDALMetadata>"
+    tags = [(42112, "s", 0, xml), (42113, "s", 0, "9"), (33550, "d", 3, (30, 30, 0))]
+    tifffile.imwrite(tmp_path / "a.tif", values[:2], planarconfig="separate", extratags=tags)
+    source = open_cube(tmp_path / "a.tif")
+    assert (source.full_scale, source.no_data) == (1000, 9)
+    assert source.wavelengths_nm.tolist() == [500, 1500]
+    assert source.band_valid.tolist() == [False, True]
+    assert source.georeference == {"ModelPixelScaleTag": (30, 30, 0)}
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.tif", "a.mat", "b.mat"])
+@pytest.mark.parametrize("kept", [0, 0.05, 0.6])
+def test_a_truncated_file_is_refused(tmp_path, make_mat, values, name, kept):
+    np.save(tmp_path / "a.npy", values)
+    tifffile.imwrite(tmp_path / "a.tif", values, photometric="minisblack", planarconfig="separate")
+    make_mat("a.mat", x=values)
+    make_mat("b.mat", 7.3, x=values)
+    content = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(content[: int(kept * len(content))])
+    with pytest.raises(InputError, match=name):
+        open_cube(tmp_path / name).read()
+
+
+def test_wavelength_units():
+    assert to_nanometres([8, 14]).tolist() == [8000, 14000]
+    assert to_nanometres([2000], "Wavenumber").tolist() == [5000]
+    assert to_nanometres([1, 2, 3]) is None
+    assert to_nanometres([400, 500], "Index") is None
+
+
+def test_typed_wavelengths(tmp_path):
+    (tmp_path / "nm.txt").write_text("400\n450\n500\n")
+    for text in ("400:500:50", "400, 450,500", "0.4:0.5:0.05", str(tmp_path / "nm.txt")):
+        assert parse_wavelengths(text) == (400, 450, 500)
+    for text in ("400:500:0", "500:400:10", "400-700", ""):
+        with pytest.raises(InputError, match="--wavelengths"):
+            parse_wavelengths(text)

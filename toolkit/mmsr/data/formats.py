@@ -1,0 +1,12 @@
+"""Opening a dataset of either format."""
+
+from pathlib import Path
+
+from mmsr.data.container import dataset_format
+from mmsr.data.cubes import CubesFile
+from mmsr.data.pairs import PairsFile
+
+
+def open_dataset(path: Path) -> PairsFile | CubesFile:
+    """Raises `InputError` if the file is missing, damaged or no dataset."""
+    return CubesFile(path) if dataset_format(path) == CubesFile.format else PairsFile(path)

@@ -1,0 +1,184 @@
+"""Cube files, folders of band pictures and photographs into a cubes dataset."""
+
+import math
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmsr.data.cube_folders import CubeFiles, Kind, find_cubes
+from mmsr.data.cubes import CubeInfo, CubesWriter, write_cubes
+from mmsr.data.hdf5 import is_finished
+from mmsr.data.known_sets import KnownSet, is_div2k, recognise
+from mmsr.data.readers import cube_paths, open_cube
+from mmsr.data.readers.bands import open_bands
+from mmsr.data.readers.rgb import open_rgb
+from mmsr.data.readers.source import CubeSource, ReadOptions
+from mmsr.data.readers.survey import Survey
+from mmsr.errors import InputError
+from mmsr.fingerprint import files_fingerprint, fingerprint
+from mmsr.progress import Progress, silent
+
+_MAXIMUM = "the dataset's maximum"
+
+
+@dataclass(frozen=True)
+class CubeSettings:
+    """What the files do not say. A setting that is given overrides them.
+
+    Attributes:
+        kind: `cube` vouches that arrays with no wavelengths are cubes; `rgb` takes photographs.
+        full_scale: the stored value that stands for 1.
+        low_resolution: the cubes exist only at low resolution, so they are unlabelled.
+        halve: shrink photographs by 2. None does so for DIV2K alone.
+        scene: makes all cubes one scene of this name.
+    """
+
+    kind: Kind | None = None
+    read: ReadOptions = field(default_factory=ReadOptions)
+    full_scale: float | None = None
+    wavelengths_nm: tuple[float, ...] | None = None
+    low_resolution: bool = False
+    halve: bool | None = None
+    scene: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.full_scale is not None and not 0 < self.full_scale < math.inf:
+            raise InputError(f"--full-scale must be a positive number, not {self.full_scale}.")
+
+
+@dataclass(frozen=True)
+class ImportedCubes:
+    """`written` is false if the output was up to date. `skipped` pictures are in no cube."""
+
+    written: bool
+    skipped: tuple[Path, ...]
+
+
+def import_cubes(
+    source: Path,
+    output: Path,
+    settings: CubeSettings | None = None,
+    *,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> ImportedCubes:
+    """Store the cubes that `find_cubes` finds, tile by tile and in their own types.
+
+    Missing values are masked and stored as 0. All others are unchanged.
+
+    Raises:
+        InputError: a file is damaged or ambiguous.
+        OutputError: `output` cannot be written, or holds something else.
+    """
+    settings = settings or CubeSettings()
+    found = find_cubes(source, settings.kind)
+    known = None if settings.low_resolution else recognise(found.cubes)
+    if settings.halve is None:
+        settings = replace(settings, halve=is_div2k(found.cubes))
+    if settings.halve and found.cubes[0].layout != "rgb":
+        raise InputError(f"{source}: holds cubes, and only photographs are halved. Drop --halve.")
+    contents = []
+    for done, files in enumerate(found.cubes):
+        progress("Checking files", done, len(found.cubes))
+        paths = cube_paths(files.paths[0]) if files.layout == "file" else files.paths
+        contents.append((files.name, files.split, files_fingerprint(paths)))
+    digest = fingerprint("import cubes", asdict(settings), contents)
+    if is_finished(output, digest, overwrite):
+        return ImportedCubes(False, found.skipped)
+
+    with write_cubes(output, fingerprint=digest, source=source.resolve().name) as writer:
+        if known:
+            writer.provenance["known_as"] = known.name
+        peaks: dict[str, float] = {}
+        for done, files in enumerate(found.cubes):
+            progress("Importing cubes", done, len(found.cubes))
+            cube = _open(files, settings, known)
+            info = _describe(files, cube, settings, known)
+            name = writer.free_name(info.name)
+            info = replace(info, name=name, scene=settings.scene or name)
+            peak = _store(writer, info, cube)
+            if info.attributes["full_scale_from"] == _MAXIMUM:
+                peaks[info.name] = peak
+        maximum = max(peaks.values(), default=1.0)
+        if maximum <= 0:
+            raise InputError(f"{source}: has no value above 0 to scale by. Pass --full-scale.")
+        for name in peaks:
+            writer.annotate(name, full_scale=maximum)
+    return ImportedCubes(True, found.skipped)
+
+
+def _open(files: CubeFiles, settings: CubeSettings, known: KnownSet | None) -> CubeSource:
+    if files.layout == "rgb":
+        return open_rgb(files.paths[0], halve=bool(settings.halve))
+    options = settings.read
+    if known:
+        options = ReadOptions(options.key or known.key, options.mask_key or known.mask_key, 2)
+    if files.layout == "bands":
+        cube = open_bands(files.paths)
+    else:
+        cube = open_cube(files.paths[0], options)
+    wavelengths = settings.wavelengths_nm or (known.wavelengths_nm if known else None)
+    if wavelengths:
+        cube = replace(cube, wavelengths_nm=np.array(wavelengths, float))
+    if cube.wavelengths_nm is None and settings.kind != "cube":
+        raise InputError(
+            f"{cube.path}: has no wavelengths, so its {cube.shape[0]} layers may be frames and "
+            "not bands. If it is a cube, pass --wavelengths 400:700:10 or the like, or --as cube."
+            + (" For grey photographs, pass --as rgb." if files.layout == "bands" else "")
+        )
+    return cube
+
+
+def _describe(
+    files: CubeFiles, cube: CubeSource, settings: CubeSettings, known: KnownSet | None
+) -> CubeInfo:
+    name, split, labelled = known.place(files.name) if known else (files.name, files.split, True)
+    full_scale, origin = _full_scale(cube, settings, known)
+    attributes: dict[str, Any] = {"source_file": cube.path.name, "full_scale_from": origin}
+    if cube.no_data is not None:
+        attributes["no_data"] = cube.no_data
+    if files.layout == "rgb":
+        attributes.update(rgb=True, halved=bool(settings.halve))
+    return CubeInfo(
+        name,
+        name,
+        split,
+        cube.shape,
+        cube.dtype,
+        full_scale,
+        cube.wavelengths_nm,
+        labelled and not settings.low_resolution,
+        settings.low_resolution,
+        attributes,
+    )
+
+
+def _full_scale(
+    cube: CubeSource, settings: CubeSettings, known: KnownSet | None
+) -> tuple[float, str]:
+    """With its origin. The dataset's maximum is 1 until every cube has been read."""
+    if settings.full_scale:
+        return settings.full_scale, "--full-scale"
+    if known and known.full_scale:
+        return known.full_scale, "the set's convention"
+    if known and cube.dtype.kind == "u":
+        return float(np.iinfo(cube.dtype).max), "the bit depth"
+    if cube.full_scale:
+        return cube.full_scale, "the bit depth" if cube.format in ("bands", "rgb") else "the header"
+    return 1.0, _MAXIMUM
+
+
+def _store(writer: CubesWriter, info: CubeInfo, cube: CubeSource) -> float:
+    """Returns the cube's peak."""
+    survey = Survey(cube)
+    name = writer.add_tiles(info, survey.tiles())
+    valid = survey.valid
+    if valid is not None and not valid.any():
+        raise InputError(
+            f"{cube.path}: has no pixel with data in all of its good bands. "
+            "Remove it, or correct its no-data value and its list of bad bands."
+        )
+    writer.add_masks(name, valid, survey.band_valid)
+    return survey.peak

@@ -1,0 +1,137 @@
+"""Multi-band TIFF and GeoTIFF, with the band descriptions that GDAL writes."""
+
+import itertools
+import math
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from mmsr.data.readers.raw import raw_array
+from mmsr.data.readers.source import (
+    CubeSource,
+    Place,
+    ReadOptions,
+    axes_with_bands_on,
+    check_claim,
+    reading,
+    scale_of_gains,
+)
+from mmsr.data.readers.wavelengths import to_nanometres
+from mmsr.errors import InputError, MissingDependencyError
+
+GEO_TAGS = (
+    "ModelPixelScaleTag",
+    "ModelTiepointTag",
+    "ModelTransformationTag",
+    "GeoKeyDirectoryTag",
+    "GeoDoubleParamsTag",
+    "GeoAsciiParamsTag",
+)
+
+
+def holds_bands(path: Path) -> bool:
+    """Whether a TIFF is a cube, and not one grey or colour picture."""
+    from tifffile import PHOTOMETRIC, TiffFile
+
+    with reading(path), TiffFile(path) as file:
+        series = file.series[0]
+        colour = series.keyframe.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+        picture = colour and series.keyframe.samplesperpixel <= 4 and series.dtype.kind == "u"
+        return series.ndim > 2 and not picture
+
+
+def open_tiff(path: Path, options: ReadOptions) -> CubeSource:
+    """Bands are the samples of one page, or else the pages."""
+    from tifffile import TiffFile
+
+    with reading(path), TiffFile(path) as file:
+        series = file.series[0]
+        page, shape = series.keyframe, tuple(series.shape)
+        if len(shape) not in (2, 3):
+            raise InputError(f"{path}: holds an array of {shape}. Save one cube in each file.")
+        dtype = np.dtype(series.dtype).newbyteorder("<" if file.byteorder == "<" else ">")
+        check_claim(path, shape, dtype.itemsize)
+        interleaved = page.shaped[-1] > 1
+        axes = "HWB" if interleaved else "BHW"
+        if len(shape) == 2:
+            shape = (1, *shape)
+        elif options.band_axis is not None:
+            axes = axes_with_bands_on(options.band_axis)
+        elif shape[2] == 1 and not interleaved:
+            shape = (1, *shape[:2])
+        offset = series.dataoffset
+        tags = {tag.name: tag.value for tag in page.tags.values()}
+        items = _band_items(tags.get("GDAL_METADATA", "<none/>"))
+        keys = ("wavelength", "scale", "offset", "bbl")
+        wavelengths, gains, offsets, good = (np.array(items[key], float) for key in keys)
+        return CubeSource(
+            (path,),
+            "tiff",
+            partial(_window, path) if offset is None else raw_array(path, offset, shape, dtype),
+            shape,
+            dtype,
+            axes,
+            wavelengths_nm=to_nanometres(wavelengths, next(iter(items["wavelength_units"]), "")),
+            full_scale=scale_of_gains(gains, offsets),
+            no_data=float(tags["GDAL_NODATA"]) if "GDAL_NODATA" in tags else None,
+            band_valid=good != 0 if good.size else None,
+            georeference={name: tags[name] for name in GEO_TAGS if name in tags},
+        )
+
+
+def _band_items(xml: str) -> defaultdict[str, list[str]]:
+    """GDAL's items under their names in lower case, each in the order of the bands."""
+    of_bands = [item for item in ElementTree.fromstring(xml) if "sample" in item.attrib]
+    items = defaultdict(list)
+    for item in sorted(of_bands, key=lambda item: int(item.attrib["sample"])):
+        if "domain" not in item.attrib:
+            items[item.attrib["name"].lower()].append(item.text or "")
+    return items
+
+
+def _window(path: Path, place: Place) -> np.ndarray:
+    from tifffile import TiffFile
+
+    with TiffFile(path) as file:
+        series = file.series[0]
+        separate, *_, interleaved = series.keyframe.shaped
+        try:
+            if interleaved > 1:
+                return _plane(series[0], 0, place[0], place[1])[..., place[2]]
+            planes = (divmod(index, separate) for index in range(place[0].start, place[0].stop))
+            return np.stack([_plane(series[page], at, *place[1:])[..., 0] for page, at in planes])
+        except (ValueError, ImportError) as error:
+            if "imagecodecs" not in str(error):
+                raise
+            raise MissingDependencyError(
+                f"{path}: its compression needs another library. Run `pip install imagecodecs`."
+            ) from error
+
+
+def _plane(page: Any, plane: int, rows: slice, columns: slice) -> np.ndarray:
+    """Rows×columns×samples, decoded from only those strips or tiles that the window touches."""
+    key, file = page.keyframe, page.parent.filehandle
+    *_, height, width, samples = key.shaped
+    tall, wide = (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, width)
+    down, across = math.ceil(height / tall), math.ceil(width / wide)
+    shape = (rows.stop - rows.start, columns.stop - columns.start, samples)
+    window = np.full(shape, key.nodata, key.dtype)
+    for y, x in itertools.product(_touched(rows, tall), _touched(columns, wide)):
+        index = (plane * down + y) * across + x
+        if not page.databytecounts[index]:
+            continue
+        file.seek(page.dataoffsets[index])
+        content = file.read(page.databytecounts[index])
+        segment = key.decode(content, index, jpegtables=key.jpegtables)[0][0]
+        top, left = y * tall - rows.start, x * wide - columns.start
+        part = segment[max(-top, 0) : shape[0] - top, max(-left, 0) : shape[1] - left]
+        window[max(top, 0) : top + tall, max(left, 0) : left + wide] = part
+    return window
+
+
+def _touched(span: slice, size: int) -> range:
+    return range(span.start // size, math.ceil(span.stop / size))
