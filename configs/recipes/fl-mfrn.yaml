@@ -1,8 +1,9 @@
 architecture: fl-mfrn
+kind: thermal
 note: a reconstruction from the paper's text, since the authors' code is not public
 profiles:
   quick:
-    budget: {steps: 3000}
+    budget: {steps: 2200}
     batch: 4
     patch: 128
     learning_rate: 0.001
@@ -14,6 +15,7 @@ profiles:
     budget: {epochs: 80}
     batch: 64
     patch: 96
+    zooms: [1, 0.9, 0.8, 0.7, 0.6]
     learning_rate: 0.0001
     schedule: {drops_at: [0.25, 0.5, 0.75], drop: 0.5}
     validations: 80

@@ -1,15 +1,16 @@
 architecture: rcan
+kind: thermal
 note: trained from scratch on one channel with a bicubic skip, where the paper fine-tunes RGB weights
 profiles:
   quick:
-    budget: {steps: 300}
+    budget: {steps: 220}
     batch: 2
     patch: 160
     learning_rate: 0.001
     betas: [0.9, 0.99]
     # The body's many branches add up, and all but the upsampler's first layer start as wiring.
     module_rates:
-      - {module: body, factor: 0.3}
+      - {module: body, factor: 0.1}
       - {module: upsampler, factor: 0.02}
       - {module: upsampler.0, factor: 1}
       - {module: output, factor: 0.02}
@@ -19,6 +20,7 @@ profiles:
     budget: {epochs: 80}
     batch: 64
     patch: 96
+    zooms: [1, 0.9, 0.8, 0.7, 0.6]
     learning_rate: 0.0001
     schedule: {drops_at: [0.25, 0.5, 0.75], drop: 0.5}
     validations: 80

@@ -11,6 +11,15 @@ from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_js
 if TYPE_CHECKING:
     from mmsr.train.recipe import Budget
 
+rgb_option = click.option(
+    "--rgb", type=PATH, multiple=True, help="RGB pictures for cubes' auxiliary task; repeats."
+)
+response_option = click.option(
+    "--camera-response",
+    type=PATH,
+    metavar="FILE",
+    help="For the consistency loss.  [default: the CIE 1931 observer]",
+)
 _TRAINING_OPTIONS = (
     click.option(
         "--profile",
@@ -61,16 +70,22 @@ def chosen_budget(steps: int | None, minutes: float | None) -> "Budget | None":
 
 @click.command()
 @click.argument("model")
-@click.option("--data", type=PATH, multiple=True, required=True, help="A pairs dataset; repeats.")
+@click.option("--data", type=PATH, multiple=True, required=True, help="A dataset; repeats.")
 @click.option("-o", "--output", type=PATH, help="The run's folder.  [default: runs/MODEL-DATA]")
-@click.option("--scale", type=click.IntRange(2), default=8, show_default=True, help="2, 4 or 8.")
+@click.option("--scale", type=click.IntRange(2), help="2, 4 or 8.  [default: 8; cubes 4]")
+@rgb_option
+@response_option
+@click.option("--semi-supervised", is_flag=True, help="Use the truth of labelled cubes only.")
 @click.option("--init", type=PATH, metavar="FILE", help="Weights to start from, to fine-tune.")
 @training_options
 def train(
     model: str,
     data: tuple[Path, ...],
     output: Path | None,
-    scale: int,
+    scale: int | None,
+    rgb: tuple[Path, ...],
+    camera_response: Path | None,
+    semi_supervised: bool,
     init: Path | None,
     profile: str,
     steps: int | None,
@@ -89,8 +104,10 @@ def train(
       mmsr train fl-mfrn --data pairs.h5
       mmsr train fl-mfrn-tt --data office.h5 --data street.h5 --steps 500 -o runs/unguided
       mmsr train my-recipe.yaml --data pairs.h5 --profile paper --device cuda
+      mmsr train hsisr-rgb-ssl --data cave.h5 --rgb div2k.h5 --semi-supervised
       torchrun --nproc-per-node 4 -m mmsr train rcan --data pairs.h5 --profile paper
     """
+    from mmsr.train.cube_task import CubeSetting
     from mmsr.train.hardware import is_leader
     from mmsr.train.run import train_model
 
@@ -104,6 +121,7 @@ def train(
             profile=profile,
             budget=budget,
             scale=scale,
+            cubes=CubeSetting(rgb, camera_response, semi_supervised),
             init=init,
             seed=seed,
             device=device,
@@ -127,8 +145,8 @@ def train(
     kind = "simulated validation" if summary.simulated else "validation"
     click.echo(
         f"{trained.method}: {history.steps} steps in {history.seconds:.0f} s "
-        f"on {summary.train} pairs (split: {summary.split})\n"
+        f"on {summary.train} picture(s) (split: {summary.split})\n"
         f"Best at step {history.best.step}: {history.best.gain_db:+.2f} dB over bicubic "
-        f"on {summary.val} {kind} pair(s)\n"
+        f"on {summary.val} {kind} picture(s)\n"
         f"Weights: {trained.weights}"
     )

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from mmsr.data.resize import resize_matrix
 
@@ -23,11 +24,42 @@ def _matrix(before: int, after: int, device: torch.device) -> Tensor:
 
 
 class Bicubic(nn.Module):
-    """Interpolation of any number of channels. It has no parameters and ignores the guide."""
+    """Interpolation of any number of channels. It has no parameters and ignores the guide.
+
+    It is `resize` by a whole factor, written so that an exported network takes any size from 2×2.
+    """
+
+    enlarging: Tensor
+    shrinking: Tensor
 
     def __init__(self, scale: int) -> None:
         super().__init__()
         self.scale = scale
+        # The taps of the middle one of five low-resolution pixels, as 2-D kernels.
+        up = torch.tensor(resize_matrix(5, 5 * scale)[2 * scale : 3 * scale]).float()
+        down = torch.tensor(resize_matrix(5 * scale, 5)[2]).float().view(5, scale).T
+        for name, taps in (("enlarging", up), ("shrinking", down)):
+            kernel = torch.einsum("ay,bx->abyx", taps, taps).reshape(-1, 1, 5, 5)
+            self.register_buffer(name, kernel, persistent=False)
 
     def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
-        return resize(low, low.shape[-2] * self.scale, low.shape[-1] * self.scale)
+        if not torch.compiler.is_exporting():  # two matrix products are faster, for a known size
+            return resize(low, low.shape[-2] * self.scale, low.shape[-1] * self.scale)
+        phases = F.conv2d(mirrored(low, 2).flatten(0, 1)[:, None], self.enlarging)
+        return F.pixel_shuffle(phases, self.scale)[:, 0].unflatten(0, low.shape[:2])
+
+    def shrink(self, high: Tensor) -> Tensor:
+        """The way down, for sides that are multiples of the scale."""
+        if not torch.compiler.is_exporting():
+            return resize(high, high.shape[-2] // self.scale, high.shape[-1] // self.scale)
+        padded = mirrored(high, 2 * self.scale).flatten(0, 1)[:, None]
+        low = F.conv2d(F.pixel_unshuffle(padded, self.scale), self.shrinking.transpose(0, 1))
+        return low[:, 0].unflatten(0, high.shape[:2])
+
+
+def mirrored(pictures: Tensor, margin: int) -> Tensor:
+    """Pictures extended by their mirror image, edge pixels included, as MATLAB does."""
+    for axis in (-1, -2):
+        ends = pictures.narrow(axis, 0, margin), pictures.narrow(axis, -margin, margin)
+        pictures = torch.cat([ends[0].flip(axis), pictures, ends[1].flip(axis)], axis)
+    return pictures

@@ -1,5 +1,6 @@
 """Architectures by name. A new one is a file in this folder and a line here."""
 
+import inspect
 from collections.abc import Callable
 
 import pydantic
@@ -9,18 +10,32 @@ from mmsr.errors import InputError
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.cgsr import Cgsr
 from mmsr.models.drln import Drln
+from mmsr.models.fcnn3d import Fcnn3d
 from mmsr.models.flmfrn import FlMfrn
+from mmsr.models.gdrrn import Gdrrn
+from mmsr.models.hsisr import Hsisr
+from mmsr.models.mcnet import McNet
+from mmsr.models.mmsr_spectral import MmsrSpectral
+from mmsr.models.mmsr_thermal import MmsrThermal
 from mmsr.models.rcan import Rcan
 from mmsr.models.san import San
+from mmsr.models.sspsr import Sspsr
 from mmsr.settings import Settings
 
 ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
+    "3dfcnn": Fcnn3d,
     "bicubic": Bicubic,
     "cgsr": Cgsr,
     "drln": Drln,
     "fl-mfrn": FlMfrn,
+    "gdrrn": Gdrrn,
+    "hsisr": Hsisr,
+    "mcnet": McNet,
+    "mmsr-spectral": MmsrSpectral,
+    "mmsr-thermal": MmsrThermal,
     "rcan": Rcan,
     "san": San,
+    "sspsr": Sspsr,
 }
 
 
@@ -29,6 +44,13 @@ class Blueprint(Settings):
 
     architecture: str
     arguments: dict[str, bool | int | float | str] = pydantic.Field(default_factory=dict)
+
+    def with_bands(self, bands: int) -> "Blueprint":
+        """With the data's band count among the arguments, if the architecture takes one."""
+        constructor = ARCHITECTURES.get(self.architecture)
+        if constructor is None or "bands" not in inspect.signature(constructor).parameters:
+            return self
+        return self.model_copy(update={"arguments": self.arguments | {"bands": bands}})
 
     def build(self, scale: int, source: object) -> nn.Module:
         """A new network. Raises `InputError`, naming `source`, where the blueprint is from.

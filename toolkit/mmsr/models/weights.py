@@ -35,6 +35,7 @@ class ModelCard(Blueprint):
     normalisation: str
     training_data: DataSummary
     steps: int = 0
+    further_data: str = ""
     started_from: str = ""
     mmsr_version: str
 

@@ -37,17 +37,20 @@ def describe(device: torch.device) -> str:
     return f"CPU ({torch.backends.cpu.get_cpu_capability()}), {torch.get_num_threads()} thread(s)"
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware computes in it; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def start_fabric(device: torch.device, mixed_precision: bool) -> Fabric:
     """Fabric on this process's device, joined to the others that `torchrun` started.
 
     It computes in bfloat16 if that is wanted and the hardware has it.
     """
-    if device.type == "cuda":
-        torch.backends.cudnn.benchmark = True
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    mixed = mixed_precision and native
+    torch.backends.cudnn.benchmark = True
+    mixed = mixed_precision and has_bfloat16(device)
     precision = _Autocast("bf16-mixed", device.type) if mixed else Precision()
     everywhere = int(os.environ.get("WORLD_SIZE", 1))
     if everywhere == 1:

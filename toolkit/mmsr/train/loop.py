@@ -12,11 +12,12 @@ import torch
 from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
-from mmsr.errors import InputError, MmsrError
+from mmsr.errors import MmsrError
 from mmsr.models.weights import ModelCard, read_tensors, save_weights
 from mmsr.progress import Progress
 from mmsr.train.checkpoint import History, Validation, restore_checkpoint, save_checkpoint
 from mmsr.train.hardware import start_fabric
+from mmsr.train.optimiser import make_optimiser
 from mmsr.train.recipe import Training
 from mmsr.train.task import Task
 
@@ -51,7 +52,7 @@ class Trainer:
         share = math.ceil(training.batch / self.fabric.world_size)
         self.objectives = task.objectives(training.model_copy(update={"batch": share}))
         self.network = _channels_last(network.to(self.fabric.device))
-        self.optimiser = _adam(network, training)
+        self.optimiser = make_optimiser(network, training)
         self.model, self.stepper = self.fabric.setup(self.network, self.optimiser)
         budget = training.budget
         self.total_steps = budget.steps or math.ceil(
@@ -151,22 +152,3 @@ def _channels_last(network: nn.Module) -> nn.Module:
         if parameter.ndim in layouts:
             parameter.data = parameter.data.to(memory_format=layouts[parameter.ndim])
     return network
-
-
-def _adam(network: nn.Module, training: Training) -> torch.optim.Adam:
-    """Adam with one group of parameters for each learning rate."""
-    factors = dict.fromkeys(network.parameters(), 1.0)
-    modules = dict(network.named_modules())
-    for rate in training.module_rates:
-        if rate.module not in modules:
-            parts = ", ".join(name for name, _ in network.named_children())
-            raise InputError(f"module_rates: there is no `{rate.module}`. Choose among {parts}.")
-        factors |= dict.fromkeys(modules[rate.module].parameters(), rate.factor)
-    groups = [
-        {
-            "params": [parameter for parameter, own in factors.items() if own == factor],
-            "peak_lr": training.learning_rate * factor,
-        }
-        for factor in sorted(set(factors.values()))
-    ]
-    return torch.optim.Adam(groups, betas=training.betas, fused=True)

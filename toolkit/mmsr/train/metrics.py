@@ -49,3 +49,31 @@ def whole_windows(valid: np.ndarray) -> np.ndarray:
 
 def _local_mean(picture: np.ndarray) -> np.ndarray:
     return cv2.sepFilter2D(picture, cv2.CV_64F, _GAUSSIAN, _GAUSSIAN)[_INSIDE]
+
+
+def cube_scores(truth: np.ndarray, estimate: np.ndarray, scale: int) -> dict[str, float]:
+    """`rmse`, `mpsnr`, `ergas` and `sam` (degrees) of bands×pixels arrays whose full scale is 1.
+
+    What would be infinite or undefined is left out: an exact band from MPSNR, a band whose mean is
+    0 from ERGAS, and a zero spectrum from SAM.
+    """
+    truth, estimate = truth.astype(np.float64), estimate.astype(np.float64)
+    squared, means = np.mean(np.square(truth - estimate), axis=1), truth.mean(axis=1)
+    lengths = np.linalg.norm(truth, axis=0) * np.linalg.norm(estimate, axis=0)
+    cosines = np.einsum("bp,bp->p", truth, estimate)[lengths > 0] / lengths[lengths > 0]
+    return {
+        "rmse": math.sqrt(squared.mean()),
+        "mpsnr": mpsnr(squared),
+        "ergas": 100 / scale * math.sqrt(_mean(squared[means != 0] / means[means != 0] ** 2)),
+        "sam": math.degrees(_mean(np.arccos(cosines.clip(-1, 1)))),
+    }
+
+
+def mpsnr(squared_errors: np.ndarray) -> float:
+    """The mean over bands of PSNR with peak 1, from each band's mean squared error."""
+    inexact = squared_errors[squared_errors > 1e-20]
+    return -10 * float(np.log10(inexact).mean()) if len(inexact) else math.inf
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else 0.0

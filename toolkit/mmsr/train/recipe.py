@@ -2,12 +2,13 @@
 
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from mmsr.errors import InputError
+from mmsr.models.own import register_own
 from mmsr.models.registry import Blueprint
 from mmsr.settings import Settings, read_yaml
 
@@ -58,19 +59,48 @@ class Training(Settings):
     zooms: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field(default=(1.0,), min_length=1)
     learning_rate: PositiveFloat
     betas: tuple[float, float] = (0.9, 0.999)
+    optimiser: Literal["adam", "muon"] = "adam"
+    weight_decay: float = Field(default=0, ge=0)
     module_rates: tuple[ModuleRate, ...] = ()
     schedule: Schedule = Schedule()
-    loss: Literal["l1", "l2"] = "l1"
+    loss: Literal["l1", "l2", "rms"] = "l1"
+    sensor_share: float = Field(default=0, ge=0, le=1)
+    bad_guide_share: float = Field(default=0, ge=0, le=1)
     mixed_precision: bool = True
     validations: PositiveInt = 5
+    arguments: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    # For cubes:
+    patch_at_scale: PositiveInt | None = None
+    bands: PositiveInt | None = None
+    variation: Literal["absolute", "squared"] | None = None
+    angle_weight: float = Field(default=0, ge=0)
+    rgb_batches: int = Field(default=0, ge=0)
+    ssl_batches: int = Field(default=0, ge=0)
+    measured_response: bool = False
+
+    def patch_size(self, scale: int, largest: int) -> int:
+        """The recipe's side, or the largest that fits, as a multiple of the scale."""
+        wanted = self.patch * scale // (self.patch_at_scale or scale)
+        return max(2, min(wanted, largest) // scale) * scale
 
 
 class Recipe(Blueprint):
     """A method. One without profiles, such as `bicubic`, learns nothing."""
 
     name: str
+    kind: Literal["thermal", "cubes", "any"] = "any"
     note: str = ""
     profiles: dict[str, Training] = Field(default_factory=dict)
+
+    def blueprint(self, training: Training | None, kind: str, bands: int) -> Blueprint:
+        """The network for a profile and a kind of data. Raises `InputError` if it is another's."""
+        if self.kind not in (kind, "any"):
+            raise InputError(
+                f"{self.name}: is a model for {self.kind} data, and this is {kind} data. "
+                "Choose another model or dataset."
+            )
+        arguments = self.arguments | (training.arguments if training else {})
+        return Blueprint(architecture=self.architecture, arguments=arguments).with_bands(bands)
 
     def training(self, profile: str, budget: Budget | None = None) -> Training:
         """A profile, with its budget replaced if one is given. Raises `InputError`."""
@@ -93,7 +123,8 @@ def built_in_recipes() -> dict[str, Path]:
 def load_recipe(method: str | Path) -> Recipe:
     """A built-in method, or a YAML file, whose stem is then the method's name.
 
-    A file with `like: METHOD` takes the top-level keys that it lacks from that built-in recipe.
+    A file with `like: METHOD` takes the keys that it lacks from that built-in recipe, both at
+    the top and within each profile.
     """
     known = built_in_recipes()
     path = known.get(str(method).lower(), Path(method))
@@ -102,9 +133,21 @@ def load_recipe(method: str | Path) -> Recipe:
     content = read_yaml(path)
     if isinstance(content, dict):
         if "like" in content:
-            content = load_recipe(_built_in(content.pop("like"), path)).model_dump() | content
+            content = _extended(load_recipe(_built_in(content.pop("like"), path)), content)
         content["name"] = path.stem
+        if "architecture" in content:
+            content["architecture"] = register_own(str(content["architecture"]), path)
     return Recipe.parse(content, str(path))
+
+
+def _extended(base: Recipe, content: dict[str, Any]) -> dict[str, Any]:
+    known = base.model_dump()
+    if isinstance(content.get("profiles"), dict):
+        content["profiles"] = known["profiles"] | {
+            name: known["profiles"].get(name, {}) | own if isinstance(own, dict) else own
+            for name, own in content["profiles"].items()
+        }
+    return known | content
 
 
 def _built_in(method: object, source: Path) -> str:

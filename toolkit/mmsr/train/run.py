@@ -9,12 +9,15 @@ from torch import nn
 
 from mmsr import __version__
 from mmsr.atomic import write_text
+from mmsr.data.cubes import FORMAT as CUBES
+from mmsr.data.cubes import dataset_format
 from mmsr.errors import InputError
 from mmsr.fingerprint import files_fingerprint
 from mmsr.models.registry import count_parameters
 from mmsr.models.weights import DataSummary, ModelCard, read_weights
 from mmsr.progress import Progress, silent
 from mmsr.train.checkpoint import History
+from mmsr.train.cube_task import CubeSetting, CubeTask
 from mmsr.train.hardware import choose_device, is_leader
 from mmsr.train.job import claim_folder
 from mmsr.train.loop import CHECKPOINT, LOGS, WEIGHTS, Trainer
@@ -46,15 +49,17 @@ def train_model(
     *,
     profile: str = "quick",
     budget: Budget | None = None,
-    scale: int = 8,
+    scale: int | None = None,
+    cubes: CubeSetting | None = None,
     init: Path | None = None,
     seed: int = 0,
     device: str = "auto",
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> TrainedModel:
-    """Train a built-in method, or a recipe file, on pairs datasets.
+    """Train a built-in method, or a recipe file, on datasets of pairs or of cubes.
 
+    `scale` is by default 8 for pairs and 4 for cubes.
     `init` is a weights file of the same network, to fine-tune.
 
     Raises:
@@ -64,7 +69,13 @@ def train_model(
     """
     recipe = load_recipe(method)
     training, hardware = recipe.training(profile, budget), choose_device(device)
-    task = ThermalTask(data, scale, progress)
+    task: Task
+    if data and dataset_format(data[0]) == CUBES:
+        task = CubeTask(data, scale or 4, cubes, progress)
+    elif cubes in (None, CubeSetting()):
+        task = ThermalTask(data, scale or 8, progress)
+    else:
+        raise InputError(f"{data[0]}: holds pairs, but the options given are for cubes. Drop them.")
     return train_on(task, recipe, training, folder, seed, hardware, overwrite, progress, init)
 
 
@@ -81,11 +92,11 @@ def train_on(
 ) -> TrainedModel:
     """`train_model` for data of any kind that is already loaded."""
     card = ModelCard(
-        architecture=recipe.architecture,
-        arguments=recipe.arguments,
+        **recipe.blueprint(training, task.kind, task.bands).model_dump(),
         scale=task.scale,
         normalisation=task.normalisation,
         training_data=task.summary,
+        further_data=task.further_data(training),
         mmsr_version=__version__,
     )
     torch.manual_seed(seed)
@@ -101,8 +112,8 @@ def train_on(
             overwrite,
             model=card.model_dump(include={"architecture", "arguments", "scale", "normalisation"}),
             budget=training.budget.model_dump(exclude_none=True),
-            recipe=training.model_dump(exclude={"budget"}),
-            data=task.summary.fingerprint,
+            recipe=training.model_dump(exclude={"budget"}, exclude_defaults=True),
+            data=task.summary.fingerprint + card.further_data,
             init=card.started_from,
             seed=seed,
         )

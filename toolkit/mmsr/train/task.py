@@ -18,7 +18,9 @@ which is what lets a run resume exactly."""
 class Task(Protocol):
     """Data, losses and a validation measure."""
 
+    kind: str
     scale: int
+    bands: int
     normalisation: str
     summary: DataSummary
     warnings: Sequence[str]
@@ -29,6 +31,9 @@ class Task(Protocol):
         Raises:
             InputError: the data cannot be trained on.
         """
+
+    def further_data(self, training: Training) -> str:
+        """Names and digests of what else this training learns from, such as RGB pictures."""
 
     def steps_per_epoch(self, training: Training) -> float:
         """How many steps make one pass over the training data."""

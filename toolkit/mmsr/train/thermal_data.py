@@ -15,6 +15,7 @@ from mmsr.fingerprint import fingerprint
 from mmsr.models.thermal import input_statistics
 from mmsr.models.weights import DataSummary
 from mmsr.progress import Progress, silent
+from mmsr.train.naming import dataset_names
 from mmsr.train.thermal_example import ThermalExample
 
 SMALLEST_USEFUL_INPUT = 16
@@ -99,7 +100,7 @@ def load_thermal_data(
     Raises:
         InputError: a file is unreadable, empty or given twice.
     """
-    names = _dataset_names(paths)
+    names = dataset_names(paths)
     stored: dict[str, list[StoredPair]] = {split: [] for split in SPLITS}
     unusable, simulated = [], False
     files = [PairsFile(path) for path in paths]
@@ -133,21 +134,6 @@ def load_thermal_data(
     )
     examples = {split: Examples(stored[split]) for split in SPLITS}
     return ThermalData(**examples, summary=summary, warnings=_warnings(stored["train"], unusable))
-
-
-def _dataset_names(paths: Sequence[Path]) -> tuple[str, ...]:
-    """Each file's stem, with as many of its folders as tell the files apart."""
-    whole = [Path(path).resolve() for path in paths]
-    if not whole:
-        raise InputError("No dataset was given. Name one with --data.")
-    for path in whole:
-        if whole.count(path) > 1:
-            raise InputError(f"{path}: is given twice. Name each dataset once.")
-    for depth in range(1, max(len(path.parts) for path in whole)):
-        names = tuple("/".join((*path.parts[-depth:-1], path.stem)) for path in whole)
-        if len(set(names)) == len(names):
-            return names
-    return tuple(map(str, whole))
 
 
 def _digest(example: ThermalExample) -> str:

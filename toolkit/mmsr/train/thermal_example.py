@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
 
+from mmsr.data.fill import fill_pixels
 from mmsr.data.pairs import Pair
 from mmsr.data.resize import crop_to_multiple, resize, shrink
 from mmsr.train import metrics
@@ -42,11 +42,7 @@ class ThermalExample:
         inner = _inner(valid, scale)
         if not inner.size or not metrics.whole_windows(inner).any():
             return None
-        if not valid.all():
-            nearest = ndimage.distance_transform_edt(
-                ~valid, return_distances=False, return_indices=True
-            )
-            truth = truth[tuple(nearest)]
+        truth = fill_pixels(truth, valid)
         if truth.min() == truth.max():
             return None
         guide = pair.visible.transpose(2, 0, 1)

@@ -15,6 +15,8 @@ from mmsr.models.bicubic import resize
 from mmsr.models.thermal import NORMALISATION, super_resolve
 from mmsr.progress import Progress, silent
 from mmsr.train.batches import Batches
+from mmsr.train.losses import pixel_loss
+from mmsr.train.realism import mislead, sense
 from mmsr.train.recipe import Training
 from mmsr.train.task import Objective
 from mmsr.train.thermal_data import load_thermal_data
@@ -23,7 +25,7 @@ from mmsr.train.thermal_data import load_thermal_data
 class ThermalTask:
     """The `Task` of pairs datasets."""
 
-    normalisation = NORMALISATION
+    kind, bands, normalisation = "thermal", 1, NORMALISATION
 
     def __init__(self, paths: Sequence[Path], scale: int, progress: Progress = silent) -> None:
         self.scale = scale
@@ -37,6 +39,9 @@ class ThermalTask:
     def objectives(self, training: Training) -> Sequence[Objective]:
         self.require("train", "val")
         return [partial(self._loss, training)]
+
+    def further_data(self, training: Training) -> str:
+        return ""
 
     def steps_per_epoch(self, training: Training) -> float:
         return patches_per_epoch(self._shapes, self._patch_size(training)) / training.batch
@@ -63,9 +68,7 @@ class ThermalTask:
         return float(np.mean([each.psnr(enlarge(each.low, self.scale)) for each in self.data.val]))
 
     def _patch_size(self, training: Training) -> int:
-        """The recipe's size, or the largest that fits every picture."""
-        fitting = min(training.patch, *map(min, self._shapes))
-        return max(2, fitting // self.scale) * self.scale
+        return training.patch_size(self.scale, min(map(min, self._shapes)))
 
     def _loss(
         self, training: Training, network: nn.Module, rng: np.random.Generator, device: torch.device
@@ -78,7 +81,7 @@ class ThermalTask:
         if cut > size:
             truth, guide = resize(truth, size, size), resize(guide, size, size)
             valid = resize(valid, size, size) > 0.99
-        low = resize(truth, size // self.scale, size // self.scale)
-        errors = (network(low, guide) - truth) * valid
-        penalties = errors.abs() if training.loss == "l1" else errors.square()
-        return penalties.sum() / valid.sum().clamp(min=1)
+        low = sense(truth, self.scale, training.sensor_share, rng)
+        if training.bad_guide_share:
+            guide = mislead(guide, training.bad_guide_share, rng)
+        return pixel_loss(network(low, guide) - truth, valid, training)

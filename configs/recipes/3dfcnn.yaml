@@ -1,0 +1,22 @@
+architecture: 3dfcnn
+kind: cubes
+profiles:
+  quick:
+    arguments: {width: 16, skip: true}
+    budget: {steps: 200}
+    batch: 1
+    patch: 32
+    learning_rate: 0.002
+    loss: l2
+    patch_at_scale: 4
+    betas: [0.9, 0.99]
+    schedule: {warm_up: 0.05, cool_down: 0.7}
+    validations: 3
+  paper: # Its authors'
+    budget: {epochs: 200}
+    batch: 16
+    learning_rate: 0.00005
+    loss: l2
+    patch: 64
+    patch_at_scale: 4
+    validations: 20

@@ -1,0 +1,25 @@
+architecture: gdrrn
+kind: cubes
+profiles:
+  quick:
+    arguments: {width: 64}
+    budget: {steps: 400}
+    batch: 4
+    patch: 32
+    learning_rate: 0.001
+    loss: l2
+    angle_weight: 0.1
+    patch_at_scale: 4
+    betas: [0.9, 0.99]
+    schedule: {warm_up: 0.05, cool_down: 0.7}
+    validations: 3
+  paper: # Its authors'
+    budget: {epochs: 30}
+    batch: 32
+    learning_rate: 0.0001
+    schedule: {drops_at: [0.667], drop: 0.1}
+    loss: l2
+    angle_weight: 0.1
+    patch: 64
+    patch_at_scale: 4
+    validations: 20

@@ -1,0 +1,5 @@
+# HSISR with the auxiliary RGB task: three RGB batches for each labelled one.
+like: hsisr
+profiles:
+  quick: {rgb_batches: 3}
+  paper: {rgb_batches: 3}

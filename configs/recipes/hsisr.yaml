@@ -1,0 +1,26 @@
+architecture: hsisr
+kind: cubes
+note: a reconstruction from the paper's text, since the authors' repository holds an earlier network
+profiles:
+  quick:
+    arguments: {width: 32, encoder_width: 16}
+    budget: {steps: 300}
+    batch: 2
+    patch: 32
+    learning_rate: 0.002
+    module_rates: [{module: cube_decoder, factor: 0.03}, {module: rgb_decoder, factor: 0.03}]
+    variation: squared
+    patch_at_scale: 4
+    betas: [0.9, 0.99]
+    schedule: {warm_up: 0.05, cool_down: 0.7}
+    validations: 3
+  paper: # Section 4.1
+    budget: {epochs: 20}
+    batch: 16
+    learning_rate: 0.0001
+    schedule: {drops_at: [0.15, 0.3, 0.45, 0.6, 0.75, 0.9], drop: 0.3}
+    variation: squared
+    measured_response: true
+    patch: 64
+    patch_at_scale: 4
+    validations: 20

@@ -1,0 +1,21 @@
+architecture: mcnet
+kind: cubes
+profiles:
+  quick:
+    arguments: {width: 16, skip: true}
+    budget: {steps: 200}
+    batch: 2
+    patch: 32
+    learning_rate: 0.002
+    patch_at_scale: 4
+    betas: [0.9, 0.99]
+    schedule: {warm_up: 0.05, cool_down: 0.7}
+    validations: 3
+  paper: # Its authors'
+    budget: {epochs: 200}
+    batch: 16
+    learning_rate: 0.0001
+    schedule: {drops_at: [0.175, 0.35, 0.525, 0.7, 0.875], drop: 0.5}
+    patch: 64
+    patch_at_scale: 4
+    validations: 20

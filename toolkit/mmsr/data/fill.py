@@ -1,0 +1,20 @@
+"""Stand-ins for missing values, so that whatever was stored there reaches no result."""
+
+import numpy as np
+from scipy import ndimage
+
+
+def fill_pixels(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """…×H×W values in which each invalid pixel holds its nearest valid one, or 0 if none is."""
+    if valid.all() or not valid.any():
+        return values if valid.all() else np.zeros_like(values)
+    nearest = ndimage.distance_transform_edt(~valid, return_distances=False, return_indices=True)
+    return values[..., nearest[0], nearest[1]]
+
+
+def fill_bands(values: np.ndarray, band_valid: np.ndarray) -> np.ndarray:
+    """bands×… values in which each invalid band holds its nearest valid one."""
+    good = np.flatnonzero(band_valid)
+    if len(good) in (0, len(values)):
+        return values
+    return values[good[np.abs(good - np.arange(len(values))[:, None]).argmin(axis=1)]]

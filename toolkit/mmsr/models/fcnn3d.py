@@ -1,0 +1,38 @@
+"""3DFCNN (Mei et al., 2017): four 3-D convolutions on the bicubic input."""
+
+import numpy as np
+from torch import Tensor, nn
+
+from mmsr.models.bicubic import Bicubic
+
+_MARGINS = (4, 6, 6)
+
+
+class Fcnn3d(nn.Module):
+    """Maps N×bands×h×w to N×bands×sh×sw, for any number of bands.
+
+    `skip` adds the bicubic input at the end, which the original lacks and a short run needs.
+    """
+
+    def __init__(self, scale: int, width: int = 64, skip: bool = False) -> None:
+        super().__init__()
+        self.bicubic, self.skip = Bicubic(scale), skip
+        self.layers = nn.Sequential(
+            nn.Conv3d(1, width, (7, 9, 9)),
+            nn.ReLU(True),
+            nn.Conv3d(width, width // 2, 1),
+            nn.ReLU(True),
+            nn.Conv3d(width // 2, 9, 1),
+            nn.ReLU(True),
+            nn.Conv3d(9, 1, (3, 5, 5)),
+        )
+        for parameter in self.layers[-1].parameters() if skip else ():
+            nn.init.zeros_(parameter)
+
+    def forward(self, low: Tensor) -> Tensor:
+        padded = smooth = self.bicubic(low)
+        for axis, margin in enumerate(_MARGINS, 1):  # torch cannot mirror fewer bands than that
+            mirrored = np.pad(np.arange(smooth.shape[axis]), margin, "symmetric")
+            padded = padded.index_select(axis, low.new_tensor(mirrored).long())
+        high = self.layers(padded[:, None])[:, 0]
+        return high + smooth if self.skip else high

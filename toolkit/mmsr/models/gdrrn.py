@@ -1,0 +1,32 @@
+"""GDRRN (Li et al., 2018): one block of grouped convolutions, repeated on the bicubic input."""
+
+from torch import Tensor, nn
+
+from mmsr.models.bicubic import Bicubic
+from mmsr.models.blocks import zeroed
+
+_REPEATS = 9
+
+
+class Gdrrn(nn.Module):
+    """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic."""
+
+    def __init__(self, scale: int, bands: int, width: int = 128) -> None:
+        super().__init__()
+        self.bicubic = Bicubic(scale)
+        self.entry = _conv(bands, width)
+        self.block = nn.Sequential(
+            nn.ReLU(), _conv(width, width, 2), nn.ReLU(), _conv(width, width, 2)
+        )
+        self.output = nn.Sequential(nn.ReLU(), zeroed(_conv(width, bands)))
+
+    def forward(self, low: Tensor) -> Tensor:
+        smooth = self.bicubic(low)
+        features = entry = self.entry(smooth)
+        for _ in range(_REPEATS):
+            features = self.block(features) + entry
+        return smooth + self.output(features)
+
+
+def _conv(inputs: int, outputs: int, groups: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 3, padding=1, groups=groups, bias=False)

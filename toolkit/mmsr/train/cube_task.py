@@ -1,0 +1,188 @@
+"""Learning to enlarge cubes, with RGB as an auxiliary task and a loss on unlabelled cubes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mmsr.data.camera_response import (
+    CameraResponse,
+    NotVisibleError,
+    read_camera_response,
+    standard_observer,
+)
+from mmsr.data.patches import ORIENTATIONS
+from mmsr.data.resize import enlarge
+from mmsr.errors import InputError
+from mmsr.fingerprint import fingerprint
+from mmsr.models.spectral import NORMALISATION, super_resolve_cube
+from mmsr.progress import Progress, silent
+from mmsr.train.batches import Batches, Picture
+from mmsr.train.cube_data import load_cube_data, load_rgb
+from mmsr.train.cube_example import CubeExample, HeldCube
+from mmsr.train.losses import cube_loss, to_rgb
+from mmsr.train.realism import sense
+from mmsr.train.recipe import Training
+from mmsr.train.task import Objective
+
+_EPOCH_STRIDE = 32
+
+
+@dataclass(frozen=True)
+class CubeSetting:
+    """What cubes need beyond their datasets. See `load_cube_data` for the two flags."""
+
+    rgb: Sequence[Path] = ()
+    camera_response: Path | None = None
+    semi_supervised: bool = False
+    published: bool = False
+
+
+class CubeTask:
+    """The `Task` of cubes datasets."""
+
+    kind, normalisation = "cubes", NORMALISATION
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        scale: int,
+        setting: CubeSetting | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.scale, self.setting = scale, setting or CubeSetting()
+        self.source = ", ".join(map(str, paths))
+        flags = {
+            "semi_supervised": self.setting.semi_supervised,
+            "published": self.setting.published,
+        }
+        self.data = load_cube_data(paths, scale, progress=progress, **flags)
+        self.summary, self.bands = self.data.summary, self.data.bands
+        self.warnings: Sequence[str] = self.data.warnings
+        self._batches: dict[tuple[str, int], Batches] = {}
+
+    @cached_property
+    def response(self) -> CameraResponse:
+        file = self.setting.camera_response
+        return read_camera_response(file) if file else standard_observer()
+
+    def objectives(self, training: Training) -> Sequence[Objective]:
+        """Eq. 5, by turns: one labelled batch, then the RGB and the semi-supervised ones."""
+        self.require("train", "val")
+        objectives = [partial(self._supervised, training, "train", self.data.train)]
+        if training.rgb_batches:
+            pictures = self._rgb(training)[0]
+            objectives += [
+                partial(self._supervised, training, "rgb", pictures)
+            ] * training.rgb_batches
+        if training.ssl_batches:
+            consistency = partial(self._consistency, training, self._response_matrix(training))
+            objectives += [consistency] * training.ssl_batches
+        return objectives
+
+    def further_data(self, training: Training) -> str:
+        parts = []
+        if training.rgb_batches:
+            names = ", ".join(Path(path).stem for path in self.setting.rgb)
+            parts.append(f"RGB {names} ({self._rgb(training)[1]})")
+        if training.ssl_batches:
+            digest = fingerprint(self._response_matrix(training).round(6).tolist())
+            parts.append(f"response {self.response.name} ({digest})")
+        return "; ".join(parts)
+
+    def steps_per_epoch(self, training: Training) -> float:
+        sides = np.array([cube.shape for cube in self.data.train]) - self._patch_size(training)
+        return ORIENTATIONS * (sides // _EPOCH_STRIDE + 1).prod(axis=1).sum() / training.batch
+
+    def validate(self, network: nn.Module, device: torch.device) -> float:
+        gains = []
+        for example in (CubeExample.of(cube, self.scale) for cube in self.data.val):
+            estimate = super_resolve_cube(network, example.low, device)
+            gains.append(example.mpsnr(estimate) - example.mpsnr(enlarge(example.low, self.scale)))
+        return float(np.mean(gains))
+
+    def require(self, *splits: str) -> None:
+        """Raise `InputError` unless each of these splits holds a usable cube."""
+        for split in splits:
+            if not getattr(self.data, split):
+                raise InputError(
+                    f"{self.source}: has no usable `{split}` cubes. {' '.join(self.warnings)} "
+                    "Add cubes of more scenes, or divide them anew with `mmsr data split`."
+                )
+
+    def _supervised(
+        self,
+        training: Training,
+        name: str,
+        pictures: Sequence[Picture],
+        network: nn.Module,
+        rng: np.random.Generator,
+        device: torch.device,
+    ) -> Tensor:
+        size = self._patch_size(training)
+        truth, valid = self._held(name, pictures, size, device).draw(size, training.batch, rng)
+        if training.bands and training.bands < truth.shape[1]:
+            chosen = np.argsort(rng.random(truth.shape[:2]), axis=1)[:, : training.bands]
+            truth = truth[np.arange(len(truth))[:, None], chosen]
+        low = sense(truth, self.scale, training.sensor_share, rng)
+        estimate = network(None, rgb=low) if name == "rgb" else network(low)
+        return cube_loss(estimate, truth, valid, training)
+
+    def _consistency(
+        self,
+        training: Training,
+        matrix: np.ndarray,
+        network: nn.Module,
+        rng: np.random.Generator,
+        device: torch.device,
+    ) -> Tensor:
+        """Eq. 1 to 4: the enlarged cube's colours against the enlarged colours of the cube."""
+        cubes = self._unlabelled
+        size = min(self._patch_size(training) // self.scale, *(min(cube.shape) for cube in cubes))
+        (low,) = self._held("unlabelled", cubes, 0, device).draw(size, training.batch, rng)
+        response = low.new_tensor(matrix)
+        cube, rgb = network(low, rgb=to_rgb(low, response))
+        return cube_loss(to_rgb(cube, response), rgb, torch.ones_like(rgb[:, :1]), training)
+
+    @cached_property
+    def _unlabelled(self) -> list[HeldCube]:
+        """Without any, the labelled cubes' own inputs serve."""
+        shrunken = (CubeExample.of(cube, self.scale).low for cube in self.data.train)
+        return self.data.unlabelled or [HeldCube(low.astype(np.float32)) for low in shrunken]
+
+    def _held(
+        self, name: str, pictures: Sequence[Picture], size: int, device: torch.device
+    ) -> Batches:
+        key = (name, size if name == "rgb" else 0)  # which pictures are large enough depends on it
+        if key not in self._batches:
+            self._batches[key] = Batches(pictures, device)
+        return self._batches[key]
+
+    def _rgb(self, training: Training) -> tuple[Sequence[Picture], str]:
+        if not self.setting.rgb:
+            raise InputError(
+                f"{self.source}: the auxiliary RGB task needs photographs. Import a folder of "
+                "them with `mmsr data import`, and pass that file with --rgb."
+            )
+        return load_rgb(self.setting.rgb, self._patch_size(training))
+
+    def _response_matrix(self, training: Training) -> np.ndarray:
+        if training.measured_response and not self.setting.camera_response:
+            raise InputError(
+                f"{self.source}: this profile's consistency loss uses the paper's camera. Pass "
+                "--camera-response with camspec_database.txt (Jiang et al., 2013)."
+            )
+        try:
+            return self.response.matrix(self.data.wavelengths_nm)
+        except NotVisibleError as error:
+            raise NotVisibleError(
+                f"{self.source}: {error}. The consistency loss compares colours, so it cannot be "
+                "used; hsisr-rgb trains without it."
+            ) from None
+
+    def _patch_size(self, training: Training) -> int:
+        return training.patch_size(self.scale, min(min(cube.shape) for cube in self.data.train))

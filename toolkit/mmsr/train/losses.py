@@ -1,0 +1,48 @@
+"""The losses of both papers and of their baselines, on N×bands×H×W tensors."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from mmsr.train.recipe import Training
+
+
+def cube_loss(estimate: Tensor, truth: Tensor, valid: Tensor, training: Training) -> Tensor:
+    """Eq. 7: the error on the N×1×H×W `valid` pixels, plus the recipe's further terms."""
+    estimate = estimate.float()
+    loss = pixel_loss(estimate - truth, valid, training)
+    if training.variation:
+        loss = loss + total_variation(estimate, training.variation == "squared")
+    if training.angle_weight:
+        cosines = F.cosine_similarity(estimate, truth, dim=1).clamp(-1 + 1e-6, 1 - 1e-6)
+        loss = loss + training.angle_weight * (torch.acos(cosines) / torch.pi * valid[:, 0]).mean()
+    return loss
+
+
+def pixel_loss(errors: Tensor, valid: Tensor, training: Training) -> Tensor:
+    """The mean absolute or squared error over valid pixels, or the mean of each picture's RMS."""
+    errors = errors * valid
+    if training.loss == "rms":
+        return errors.square().mean(dim=(2, 3)).add(1e-12).sqrt().mean()
+    penalties = errors.abs() if training.loss == "l1" else errors.square()
+    return penalties.sum() / (valid.sum() * errors.shape[1]).clamp(min=1)
+
+
+def total_variation(cube: Tensor, squared: bool) -> Tensor:
+    """Eq. 6, spatial-spectral total variation, as means over the pixels.
+
+    The paper prints absolute differences with weight 1. Its authors' code squares them, with
+    weights of 0.001 in space and 0.002 across bands.
+    """
+    total = cube.new_zeros(())
+    for axis, weight in ((1, 0.002), (2, 0.001), (3, 0.001)):
+        if cube.shape[axis] > 1:
+            steps = cube.diff(dim=axis)
+            total = total + (weight * steps.square().mean() if squared else steps.abs().mean())
+    return total
+
+
+def to_rgb(cube: Tensor, response: Tensor) -> Tensor:
+    """Eq. 1 and 4: the cube as a camera with this 3×bands response sees it."""
+    with torch.autocast(cube.device.type, enabled=False):
+        return torch.einsum("cb,nbhw->nchw", response, cube.float())
