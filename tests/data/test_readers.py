@@ -126,6 +126,17 @@ def test_tiff_layouts_give_one_cube(tmp_path, planar, storage):
     assert_reads(open_cube(tmp_path / "a.tif"), cube)
 
 
+def test_tiff_pages_are_all_read_or_refused(tmp_path, values):
+    path = tmp_path / "a.tif"
+    with tifffile.TiffWriter(path) as writer:
+        for band in values:
+            writer.write(band, compression="zlib")
+    assert_reads(open_cube(path), values)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=r"a\.tif: .*save it again"):
+        open_cube(path)
+
+
 def test_geotiff_keeps_what_writing_back_needs(tmp_path, values):
     items = "".join(
         f'<Item name="{name}" sample="{band}">{value}</Item>'

@@ -1,8 +1,11 @@
 """Multi-band TIFF and GeoTIFF, with the band descriptions that GDAL writes."""
 
 import itertools
+import logging
 import math
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,9 +38,9 @@ GEO_TAGS = (
 
 def holds_bands(path: Path) -> bool:
     """Whether a TIFF is a cube, and not one grey or colour picture."""
-    from tifffile import PHOTOMETRIC, TiffFile
+    from tifffile import PHOTOMETRIC
 
-    with reading(path), TiffFile(path) as file:
+    with _opened(path) as file:
         series = file.series[0]
         colour = series.keyframe.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
         picture = colour and series.keyframe.samplesperpixel <= 4 and series.dtype.kind == "u"
@@ -46,9 +49,7 @@ def holds_bands(path: Path) -> bool:
 
 def open_tiff(path: Path, options: ReadOptions) -> CubeSource:
     """Bands are the samples of one page, or else the pages."""
-    from tifffile import TiffFile
-
-    with reading(path), TiffFile(path) as file:
+    with _opened(path) as file:
         series = file.series[0]
         page, shape = series.keyframe, tuple(series.shape)
         if len(shape) not in (2, 3):
@@ -61,8 +62,6 @@ def open_tiff(path: Path, options: ReadOptions) -> CubeSource:
             shape = (1, *shape)
         elif options.band_axis is not None:
             axes = axes_with_bands_on(options.band_axis)
-        elif shape[2] == 1 and not interleaved:
-            shape = (1, *shape[:2])
         offset = series.dataoffset
         tags = {tag.name: tag.value for tag in page.tags.values()}
         items = _band_items(tags.get("GDAL_METADATA", "<none/>"))
@@ -83,6 +82,29 @@ def open_tiff(path: Path, options: ReadOptions) -> CubeSource:
         )
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """tifffile logs a broken chain of pages and goes on with fewer bands; here that is an error."""
+    from tifffile import TiffFile, logger
+
+    errors = []
+
+    def collect(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:
+            errors.append(record)
+        return False
+
+    logger().addFilter(collect)
+    try:
+        # Pages that were written one at a time each describe themselves as a whole array.
+        with reading(path), TiffFile(path, is_shaped=False) as file:
+            if not file.series or errors:
+                raise InputError(f"{path}: is cut short or damaged. Copy or save it again.")
+            yield file
+    finally:
+        logger().removeFilter(collect)
+
+
 def _band_items(xml: str) -> defaultdict[str, list[str]]:
     """GDAL's items under their names in lower case, each in the order of the bands."""
     of_bands = [item for item in ElementTree.fromstring(xml) if "sample" in item.attrib]
@@ -94,9 +116,7 @@ def _band_items(xml: str) -> defaultdict[str, list[str]]:
 
 
 def _window(path: Path, place: Place) -> np.ndarray:
-    from tifffile import TiffFile
-
-    with TiffFile(path) as file:
+    with _opened(path) as file:
         series = file.series[0]
         separate, *_, interleaved = series.keyframe.shaped
         try:
