@@ -10,7 +10,7 @@ from mmsr.demo import DemoPlan, run_demo
 from mmsr.errors import OutputError
 from mmsr.rig import Rig
 
-TINY = DemoPlan(views=12, rooms=3, seconds=0.3, scale=0.25, steps=2)
+TINY = DemoPlan(views=12, rooms=3, seconds=0.3, scale=0.25, steps=2, cube_steps=2)
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +33,13 @@ def test_rooms_are_aligned_split_scored_and_shown(finished):
         assert f">{room.error_px:.2f}<" in page
 
 
+def test_the_cubes_are_scored_and_shown(finished):
+    bicubic, hsisr = finished.cube_results.rows
+    assert (bicubic.method, hsisr.method, hsisr.steps) == ("bicubic", "hsisr", 2)
+    page = finished.report.read_text(encoding="utf-8")
+    assert f"{hsisr.mpsnr:.4f}" in page and "Error by band" in page
+
+
 def test_rooms_are_aligned_with_the_rig_that_the_demo_calibrated(finished):
     folder, calibration = finished.report.parent, finished.calibration
     found, true = Rig.load(folder / "rig.yaml"), TINY.boards().rig
@@ -50,7 +57,7 @@ def test_run_again_the_command_prints_the_results_and_writes_nothing(finished, m
     printed = CliRunner().invoke(main, ["demo", str(folder)])
     plain = json.loads(CliRunner().invoke(main, ["demo", str(folder), "--json"]).stdout)
     assert "finished already" in printed.stderr
-    assert printed.stdout.count("on simulated data") == 2
+    assert printed.stdout.count("on simulated data") == 3
     assert plain["simulated"]
     assert plain["rooms"][0]["error_px"] == finished.rooms[0].error_px
     assert plain["results"]["rows"][1]["psnr"] == finished.results.rows[1].psnr
@@ -84,6 +91,7 @@ def test_another_plan_needs_overwrite_which_spares_other_files(finished, tmp_pat
     [
         "report.html",
         "pairs.h5",
+        "cubes.h5",
         "job.json",
         "rig.yaml",
         "boards/rig.yaml",

@@ -7,8 +7,11 @@ from mmsr.train.recipe import Budget, Schedule, built_in_recipes, load_recipe
 @pytest.mark.parametrize("method", built_in_recipes())
 def test_built_in_recipes_build_and_count_steps_not_minutes(method):
     recipe = load_recipe(method)
-    learns = any(True for _ in recipe.build(8, method).parameters())
-    assert set(recipe.profiles) == ({"quick", "paper"} if learns else set())
+    bands = 31 if recipe.kind == "cubes" else 1
+    network = recipe.blueprint(recipe.profiles.get("quick"), recipe.kind, bands).build(8, method)
+    learns = any(True for _ in network.parameters())
+    assert ("quick" in recipe.profiles) == learns
+    assert ("paper" in recipe.profiles) == learns or method.startswith("mmsr-")
     assert not any(training.budget.minutes for training in recipe.profiles.values())
 
 
@@ -35,7 +38,7 @@ def test_thermal_only_variant_trains_as_the_guided_one():
         ("like: unet", "`unet` is unknown"),
         ("like: fl-mfrn\nargumnets: {}", "argumnets is not a known key"),
         ("like: fl-mfrn\narguments: {depth: 3}", "depth"),
-        ("architecture: unet", "Choose among bicubic"),
+        ("architecture: unet", "Choose among .*bicubic"),
         ("", "holds no settings"),
     ],
 )

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 
 from mmsr import __version__
-from mmsr.bench.benchmark import Benchmark
 from mmsr.bench.intervals import difference
+from mmsr.bench.lineup import Field
 from mmsr.bench.notes import notes, title
 from mmsr.bench.results import BASELINE, Protocol, Results, Row
 from mmsr.bench.row import protocol_fingerprint
-from mmsr.bench.table import TableFile, TableRow
+from mmsr.bench.suite import Suite
+from mmsr.bench.table import Figure, TableFile, TableRow
 from mmsr.train.recipe import Budget
 
 
@@ -23,8 +24,9 @@ class Sheet:
 
     name: str
     table: TableFile
-    benchmark: Benchmark
+    suite: Suite
     wanted: Mapping[str, TableRow]
+    fields: Sequence[Field] = ()
     profile: str | None = None
     budget: Budget | None = None
     seed: int | None = None
@@ -38,34 +40,53 @@ class Sheet:
             for name in self.wanted
             if (dataset, name) in known
         )
-        missing = [name for name in self.wanted if name not in {row.method for row in rows}]
-        data = self.benchmark.summary
+        missing, data = self._missing(rows), self.suite.summary
         protocol = Protocol(
             table=self.name,
-            title=title(self.table, data, bool(missing)),
+            title=title(self.table, self.suite, bool(missing)),
             simulated=data.simulated,
             partial=bool(missing),
+            published=self.suite.published,
             profile=self.profile,
             seed=self.seed,
             metrics=self.table.metrics,
-            scoring=self.benchmark.scoring,
+            scoring=self.suite.scoring,
             data=data,
-            notes=notes(self.table, self.benchmark, rows, missing, self._schedule()),
+            notes=notes(self.table, self.suite, rows, missing, self._left_out(), self._schedule()),
             versions=_versions(),
             hardware=" and ".join(sorted({row.hardware for row in rows})),
-            fingerprint=protocol_fingerprint(self.table, self.benchmark),
+            fingerprint=protocol_fingerprint(self.table, self.suite),
         )
         return Results(protocol=protocol, rows=rows)
 
     def _compared(self, row: Row, known: Mapping[tuple[str, str], Row]) -> Row:
         listed = self.wanted[row.method]
-        update: dict[str, object] = {
-            "paper": {} if self.benchmark.summary.simulated else listed.paper
-        }
+        update: dict[str, object] = {"paper": self._paper(row.dataset, listed)}
         for field, name in (("gain", BASELINE), ("difference", listed.against or "")):
             other = known.get((row.dataset, name))
             update[field] = difference(row, other) if other and other is not row else None
         return row.model_copy(update=update)
+
+    def _paper(self, dataset: str, listed: TableRow) -> Mapping[Figure, float]:
+        own = next(each for each in self.suite.benchmarks if dataset in each.datasets)
+        return {} if own.summary.simulated else listed.paper_on.get(own.known_as, listed.paper)
+
+    def _missing(self, rows: Sequence[Row]) -> list[str]:
+        scored = {(row.dataset, row.method) for row in rows}
+        lacking = {
+            name
+            for field in self.fields
+            for name in self.wanted.keys() - field.left_out.keys()
+            if any((dataset, name) not in scored for dataset in field.benchmark.datasets)
+        }
+        return [name for name in self.wanted if name in lacking]
+
+    def _left_out(self) -> list[str]:
+        return [
+            f"{name} is left out: {reason}."
+            for field in self.fields
+            for name, reason in field.left_out.items()
+        ]
 
     def _schedule(self) -> str:
         if self.budget:

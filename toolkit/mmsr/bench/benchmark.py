@@ -1,6 +1,6 @@
 """All that the harness knows of one kind of data."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mmsr.report.charts import Chart
+from mmsr.train.recipe import Training
 from mmsr.train.task import Task
 
 
@@ -54,6 +56,15 @@ class Crop:
     name: str
     panels: tuple[Panel, ...]
     errors: tuple[Panel, ...]
+    charts: tuple[Chart, ...] = ()
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A note on a row, and the mark that points to it, if it needs one."""
+
+    caveat: str
+    mark: str = ""
 
 
 class Benchmark(Task, Protocol):
@@ -62,10 +73,22 @@ class Benchmark(Task, Protocol):
     Attributes:
         scoring: its protocol in words. Rows scored under other words cannot join its tables.
         disturbances: what a `Trial` may do to the input, in words, by name.
+        known_as: the key of its figures in a table row's `paper_on`, if it has any.
     """
 
     scoring: str
     disturbances: Mapping[str, str]
+    known_as: str
+
+    @property
+    def datasets(self) -> Sequence[str]:
+        """The `dataset` names of its cases."""
+
+    def refusal(self, training: Training) -> str:
+        """Why this data can never serve such a training; empty if it can."""
+
+    def remarks(self, training: Training) -> Sequence[Remark]:
+        """What a reader must know of such a training's further data."""
 
     def require(self, *splits: str) -> None:
         """Raise `InputError` unless each of these splits holds data."""

@@ -38,15 +38,17 @@ def prepare(
         network, card = load_weights(method.weights)
         entry = _trained_elsewhere(recipe.name, method.weights, card, benchmark)
     else:
-        network = recipe.build(benchmark.scale, recipe.name)
+        blueprint = recipe.blueprint(None, benchmark.kind, benchmark.bands)
+        network = blueprint.build(benchmark.scale, recipe.name)
         entry = Entry(method=recipe.name, steps=0, fingerprint=recipe.model_dump_json())
-    origin = (f"{recipe.name} is {recipe.note}.",) if recipe.note else ()
+    origin = entry.model_dump(exclude={"further_data"})
     known = {
         "parameters": method.parameters,
         "size_mb": 4 * method.parameters / 1e6,
-        "caveats": (*origin, *entry.caveats),
+        "marks": (*(remark.mark for remark in method.remarks if remark.mark), *entry.marks),
+        "caveats": (*(remark.caveat for remark in method.remarks), *entry.caveats),
         "hardware": describe(device),
-        "fingerprint": fingerprint(entry.model_dump(), benchmark.summary.model_dump()),
+        "fingerprint": fingerprint(origin, benchmark.summary.model_dump()),
     }
     return Contender(tuned(network.to(device).eval()), entry.model_copy(update=known))
 
@@ -65,6 +67,7 @@ def _trained_here(
         train_seconds=history.seconds,
         marks=("undertrained",) if reason else (),
         caveats=(f"{recipe.name} is undertrained: {reason}.",) if reason else (),
+        further_data=benchmark.further_data(training),
         curve=history.curve,
         fingerprint=trained.fingerprint,
     )
@@ -86,5 +89,6 @@ def _trained_elsewhere(name: str, weights: Path, card: ModelCard, benchmark: Ben
         budget=f"{card.steps} steps",
         marks=tuple(marks),
         caveats=tuple(caveats),
+        further_data=card.further_data,
         fingerprint=files_fingerprint([weights]),
     )

@@ -1,9 +1,11 @@
 """Test inputs for another program, and the scores of what it makes of them."""
 
+import io
 import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +13,15 @@ import torch
 
 from mmsr.atomic import write_bytes, write_text
 from mmsr.bench.assembly import Sheet
-from mmsr.bench.benchmark import Benchmark, Case, Trial
-from mmsr.bench.kinds import open_benchmark
+from mmsr.bench.benchmark import Case, Trial
+from mmsr.bench.kinds import open_suite
 from mmsr.bench.predictions import find_predictions, read_prediction
 from mmsr.bench.results import BASELINE, Entry, Results
 from mmsr.bench.row import protocol_fingerprint, score
+from mmsr.bench.suite import Suite
 from mmsr.bench.table import TableRow, load_table
+from mmsr.data.cubes import FORMAT as CUBES
+from mmsr.data.cubes import dataset_format
 from mmsr.models.bicubic import Bicubic
 from mmsr.pictures import encode_picture
 from mmsr.progress import Progress, silent
@@ -46,31 +51,33 @@ def export_inputs(
 ) -> ExportedInputs:
     """Write `low/NAME.tif` (float32), `guide/NAME.png` and a list of them; never the truth.
 
+    A cube has no guide. Its TIFF has a page for each band, and its full scale is 1.
+
     Raises:
         InputError: the table or the data is unusable.
         OutputError: `folder` holds other inputs, or cannot be written.
     """
     spec = load_table(table)
-    with open_benchmark(spec, data, progress) as benchmark:
-        summary, protocol = benchmark.summary, protocol_fingerprint(spec, benchmark)
-        stems = [stem for stem, _ in _named_cases(benchmark)]
+    with open_suite(spec, data, progress) as suite:
+        summary, protocol = suite.summary, protocol_fingerprint(spec, suite)
+        stems = [stem for stem, _ in _named_cases(suite)]
         own = (MANIFEST, "low/*.tif", "guide/*.png")
         claim_folder(folder, own, overwrite, protocol=protocol, pictures=stems)
         written, listed = False, []
-        for stem, case in _named_cases(benchmark):
+        for stem, case in _named_cases(suite):
             files = {f"low/{stem}.tif": case.low.astype(np.float32)}
             if case.guide is not None:
                 files[f"guide/{stem}.png"] = case.guide
             for name, picture in files.items():
                 if overwrite or not (folder / name).exists():
                     path, written = folder / name, True
-                    write_bytes(path, encode_picture(picture, path.suffix), sync=False)
+                    write_bytes(path, _encoded(picture, path.suffix), sync=False)
             listed.append({"name": stem, "files": list(files), "output_shape": case.shape})
             progress("Writing inputs", len(listed), len(stems))
         if written or not (folder / MANIFEST).exists():
             manifest = {
                 "scale": spec.scale,
-                "scoring": benchmark.scoring,
+                "scoring": suite.scoring,
                 "protocol": protocol,
                 "data": summary.model_dump(),
                 "pictures": listed,
@@ -80,31 +87,51 @@ def export_inputs(
 
 
 def score_predictions(
-    predictions: Path, data: Sequence[Path], table: str | Path = "1", *, progress: Progress = silent
+    predictions: Path,
+    data: Sequence[Path],
+    table: str | Path | None = None,
+    *,
+    progress: Progress = silent,
 ) -> Results:
     """Score a folder that holds one output for each exported input, under the input's stem.
+
+    `table` is by default 1 for pairs and 2 for cubes.
 
     Raises:
         InputError: an output is missing, unreadable or of the wrong size.
     """
+    table = table or ("2" if data and dataset_format(data[0]) == CUBES else "1")
     spec, name = load_table(table), f"{predictions.resolve().name}/"
-    with open_benchmark(spec, data, progress) as benchmark:
-        shapes = {stem: case.shape for stem, case in _named_cases(benchmark)}
+    with open_suite(spec, data, progress) as suite:
+        shapes = {stem: case.shape for stem, case in _named_cases(suite)}
         files = find_predictions(predictions, list(shapes))
         estimates = (read_prediction(files[stem], shape) for stem, shape in shapes.items())
         caveat = f"{name} holds another program's outputs; its training and speed are unknown."
         entry = Entry(method=name, marks=("outside",), caveats=(caveat,))
-        rows = score(entry, estimates, spec, benchmark, progress)
-        interpolated = benchmark.estimates(Trial(Bicubic(spec.scale)), torch.device("cpu"))
-        rows += score(Entry(method=BASELINE), interpolated, spec, benchmark, progress)
-        return Sheet(Path(table).stem, spec, benchmark, {name: TableRow(method=name)}).fill(rows)
+        rows = []
+        for benchmark in suite.benchmarks:
+            own = islice(estimates, benchmark.summary.test)
+            rows += score(entry, own, spec, suite, benchmark, progress)
+            interpolated = benchmark.estimates(Trial(Bicubic(spec.scale)), torch.device("cpu"))
+            rows += score(Entry(method=BASELINE), interpolated, spec, suite, benchmark, progress)
+        return Sheet(Path(table).stem, spec, suite, {name: TableRow(method=name)}).fill(rows)
 
 
-def _named_cases(benchmark: Benchmark) -> Iterator[tuple[str, Case]]:
+def _encoded(picture: np.ndarray, suffix: str) -> bytes:
+    if suffix != ".tif" or picture.ndim == 2:
+        return encode_picture(picture, suffix)
+    from tifffile import imwrite
+
+    content = io.BytesIO()
+    imwrite(content, picture, photometric="minisblack")
+    return content.getvalue()
+
+
+def _named_cases(suite: Suite) -> Iterator[tuple[str, Case]]:
     """Each with a stem that is safe and unique on any file system."""
     taken = set()
-    for case in benchmark.cases():
-        name = f"{case.dataset}-{case.name}" if len(benchmark.summary.names) > 1 else case.name
+    for case in suite.cases():
+        name = f"{case.dataset}-{case.name}" if len(suite.summary.names) > 1 else case.name
         stem = safe = re.sub(r"[^\w.-]|^[.-]", "_", name)[:60]
         copies = 1
         while stem.lower() in taken:

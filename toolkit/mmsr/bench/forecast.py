@@ -5,17 +5,21 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from torch.nn.utils import convert_conv2d_weight_memory_format, convert_conv3d_weight_memory_format
 
 from mmsr.bench.benchmark import Benchmark, Trial
 from mmsr.bench.lineup import Method
 from mmsr.bench.measure import TIMED_RUNS
+from mmsr.train.hardware import has_bfloat16
 from mmsr.train.recipe import Training
 
 
 def forecast_s(method: Method, benchmark: Benchmark, device: torch.device, trains: bool) -> float:
     """Roughly the seconds that scoring takes, with training from the start if it `trains`."""
-    network = method.recipe.build(benchmark.scale, method.recipe.name)
-    network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    blueprint = method.recipe.blueprint(method.training, benchmark.kind, benchmark.bands)
+    network = blueprint.build(benchmark.scale, method.recipe.name).to(device)
+    convert_conv2d_weight_memory_format(network, torch.channels_last)
+    convert_conv3d_weight_memory_format(network, torch.channels_last_3d)
     pictures, seconds = len(method.rows) * benchmark.summary.test + 1 + TIMED_RUNS, 0.0
     if trains and method.training:
         pictures += method.training.validations * benchmark.summary.val
@@ -31,17 +35,14 @@ def _training_s(
     if budget.minutes:
         return 60 * budget.minutes
     # Not through Fabric, which would wait for the other processes of `torchrun`.
-    mixed = training.mixed_precision and (
-        torch.cuda.is_bf16_supported(including_emulation=False)
-        if device.type == "cuda"
-        else torch.cpu._is_avx512_bf16_supported()
-    )
+    mixed = training.mixed_precision and has_bfloat16(device)
     objectives, rng = benchmark.objectives(training), np.random.default_rng(0)
     optimiser = torch.optim.Adam(network.parameters(), lr=0, fused=True)
 
-    def forward(*inputs: torch.Tensor) -> torch.Tensor:
+    def forward(*inputs: torch.Tensor, **named: torch.Tensor) -> torch.Tensor | list[torch.Tensor]:
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
-            return network(*inputs).float()
+            outputs = network(*inputs, **named)
+        return [each.float() for each in outputs] if isinstance(outputs, list) else outputs.float()
 
     def step() -> None:
         for objective in objectives:

@@ -10,6 +10,10 @@ FIGURES: dict[Figure, tuple[str, str]] = {
     "psnr": ("PSNR (dB)", ".3f"),
     "ssim": ("SSIM", ".4f"),
     "rmse_k": ("RMSE (K)", ".3f"),
+    "mpsnr": ("MPSNR (dB)", ".4f"),
+    "rmse": ("RMSE", ".5f"),
+    "ergas": ("ERGAS", ".4f"),
+    "sam": ("SAM (°)", ".4f"),
     "time_ms": ("Time (ms)", ".1f"),
     "size_mb": ("Size (MB)", ".2f"),
 }

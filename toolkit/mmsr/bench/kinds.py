@@ -1,30 +1,104 @@
-"""The kinds of data that a table can be about. A new one is a `Benchmark` and a line here."""
+"""The kinds of data that a table can be about. A new one is a `Benchmark` and an opener here."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mmsr.bench.benchmark import Benchmark
+from mmsr.bench.cubes import CubeBenchmark
+from mmsr.bench.suite import Suite
 from mmsr.bench.table import TableFile
 from mmsr.bench.thermal import ThermalBenchmark
+from mmsr.data.cubes import CubesFile
+from mmsr.errors import InputError
 from mmsr.progress import Progress
+from mmsr.simulate.cubes import simulate_cubes, simulate_rgb
 from mmsr.simulate.pairs import simulate_pairs
+from mmsr.train.cube_task import CubeSetting
+from mmsr.train.naming import dataset_names
 
-KINDS = {"thermal": (ThermalBenchmark, simulate_pairs)}
-"""For each kind of table: its `Benchmark`, and what writes its simulated data."""
+
+@dataclass(frozen=True)
+class CubeOptions:
+    """What a table of cubes takes beyond its datasets. `published` repeats the paper's slips."""
+
+    rgb: tuple[Path, ...] = ()
+    camera_response: Path | None = None
+    published: bool = False
 
 
 @contextmanager
-def open_benchmark(
-    table: TableFile, data: Sequence[Path], progress: Progress
-) -> Iterator[Benchmark]:
-    """A table's data; simulated if none is given. Raises `InputError` if none is for testing."""
-    kind, simulate = KINDS[table.kind]
-    with tempfile.TemporaryDirectory() as scratch:
+def open_suite(
+    table: TableFile,
+    data: Sequence[Path],
+    progress: Progress,
+    options: CubeOptions | None = None,
+    needs_rgb: bool = False,
+) -> Iterator[Suite]:
+    """A table's data. What is not given is simulated.
+
+    Raises:
+        InputError: the data or the options do not suit the table, or nothing is for testing.
+    """
+    options = options or CubeOptions()
+    opener, simulate = _KINDS[table.kind]
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if not data:
             data = [Path(scratch) / "simulated.h5"]
             simulate(data[0], progress=progress)
-        benchmark = kind(data, table.scale, progress)
-        benchmark.require("test")
-        yield benchmark
+        if needs_rgb and not options.rgb:
+            options = replace(options, rgb=(Path(scratch) / "simulated-rgb.h5",))
+            simulate_rgb(options.rgb[0])
+        benchmarks = opener(table, data, options, progress)
+        for benchmark in benchmarks:
+            benchmark.require("test")
+        yield Suite(tuple(benchmarks), options.published)
+
+
+def _thermal(
+    table: TableFile, data: Sequence[Path], options: CubeOptions, progress: Progress
+) -> list[Benchmark]:
+    """One network learns from all the datasets."""
+    if options != CubeOptions():
+        raise InputError(
+            f"{table.title}: is a thermal table, and --rgb, --camera-response and --protocol are "
+            "for cubes. Drop them."
+        )
+    return [ThermalBenchmark(data, table.scale, progress)]
+
+
+def _cubes(
+    table: TableFile, data: Sequence[Path], options: CubeOptions, progress: Progress
+) -> list[Benchmark]:
+    """Each dataset by itself. One with no truth joins all those of its band count."""
+    bands, inputs_only = {}, []
+    for path in data:
+        with CubesFile(path) as file:
+            infos = file.infos()
+        bands[path] = {info.shape[0] for info in infos}
+        if infos and all(info.low_resolution for info in infos):
+            inputs_only.append(path)
+    for path in inputs_only:
+        if not any(bands[other] == bands[path] for other in data if other not in inputs_only):
+            raise InputError(
+                f"{path}: holds only low-resolution cubes, which cannot be scored. Add --data "
+                "with high-resolution cubes of the same bands."
+            )
+    setting = CubeSetting(options.rgb, options.camera_response, table.semi_supervised)
+    return [
+        CubeBenchmark(
+            name,
+            [path, *(other for other in inputs_only if bands[other] == bands[path])],
+            table.scale,
+            setting,
+            options.published,
+            progress,
+        )
+        for name, path in zip(dataset_names(data), data, strict=True)
+        if path not in inputs_only
+    ]
+
+
+_KINDS = {"thermal": (_thermal, simulate_pairs), "cubes": (_cubes, simulate_cubes)}

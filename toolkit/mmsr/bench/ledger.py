@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from mmsr.bench.assembly import Sheet
-from mmsr.bench.benchmark import Crop
+from mmsr.bench.benchmark import Benchmark, Crop
 from mmsr.bench.report import FILES, RESULTS, write_exports
 from mmsr.bench.results import Results, Row
 from mmsr.errors import InputError, OutputError
@@ -21,14 +21,14 @@ class Ledger:
 
     def __init__(self, folder: Path, sheet: Sheet, overwrite: bool) -> None:
         self.folder, self.sheet = folder, sheet
-        table, benchmark = sheet.table, sheet.benchmark
+        table, suite = sheet.table, sheet.suite
         claim_folder(
             folder,
             FILES,
             overwrite,
             table=table.model_dump(include={"kind", "scale"}),
-            protocol=[table.metrics[0], benchmark.scoring],
-            data=benchmark.summary.fingerprint,
+            protocol=[table.metrics[0], suite.scoring],
+            data=suite.summary.fingerprint,
             profile=sheet.profile,
             budget=sheet.budget.model_dump(exclude_none=True) if sheet.budget else None,
             seed=sheet.seed,
@@ -36,13 +36,14 @@ class Ledger:
         self._earlier = None if overwrite else self._read()
         self.rows: list[Row] = list(self._earlier.rows) if self._earlier else []
 
-    def holds(self, name: str, fingerprint: str | None = None) -> bool:
+    def holds(self, benchmark: Benchmark, name: str, fingerprint: str | None = None) -> bool:
         """Whether a row is scored, with these very weights if their fingerprint is given."""
-        return any(r.method == name and fingerprint in (None, r.fingerprint) for r in self.rows)
+        own = (row for row in self.rows if row.dataset in benchmark.datasets)
+        return any(row.method == name and fingerprint in (None, row.fingerprint) for row in own)
 
     def add(self, rows: Sequence[Row]) -> None:
         """Put one method's rows in place of its earlier ones."""
-        self.rows = [*(row for row in self.rows if row.method != rows[0].method), *rows]
+        self.rows = list({(row.dataset, row.method): row for row in (*self.rows, *rows)}.values())
         self.write_partial()
 
     def write_partial(self) -> Results | None:

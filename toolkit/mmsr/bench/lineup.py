@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mmsr.bench.benchmark import Benchmark
+from mmsr.bench.benchmark import Benchmark, Remark
 from mmsr.bench.table import TableFile, TableRow
 from mmsr.errors import InputError
 from mmsr.models.registry import count_parameters
@@ -18,86 +18,165 @@ from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
 class Method:
     """One network: a recipe with its `training` if it learns, or `weights` with their `card`.
 
-    `rows` gives the disturbance of each row that it fills, by the row's name.
+    `rows` gives the disturbance of each row that it fills, by the row's name. `parameters` depends
+    on the data, and is known once the method is in a `Field`.
     """
 
     recipe: Recipe
-    parameters: int
     training: Training | None = None
     weights: Path | None = None
     card: ModelCard | None = None
     rows: dict[str, str] = field(default_factory=dict)
+    remarks: tuple[Remark, ...] = ()
+    parameters: int = 0
+
+
+@dataclass(frozen=True)
+class Field:
+    """The methods that one benchmark can serve, cheapest first, and why rows are `left_out`."""
+
+    benchmark: Benchmark
+    methods: list[Method]
+    left_out: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Lineup:
-    """A table's `rows` by name and in its order, and their `methods`, cheapest first."""
+    """A table's `rows` by name and in its order, and their `methods`."""
 
     rows: dict[str, TableRow]
     methods: list[Method]
 
-    def check(self, benchmark: Benchmark) -> None:
-        """Raise `InputError` for whatever these data cannot serve."""
+    @property
+    def needs_rgb(self) -> bool:
+        return any(method.training and method.training.rgb_batches for method in self.methods)
+
+    def field(self, benchmark: Benchmark) -> Field:
+        """Build each network once, so that a faulty one is found before the others have trained.
+
+        The order depends on the networks alone, so it is the same in every process.
+
+        Raises:
+            InputError: these data cannot serve a method, for a cause that the user can mend.
+        """
+        methods = []
+        left_out: dict[str, str] = {}
         for method in self.methods:
-            if method.training:
-                benchmark.require("train", "val")
-            for name, disturbance in method.rows.items():
-                if disturbance and disturbance not in benchmark.disturbances:
-                    known = ", ".join(benchmark.disturbances)
-                    raise InputError(f"{name}: no such disturbance. After @, give one of {known}.")
-            if method.card and method.card.normalisation != benchmark.normalisation:
-                raise InputError(
-                    f"{method.weights}: was trained for another kind of input "
-                    f"({method.card.normalisation}). Choose a table of its own kind."
-                )
+            if method.training and (reason := benchmark.refusal(method.training)):
+                left_out |= dict.fromkeys(method.rows, reason)
+            else:
+                _check(method, benchmark)
+                methods.append(_fitted(method, benchmark))
+        if not methods:
+            name, reason = next(iter(left_out.items()))
+            raise InputError(f"{name}: {reason}. Choose a method without it, such as hsisr-rgb.")
+        methods.sort(key=lambda method: (bool(method.training), method.parameters))
+        return Field(benchmark, methods, left_out)
 
 
 def line_up(
     table: TableFile, chosen: Sequence[str | Path], profile: str, budget: Budget | None
 ) -> Lineup:
-    """The table's rows, or `chosen` in their place.
-
-    Each network is built once here, so that a faulty one is found before the others have trained.
-    The order depends on the networks alone, so it is the same in every process.
-    """
-    listed = {row.method.lower(): row for row in table.rows}
-    wanted = [
-        listed.get(text.lower(), TableRow(method=text)).model_copy(update={"method": text})
-        for text in map(str, chosen)
-    ]
+    """The table's rows, or `chosen` in their place. Raises `InputError`."""
+    wanted = [_chosen_row(table, str(text)) for text in chosen]
     rows: dict[str, TableRow] = {}
     methods: dict[str, Method] = {}
     for row in wanted or table.rows:
         disturbed = re.fullmatch(r"(.+)@([\w-]+)", row.method)
         source, disturbance = disturbed.groups() if disturbed else (row.method, "")
-        if source not in methods:
-            methods[source] = _method(source, table.scale, profile, budget)
-        stem = methods[source].recipe.name
+        key = row.name or source
+        if key not in methods:
+            methods[key] = _varied(_method(source, table, profile), row, budget)
+        stem = methods[key].recipe.name
         name = f"{stem}@{disturbance}" if disturbance else stem
         if name in rows or [each.recipe.name for each in methods.values()].count(stem) > 1:
             raise InputError(f"{row.method}: two methods are named {stem}. Drop or rename one.")
-        rows[name], methods[source].rows[name] = row, disturbance
+        rows[name], methods[key].rows[name] = row, disturbance
     for name, row in rows.items():
         if not chosen and row.against and row.against not in rows:
             raise InputError(
                 f"{name}: is compared against `{row.against}`, which is no row of the table. "
                 f"Choose among {', '.join(rows)}."
             )
-    return Lineup(rows, sorted(methods.values(), key=lambda m: (bool(m.training), m.parameters)))
+    return Lineup(rows, list(methods.values()))
 
 
-def _method(source: str, scale: int, profile: str, budget: Budget | None) -> Method:
+def _chosen_row(table: TableFile, text: str) -> TableRow:
+    """A recipe file named like one of the table's methods takes that row, with its comparisons."""
+    label = Path(text).stem if Path(text).suffix in (".yaml", ".yml") else text
+    for row in table.rows:
+        if (row.name or row.method).lower() == label.lower():
+            return row if row.name and label == text else row.model_copy(update={"method": text})
+    return TableRow(method=text)
+
+
+def _method(source: str, table: TableFile, profile: str) -> Method:
     path = Path(source)
     if path.suffix != ".safetensors":
         recipe = load_recipe(source)
-        training = recipe.training(profile, budget) if recipe.profiles else None
-        return Method(recipe, count_parameters(recipe.build(scale, source)), training)
+        origin = (Remark(f"{recipe.name} is {recipe.note}."),) if recipe.note else ()
+        return Method(recipe, recipe.training(profile) if recipe.profiles else None, remarks=origin)
     network, card = load_weights(path)
-    if card.scale != scale:
+    if card.scale != table.scale:
         raise InputError(
-            f"{path}: enlarges ×{card.scale}, and the table is at ×{scale}. "
+            f"{path}: enlarges ×{card.scale}, and the table is at ×{table.scale}. "
             "Give weights for that scale, or another table."
         )
     name = f"{path.resolve().parent.name}/{path.stem}" if path.name == WEIGHTS else path.name
     recipe = Recipe(name=name, architecture=card.architecture, arguments=card.arguments)
-    return Method(recipe, count_parameters(network), weights=path, card=card)
+    return Method(recipe, weights=path, card=card, parameters=count_parameters(network))
+
+
+def _varied(method: Method, row: TableRow, budget: Budget | None) -> Method:
+    """With the row's own name and settings, and the budget that all rows share."""
+    recipe, training = method.recipe, method.training
+    if row.training and not training:
+        raise InputError(f"{row.method}: is not trained here. Drop `training` from its row.")
+    if training:
+        training = Training.parse(training.model_dump() | row.training, f"The row {row.name}")
+        training = training.model_copy(update={"budget": budget or training.budget})
+    recipe = recipe.model_copy(update={"name": row.name or recipe.name})
+    return replace(method, recipe=recipe, training=training)
+
+
+def _check(method: Method, benchmark: Benchmark) -> None:
+    if method.training:
+        benchmark.require("train", "val")
+        benchmark.further_data(method.training)
+    for name, disturbance in method.rows.items():
+        if disturbance and disturbance not in benchmark.disturbances:
+            known = ", ".join(benchmark.disturbances)
+            remedy = f"After @, give one of {known}" if known else "This table has none; drop the @"
+            raise InputError(f"{name}: no such disturbance. {remedy}.")
+    if method.card and method.card.normalisation != benchmark.normalisation:
+        raise InputError(
+            f"{method.weights}: was trained for another kind of input "
+            f"({method.card.normalisation}). Choose a table of its own kind."
+        )
+    if method.card and method.card.arguments.get("bands", benchmark.bands) != benchmark.bands:
+        raise InputError(
+            f"{method.weights}: takes {method.card.arguments['bands']} bands, and "
+            f"{benchmark.summary.names[0]} has {benchmark.bands}. Train it on these cubes."
+        )
+
+
+def _fitted(method: Method, benchmark: Benchmark) -> Method:
+    """With its size on these data, and what a reader must know of its training."""
+    if method.weights:
+        return method
+    recipe, training, remarks = method.recipe, method.training, list(method.remarks)
+
+    def size(profile: Training | None) -> int:
+        blueprint = recipe.blueprint(profile, benchmark.kind, benchmark.bands)
+        return count_parameters(blueprint.build(benchmark.scale, recipe.name))
+
+    parameters, paper = size(training), recipe.profiles.get("paper")
+    if training and paper and training.arguments != paper.arguments:
+        changes = ", ".join(f"{key} {value}" for key, value in training.arguments.items())
+        full = size(paper)
+        mark = "narrowed" if parameters < full else "altered"
+        sizes = f"{parameters:,} parameters, where the paper's has {full:,}"
+        remarks.append(Remark(f"{recipe.architecture} is {mark} ({changes}): {sizes}.", mark))
+    if training:
+        remarks += benchmark.remarks(training)
+    return replace(method, parameters=parameters, remarks=tuple(remarks))

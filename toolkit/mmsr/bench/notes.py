@@ -2,38 +2,46 @@
 
 from collections.abc import Sequence
 
-from mmsr.bench.benchmark import Benchmark
 from mmsr.bench.results import Row
+from mmsr.bench.suite import Suite
 from mmsr.bench.table import TableFile
-from mmsr.models.weights import DataSummary
 
 
-def title(table: TableFile, data: DataSummary, partial: bool) -> str:
+def title(table: TableFile, suite: Suite, partial: bool) -> str:
     """The table's title with its data."""
+    data = suite.summary
     names = ", ".join(data.names)
     if data.simulated:
         names = "simulated data" if names == "simulated" else f"simulated data ({names})"
+    if suite.published:
+        names += ", by the published protocol with its two slips"
     return f"{table.title}, on {names}{' (partial)' if partial else ''}"
 
 
 def notes(
     table: TableFile,
-    benchmark: Benchmark,
+    suite: Suite,
     rows: Sequence[Row],
     missing: Sequence[str],
+    left_out: Sequence[str],
     schedule: str,
 ) -> tuple[str, ...]:
     """What a reader must know before quoting a figure. `schedule` is the note on training."""
-    data = benchmark.summary
+    benchmarks = {name: each for each in suite.benchmarks for name in each.datasets}
     found = []
     if missing:
         found.append(f"This table is partial. Run the command again for {', '.join(missing)}.")
-    if data.simulated:
-        found.append("The data is simulated, so these figures say little about a real camera.")
-    found.append(
-        f"Pictures: {data.train} training, {data.val} validation, {data.test} test "
-        f"(split: {data.split})."
-    )
+    found += left_out
+    for benchmark in suite.benchmarks:
+        data, prefix = benchmark.summary, suite.prefix(benchmark)
+        if data.simulated:
+            found.append(
+                f"{prefix}The data is simulated, so these figures say little about a real camera."
+            )
+        found.append(
+            f"{prefix}Pictures: {data.train} training, {data.val} validation, {data.test} test "
+            f"(split: {data.split})."
+        )
     for gap in filter(None, (row.gain or row.difference for row in rows)):
         found.append(
             f"± is a paired 95% interval over {gap.scenes} test scenes. It leaves out the "
@@ -45,19 +53,19 @@ def notes(
         found.append(schedule)
     if any("undertrained" in row.marks for row in rows):
         found.append("Undertrained rows would change with more training, so do not rank them.")
-    found += [caveat for row in rows for caveat in row.caveats]
+    found += [suite.prefix(benchmarks[row.dataset]) + text for row in rows for text in row.caveats]
     found += [
         f"@{row.disturbance}: the same weights, tested with "
-        f"{benchmark.disturbances[row.disturbance]}."
+        f"{benchmarks[row.dataset].disturbances[row.disturbance]}."
         for row in rows
         if row.disturbance
     ]
     if any(row.paper for row in rows):
         source = f" ({table.paper})" if table.paper else ""
-        found.append(
-            f"The paper's figures{source} come from other data and hardware: "
-            "compare gains over bicubic."
-        )
+        known = any(benchmark.known_as for benchmark in suite.benchmarks)
+        origin = "its own training and scoring" if known else "other data and hardware"
+        found.append(f"The paper's figures{source} come from {origin}: compare gains over bicubic.")
     if hardware := sorted({row.hardware for row in rows if row.hardware}):
         found.append(f"Timed on {' and '.join(hardware)}.")
-    return tuple(dict.fromkeys(filter(None, (*found, *benchmark.warnings))))
+    found += [warning for benchmark in suite.benchmarks for warning in benchmark.warnings]
+    return tuple(dict.fromkeys(filter(None, found)))

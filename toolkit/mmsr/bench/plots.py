@@ -32,7 +32,12 @@ def quality_against_time(results: Results) -> list[Chart]:
 
 def validation_curves(results: Results) -> Chart | None:
     """Each trained method's gain over bicubic, against the share of its budget."""
-    curves = {_label(row): row.curve for row in results.rows if row.curve and not row.disturbance}
+    trained = {row.fingerprint: row for row in results.rows if row.curve and not row.disturbance}
+    several = len({row.method for row in trained.values()}) < len(trained)
+    curves = {
+        f"{row.dataset}: {_label(row)}" if several else _label(row): row.curve
+        for row in trained.values()
+    }
     series = [
         Series(
             label,

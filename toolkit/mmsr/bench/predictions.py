@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mmsr.data.readers import open_cube
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
 from mmsr.pictures import SUFFIXES
@@ -31,15 +32,18 @@ def find_predictions(folder: Path, stems: Sequence[str]) -> dict[str, Path]:
 
 def read_prediction(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     """Finite float64 values of this shape. Raises `InputError`."""
-    values = _read_array(path) if path.suffix.lower() == ".npy" else read_thermal(path).values
-    if values.squeeze().shape != shape:
+    if path.suffix.lower() == ".npy":
+        values = _read_array(path)
+    else:
+        values = open_cube(path).read() if len(shape) == 3 else read_thermal(path).values
+    if values.squeeze().shape != tuple(side for side in shape if side != 1):
         raise InputError(
             f"{path}: has the shape {values.shape}, not {shape}. Enlarge the input by the "
             "table's scale, or name the table that it was made for with --table."
         )
     if not np.isfinite(values).all():
         raise InputError(f"{path}: holds NaN or infinity. Give an estimate for every pixel.")
-    return values.squeeze().astype(np.float64)
+    return values.reshape(shape).astype(np.float64)
 
 
 def _read_array(path: Path) -> np.ndarray:

@@ -22,13 +22,14 @@ class Section:
     """The argument of the macros in `bench_results.html`. Pictures are data URIs.
 
     Attributes:
-        crops: for each crop, its name, its panels and its error maps as (caption, picture).
+        crops: for each crop, its name, its panels and error maps as (caption, picture), and
+            its charts.
         speeds: quality against time, a chart a dataset.
         curves: the validation curves, if any method was trained.
     """
 
     grid: Grid
-    crops: list[tuple[str, list[tuple[str, str]], list[tuple[str, str]]]]
+    crops: list[tuple[str, list[tuple[str, str]], list[tuple[str, str]], Sequence[Chart]]]
     speeds: list[Chart]
     curves: Chart | None
 
@@ -37,7 +38,10 @@ def to_section(results: Results, crops: Sequence[Crop]) -> Section:
     """Prepare results for a page."""
     return Section(
         to_grid(results),
-        [(crop.name, _embedded(crop.panels), _embedded(crop.errors)) for crop in crops],
+        [
+            (crop.name, _embedded(crop.panels), _embedded(crop.errors), crop.charts)
+            for crop in crops
+        ],
         quality_against_time(results),
         validation_curves(results),
     )

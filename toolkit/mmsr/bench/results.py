@@ -40,6 +40,7 @@ class Entry(Settings):
         budget: the training that it was given, in words.
         size_mb: its parameters as float32, in 10⁶ bytes.
         marks: such as `undertrained`; `caveats` explain them.
+        further_data: the RGB pictures and the camera response that it learned from, with digests.
         curve: its validations during training.
         fingerprint: of its weights' origin and of the data.
     """
@@ -54,6 +55,7 @@ class Entry(Settings):
     train_seconds: float | None = None
     marks: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
+    further_data: str = ""
     curve: tuple[Validation, ...] = ()
     hardware: str = ""
     fingerprint: str = ""
@@ -74,6 +76,10 @@ class Row(Entry):
     psnr: float | None = None
     ssim: float | None = None
     rmse_k: float | None = None
+    rmse: float | None = None
+    mpsnr: float | None = None
+    ergas: float | None = None
+    sam: float | None = None
     gain: Difference | None = None
     difference: Difference | None = None
     paper: dict[Figure, float] = Field(default_factory=dict)
@@ -87,6 +93,7 @@ class Protocol(Settings):
 
     Attributes:
         partial: some of the table's rows are still missing.
+        published: scored with the two slips of the hyperspectral paper's tables.
         notes: the caveats that every export repeats.
         fingerprint: of the data, the scale and the scoring.
     """
@@ -95,6 +102,7 @@ class Protocol(Settings):
     title: str
     simulated: bool
     partial: bool
+    published: bool = False
     profile: str | None
     seed: int | None
     metrics: tuple[Metric, ...]

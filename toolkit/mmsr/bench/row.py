@@ -9,22 +9,24 @@ import numpy as np
 
 from mmsr.bench.benchmark import Benchmark
 from mmsr.bench.results import Entry, PictureScore, Row
+from mmsr.bench.suite import Suite
 from mmsr.bench.table import TableFile
 from mmsr.errors import InputError
 from mmsr.fingerprint import fingerprint
 from mmsr.progress import Progress
 
 
-def protocol_fingerprint(table: TableFile, benchmark: Benchmark) -> str:
+def protocol_fingerprint(table: TableFile, suite: Suite) -> str:
     """Equal for rows that may share a table."""
-    data = benchmark.summary.fingerprint
-    return fingerprint(table.kind, table.scale, table.metrics[0], benchmark.scoring, data)
+    data = suite.summary.fingerprint
+    return fingerprint(table.kind, table.scale, table.metrics[0], suite.scoring, data)
 
 
 def score(
     entry: Entry,
     estimates: Iterable[np.ndarray],
     table: TableFile,
+    suite: Suite,
     benchmark: Benchmark,
     progress: Progress,
 ) -> list[Row]:
@@ -60,7 +62,7 @@ def score(
                 **means,
                 dataset=dataset,
                 scale=benchmark.scale,
-                protocol=protocol_fingerprint(table, benchmark),
+                protocol=protocol_fingerprint(table, suite),
                 pictures=len(group),
                 scores=scores,
             )

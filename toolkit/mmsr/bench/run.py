@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import torch
 
 from mmsr.bench.assembly import Sheet
-from mmsr.bench.benchmark import Crop, Trial
+from mmsr.bench.benchmark import Benchmark, Crop, Trial
 from mmsr.bench.contender import Contender, prepare
 from mmsr.bench.forecast import forecast_s
-from mmsr.bench.kinds import open_benchmark
+from mmsr.bench.kinds import CubeOptions, open_suite
 from mmsr.bench.ledger import Ledger
-from mmsr.bench.lineup import Method, line_up
+from mmsr.bench.lineup import Field, Method, line_up
 from mmsr.bench.measure import median_time_ms
 from mmsr.bench.report import REPORT, Section, to_section
 from mmsr.bench.results import Results
@@ -53,6 +53,7 @@ def run_bench(
     folder: Path,
     *,
     methods: Sequence[str | Path] = (),
+    cubes: CubeOptions | None = None,
     profile: str = "quick",
     budget: Budget | None = None,
     seed: int = 0,
@@ -64,7 +65,10 @@ def run_bench(
 ) -> BenchRun | None:
     """Train what is missing, score it, and write the table to `folder` in every format.
 
-    With no `data`, simulated data is used. `methods` replaces the table's own rows, and `budget`
+    With no `data`, simulated data is used, as are simulated RGB pictures where `cubes` gives none.
+    Each dataset of cubes is trained on and scored by itself.
+
+    `methods` replaces the table's own rows, and `budget`
     gives each of them the same length of training. Training runs are kept in `trained`, by default
     `folder`, so tables can share them. With `overwrite` all is scored again, but training that is
     finished and unchanged is still reused. Before any training, `forecast` is told roughly how
@@ -81,63 +85,82 @@ def run_bench(
     spec, hardware = load_table(table), choose_device(device)
     lineup, runs = line_up(spec, methods, profile, budget), trained or folder
     progress = progress if is_leader() else silent
-    with open_benchmark(spec, data, progress) as benchmark:
-        lineup.check(benchmark)
+    with open_suite(spec, data, progress, cubes, lineup.needs_rgb) as suite:
+        fields = [lineup.field(benchmark) for benchmark in suite.benchmarks]
+        cells = [(field.benchmark, method) for field in fields for method in field.methods]
 
-        def train(method: Method) -> TrainedModel | None:
+        def train(benchmark: Benchmark, method: Method) -> TrainedModel | None:
             recipe, training = method.recipe, method.training
-            cell = runs / recipe.name
+            cell = suite.runs_folder(benchmark, runs) / recipe.name
             if training is None:
                 return None
             return train_on(benchmark, recipe, training, cell, seed, hardware, overwrite, progress)
 
         if not is_leader():
-            for method in lineup.methods:
-                train(method)
+            for benchmark, method in cells:
+                train(benchmark, method)
             return None
 
-        sheet = Sheet(Path(table).stem, spec, benchmark, lineup.rows, profile, budget, seed)
+        sheet = Sheet(Path(table).stem, spec, suite, lineup.rows, fields, profile, budget, seed)
         ledger = Ledger(folder, sheet, overwrite)
-        if forecast and (seconds := _forecast(lineup.methods, ledger, runs, hardware, progress)):
+        if forecast and (seconds := _forecast(fields, ledger, runs, hardware, progress)):
             forecast(seconds)
-        trials: dict[str, Trial] = {}
+        trials: dict[Benchmark, dict[str, Trial]] = {each: {} for each in suite.benchmarks}
         try:
-            for method in lineup.methods:
-                contender = prepare(method, train(method), benchmark, hardware)
-                trials |= _score(method, contender, ledger, hardware, progress)
+            for benchmark, method in cells:
+                contender = prepare(method, train(benchmark, method), benchmark, hardware)
+                trials[benchmark] |= _score(
+                    benchmark, method, contender, ledger, hardware, progress
+                )
         except KeyboardInterrupt:
             if so_far := ledger.write_partial():
                 raise BenchInterrupted(so_far) from None
             raise
-        crops = cache(partial(benchmark.crops, {n: trials[n] for n in lineup.rows}, hardware))
+
+        @cache
+        def crops() -> tuple[Crop, ...]:
+            return tuple(
+                crop
+                for benchmark, own in trials.items()
+                for crop in benchmark.crops({n: own[n] for n in lineup.rows if n in own}, hardware)
+            )
+
         results, reused = ledger.finish(crops)
         return BenchRun(results, crops, folder / REPORT, reused)
 
 
 def _forecast(
-    methods: Sequence[Method], ledger: Ledger, runs: Path, device: torch.device, progress: Progress
+    fields: Sequence[Field], ledger: Ledger, runs: Path, device: torch.device, progress: Progress
 ) -> dict[str, float]:
-    seconds = {}
-    for done, method in enumerate(methods):
-        progress("Estimating the time", done, len(methods))
-        if not all(map(ledger.holds, method.rows)):
-            name = method.recipe.name
-            trains = not (runs / name / HISTORY).exists()
-            seconds[name] = forecast_s(method, ledger.sheet.benchmark, device, trains)
+    seconds: dict[str, float] = {}
+    for field in fields:
+        benchmark = field.benchmark
+        for done, method in enumerate(field.methods):
+            progress("Estimating the time", done, len(field.methods))
+            if not all(ledger.holds(benchmark, row) for row in method.rows):
+                name = method.recipe.name
+                cell = ledger.sheet.suite.runs_folder(benchmark, runs) / name
+                needed = forecast_s(method, benchmark, device, not (cell / HISTORY).exists())
+                seconds[name] = seconds.get(name, 0) + needed
     return seconds
 
 
 def _score(
-    method: Method, contender: Contender, ledger: Ledger, device: torch.device, progress: Progress
+    benchmark: Benchmark,
+    method: Method,
+    contender: Contender,
+    ledger: Ledger,
+    device: torch.device,
+    progress: Progress,
 ) -> dict[str, Trial]:
     """Enter the method's rows that the ledger lacks. They share one timing."""
-    table, benchmark = ledger.sheet.table, ledger.sheet.benchmark
+    sheet, weights = ledger.sheet, contender.entry.fingerprint
     trials = {name: Trial(contender.network, how) for name, how in method.rows.items()}
-    if missing := [name for name in trials if not ledger.holds(name, contender.entry.fingerprint)]:
+    if missing := [name for name in trials if not ledger.holds(benchmark, name, weights)]:
         time_ms = median_time_ms(contender.network, benchmark.timing_inputs(device))
         for name in missing:
             own = {"method": name, "disturbance": trials[name].disturbance, "time_ms": time_ms}
             entry = contender.entry.model_copy(update=own)
             estimates = benchmark.estimates(trials[name], device)
-            ledger.add(score(entry, estimates, table, benchmark, progress))
+            ledger.add(score(entry, estimates, sheet.table, sheet.suite, benchmark, progress))
     return trials

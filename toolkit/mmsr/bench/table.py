@@ -2,15 +2,17 @@
 
 from importlib import resources
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
+import pydantic
 from pydantic import Field
 
 from mmsr.errors import InputError
 from mmsr.settings import Settings
 
-Metric = Literal["psnr", "ssim", "rmse_k"]
+Metric = Literal["psnr", "ssim", "rmse_k", "rmse", "mpsnr", "ergas", "sam"]
 Figure = Metric | Literal["time_ms", "size_mb"]
+_METRICS = {"thermal": ("psnr", "ssim", "rmse_k"), "cubes": ("rmse", "mpsnr", "ergas", "sam")}
 
 
 class TableRow(Settings):
@@ -18,24 +20,46 @@ class TableRow(Settings):
 
     Attributes:
         method: a built-in name, a recipe or a weights file; `METHOD@dark` disturbs its input.
+        name: the row's name, if it is not the method's.
+        training: keys of the recipe's profile that this row sets otherwise; it needs a `name`.
         against: the name of a row whose difference from this one is shown, with its interval.
         paper: the figures that the paper prints for it, on the paper's own data.
+        paper_on: the same for a paper with several datasets, by what each is known as.
     """
 
     method: str
+    name: str | None = Field(default=None, pattern=r"^\w[\w.-]*$")
+    training: dict[str, pydantic.JsonValue] = Field(default_factory=dict)
     against: str | None = None
     paper: dict[Figure, float] = Field(default_factory=dict)
+    paper_on: dict[str, dict[Figure, float]] = Field(default_factory=dict)
+
+    @pydantic.model_validator(mode="after")
+    def _named_if_varied(self) -> Self:
+        if self.training and not self.name:
+            raise ValueError("a row with its own `training` needs a `name`")
+        return self
 
 
 class TableFile(Settings):
-    """One table. Its first metric is the one whose gain over bicubic is shown."""
+    """One table. Its first metric is the one whose gain over bicubic is shown.
+
+    In a `semi_supervised` table of cubes, only the labelled training scenes keep their truth.
+    """
 
     title: str
-    kind: Literal["thermal"]
+    kind: Literal["thermal", "cubes"]
     scale: int = Field(ge=2)
     metrics: tuple[Metric, ...] = Field(min_length=1)
     rows: tuple[TableRow, ...] = Field(min_length=1)
     paper: str = ""
+    semi_supervised: bool = False
+
+    @pydantic.model_validator(mode="after")
+    def _metrics_of_its_kind(self) -> Self:
+        if not set(self.metrics) <= set(_METRICS[self.kind]):
+            raise ValueError(f"metrics: choose among {', '.join(_METRICS[self.kind])}")
+        return self
 
 
 def built_in_tables() -> dict[str, Path]:

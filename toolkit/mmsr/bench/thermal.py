@@ -1,7 +1,7 @@
 """The thermal paper's benchmark."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 
 from mmsr.bench import guides
-from mmsr.bench.benchmark import Case, Crop, Trial
+from mmsr.bench.benchmark import Case, Crop, Remark, Trial
 from mmsr.bench.thermal_crops import thermal_crop
 from mmsr.models.thermal import super_resolve
+from mmsr.train.recipe import Training
 from mmsr.train.thermal_example import ThermalExample
 from mmsr.train.thermal_task import ThermalTask
 
@@ -35,12 +36,21 @@ class ThermalBenchmark(ThermalTask):
         "dark": f"the guide at {guides.DARK_GAIN:.0%} brightness, with noise",
         "other-scene": "another scene's guide (with one scene only, its own turned by 180°)",
     }
+    known_as = ""
+
+    @cached_property
+    def datasets(self) -> Sequence[str]:
+        return sorted({self._dataset(example) for example in self.data.test})
+
+    def refusal(self, training: Training) -> str:
+        return ""
+
+    def remarks(self, training: Training) -> Sequence[Remark]:
+        return ()
 
     def cases(self) -> Iterator[Case]:
         for each in self.data.test:
-            dataset, guide = each.dataset, each.guide.transpose(1, 2, 0)
-            if len(self._depths[dataset]) > 1:  # Their peaks differ, so scores do not average.
-                dataset += f" ({_depth(each)})"
+            dataset, guide = self._dataset(each), each.guide.transpose(1, 2, 0)
             shape = each.truth.shape
             yield Case(dataset, each.name, each.scene, each.low, guide, shape, each.scores)
 
@@ -68,6 +78,11 @@ class ThermalBenchmark(ThermalTask):
         for example in self.data.test:
             depths[example.dataset].add(_depth(example))
         return depths
+
+    def _dataset(self, example: ThermalExample) -> str:
+        """Bit depths have different peaks, so their scores do not average."""
+        mixed = len(self._depths[example.dataset]) > 1
+        return f"{example.dataset} ({_depth(example)})" if mixed else example.dataset
 
     def _estimate(self, index: int, trial: Trial, device: torch.device) -> np.ndarray:
         example = self.data.test[index]

@@ -2,21 +2,19 @@
 
 from collections.abc import Mapping
 
-import cv2
 import numpy as np
 
 from mmsr.bench.benchmark import Crop, Panel
+from mmsr.bench.windows import heaviest_window
 from mmsr.data.resize import enlarge
 from mmsr.report.page import false_colour
 from mmsr.train.thermal_example import ThermalExample
-
-CROP_SIZE = 128
 
 
 def thermal_crop(example: ThermalExample, estimates: Mapping[str, np.ndarray]) -> Crop:
     """The place in which interpolation loses most. Its error sets the scale of every error map."""
     lost = _error(example, enlarge(example.low, example.scale))
-    window = _heaviest_window(lost)
+    window = heaviest_window(lost)
     low, high = np.percentile(example.truth[window], [0.5, 99.5])
     worst = float(np.percentile(lost[window], 99.5))
 
@@ -43,11 +41,3 @@ def thermal_crop(example: ThermalExample, estimates: Mapping[str, np.ndarray]) -
 
 def _error(example: ThermalExample, estimate: np.ndarray) -> np.ndarray:
     return np.abs(estimate - example.truth) * example.valid
-
-
-def _heaviest_window(weights: np.ndarray) -> tuple[slice, slice]:
-    size = min(CROP_SIZE, *weights.shape)
-    table = cv2.integral(weights)
-    sums = table[size:, size:] - table[:-size, size:] - table[size:, :-size] + table[:-size, :-size]
-    top, left = np.unravel_index(sums.argmax(), sums.shape)
-    return slice(top, top + size), slice(left, left + size)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mmsr.cli.console import PATH, note, print_json, progress_bar
-from mmsr.cli.train import chosen_budget, training_options
+from mmsr.cli.train import chosen_budget, response_option, rgb_option, training_options
 from mmsr.progress import silent
 
 if TYPE_CHECKING:
@@ -25,6 +25,15 @@ data_option = click.option(
 @click.option("--table", metavar="NAME|FILE", help="A table from --list, or a file of your own.")
 @click.option("--list", "list_tables", is_flag=True, help="Show the built-in tables.")
 @data_option
+@rgb_option
+@response_option
+@click.option(
+    "--protocol",
+    type=click.Choice(["correct", "published"]),
+    default="correct",
+    show_default=True,
+    help="published repeats the two slips of the hyperspectral paper's tables.",
+)
 @click.option("--methods", metavar="A,B", default="", help="Names, recipes or weights files.")
 @click.option("-o", "--output", type=PATH, help="The folder.  [default: runs/table-NAME-DATA]")
 @click.option("--trained", type=PATH, help="Keep or reuse training runs here.  [default: -o]")
@@ -33,6 +42,9 @@ def bench(
     table: str | None,
     list_tables: bool,
     data: tuple[Path, ...],
+    rgb: tuple[Path, ...],
+    camera_response: Path | None,
+    protocol: str,
     methods: str,
     output: Path | None,
     trained: Path | None,
@@ -48,7 +60,8 @@ def bench(
 
     Writes results.json, CSV, Markdown, LaTeX and report.html. Run again, it resumes. Cheap rows
     come first, and Ctrl-C leaves the table so far. --steps or --minutes gives every method the
-    same budget.
+    same budget. Each dataset of cubes is trained on and scored by itself; without --rgb, the RGB
+    task learns from simulated pictures.
 
     \b
     Examples:
@@ -57,16 +70,20 @@ def bench(
       mmsr bench --table 1 --data pairs.h5 -o runs/table-1
       mmsr bench --table 1 --data pairs.h5 --methods bicubic,cgsr,cgsr@dark,mine.safetensors
       mmsr bench --table fusion --data pairs.h5 --trained runs/table-1
+      mmsr bench --table 2 --data cave.h5 --data harvard.h5 --rgb div2k.h5
+      mmsr bench --table 3 --data cave.h5 --methods bicubic --protocol published
     """
     if list_tables:
         _print_tables(as_json)
         return
     if table is None:
         raise click.UsageError("Name a table, as in --table 1. `mmsr bench --list` shows them.")
+    from mmsr.bench.kinds import CubeOptions
     from mmsr.bench.run import BenchInterrupted, run_bench
     from mmsr.train.hardware import is_leader
 
     source = data[0].stem if data else "simulated"
+    source += "-published" if protocol == "published" else ""
     folder = output or Path("runs", f"table-{Path(table).stem}-{source}")
     budget = chosen_budget(steps, minutes)
     try:
@@ -76,6 +93,7 @@ def bench(
                 data,
                 folder,
                 methods=[name.strip() for name in methods.split(",") if name.strip()],
+                cubes=CubeOptions(rgb, camera_response, protocol == "published"),
                 profile=profile,
                 budget=budget,
                 seed=seed,
@@ -141,4 +159,6 @@ def _print_tables(as_json: bool) -> None:
         print_json({name: table.model_dump() for name, table in tables.items()})
         return
     for name, table in tables.items():
-        click.echo(f"{name:8}{table.title} ({', '.join(row.method for row in table.rows)})")
+        click.echo(
+            f"{name:8}{table.title} ({', '.join(row.name or row.method for row in table.rows)})"
+        )

@@ -17,8 +17,9 @@ def demo(folder: Path, overwrite: bool, as_json: bool) -> None:
     """Run the whole chain on a simulated rig.
 
     Calibrates the rig, records several rooms, aligns them, splits them by scene, trains briefly and
-    prints the table. It needs no download and no hardware. All goes into DIR (by default
-    mmsr-demo), where report.html shows the pairs and the results. Run again, it resumes.
+    prints the table; then does the same for simulated hyperspectral cubes. It needs no download and
+    no hardware. All goes into DIR (by default mmsr-demo), where report.html shows the pairs and the
+    results. Run again, it resumes.
 
     \b
     Examples:
@@ -33,7 +34,9 @@ def demo(folder: Path, overwrite: bool, as_json: bool) -> None:
     if run.reused:
         note(f"{folder}: is finished already, so nothing was done.")
     if as_json:
-        print_json({"simulated": True} | asdict(run) | {"results": run.results.model_dump()})
+        tables = {"results": run.results, "cube_results": run.cube_results}
+        dumped = {key: table.model_dump() for key, table in tables.items()}
+        print_json({"simulated": True} | asdict(run) | dumped)
         return
     rig = run.calibration
     click.echo(
@@ -51,4 +54,6 @@ def demo(folder: Path, overwrite: bool, as_json: bool) -> None:
         )
     click.echo()
     print_grid(to_grid(run.results))
+    click.echo()
+    print_grid(to_grid(run.cube_results))
     click.echo(f"\nPairs:  {run.dataset}\nReport: {run.report}")

@@ -55,7 +55,7 @@ def standard_observer() -> CameraResponse:
         )
         for lobes in _LOBES
     ]
-    return CameraResponse("CIE 1931 observer", nm, np.maximum(curves, 0))
+    return CameraResponse("CIE 1931 observer", nm, np.array(curves).clip(0))
 
 
 def read_camera_response(path: Path) -> CameraResponse:

@@ -1,4 +1,4 @@
-"""The demo's one page: the calibration, the pairs, their true errors and the table."""
+"""The demo's one page: the calibration, the pairs, their true errors and the tables."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ def write_demo_page(
     calibration: CalibrationAccuracy,
     rooms: Mapping[str, list[Comparison]],
     section: Section,
+    cube_section: Section,
 ) -> None:
     """Show each room by the pair whose error is that room's median."""
     typical = [sorted(room, key=lambda c: c.error_px)[len(room) // 2] for room in rooms.values()]
@@ -37,6 +38,7 @@ def write_demo_page(
         rooms=[room_accuracy(room) for room in rooms.values()],
         panels={each.pair.scene: _panels(each) for each in typical},
         section=section,
+        cube_section=cube_section,
     )
 
 

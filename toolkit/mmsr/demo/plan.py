@@ -16,7 +16,8 @@ class DemoPlan(Settings):
         rooms: at least one each for training, validation and test.
         seconds: the length of each room's recording.
         scale: of the cameras' resolutions, 1 being the paper's.
-        steps: of training.
+        steps: of the thermal network's training.
+        cube_steps: of the hyperspectral network's.
     """
 
     views: int = Field(default=20, ge=5)
@@ -24,6 +25,7 @@ class DemoPlan(Settings):
     seconds: PositiveFloat = 1.5
     scale: PositiveFloat = 0.5
     steps: PositiveInt = 300
+    cube_steps: PositiveInt = 150
 
     def boards(self) -> BoardSimulation:
         """The stills that the rig is calibrated from."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from mmsr import __version__
 from mmsr.align import align_sessions
 from mmsr.bench.results import Results
-from mmsr.bench.run import run_bench
+from mmsr.bench.run import BenchRun, run_bench
 from mmsr.calibrate.pipeline import calibrate_rig
 from mmsr.data.split_file import split_file
 from mmsr.demo.accuracy import RoomAccuracy, compare_pairs, room_accuracy
@@ -17,6 +17,7 @@ from mmsr.demo.plan import DemoPlan
 from mmsr.progress import Progress, silent
 from mmsr.rig import Rig
 from mmsr.simulate.boards import BoardSimulation
+from mmsr.simulate.cubes import simulate_cubes
 from mmsr.simulate.recording import Simulation
 from mmsr.train.job import claim_folder
 from mmsr.train.recipe import Budget
@@ -24,6 +25,7 @@ from mmsr.train.recipe import Budget
 _OWN_FILES = (
     "report.html",
     "pairs.h5",
+    "cubes.h5",
     "rig.yaml",
     "rig-report.html",
     "boards/rig.yaml",
@@ -35,7 +37,7 @@ _OWN_FILES = (
     "sessions/room-[0-9]*/thermal/*.png",
     "sessions/room-[0-9]*/visible/*.jpg",
 )
-"""`aligned/` and `bench/` are guarded by the steps that write them."""
+"""`aligned/`, `bench/` and `bench-cubes/` are guarded by the steps that write them."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class DemoRun:
     calibration: CalibrationAccuracy
     rooms: tuple[RoomAccuracy, ...]
     results: Results
+    cube_results: Results
     dataset: Path
     report: Path
     reused: bool
@@ -84,13 +87,31 @@ def run_demo(
         progress=progress,
     )
     assert bench is not None  # The demo is one process.
+    cubes = _bench_cubes(folder, plan, overwrite, progress)
     calibration = calibration_accuracy(calibrated, Rig.load(rig_file), boards.rig)
     rooms = compare_pairs(dataset, sessions, rig_file, simulations, progress)
-    reused = bench.reused and report.exists()
+    reused = bench.reused and cubes.reused and report.exists()
     if not reused:
-        write_demo_page(report, calibration, rooms, bench.section())
+        write_demo_page(report, calibration, rooms, bench.section(), cubes.section())
     accuracy = tuple(room_accuracy(room) for room in rooms.values())
-    return DemoRun(calibration, accuracy, bench.results, dataset, report, reused)
+    return DemoRun(calibration, accuracy, bench.results, cubes.results, dataset, report, reused)
+
+
+def _bench_cubes(folder: Path, plan: DemoPlan, overwrite: bool, progress: Progress) -> BenchRun:
+    dataset = folder / "cubes.h5"
+    if overwrite or not dataset.exists():
+        simulate_cubes(dataset, progress=progress)
+    bench = run_bench(
+        "4",
+        [dataset],
+        folder / "bench-cubes",
+        methods=("bicubic", "hsisr"),
+        budget=Budget(steps=plan.cube_steps),
+        overwrite=overwrite,
+        progress=progress,
+    )
+    assert bench is not None
+    return bench
 
 
 def _record(

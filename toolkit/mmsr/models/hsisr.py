@@ -3,7 +3,9 @@
 A reconstruction from the paper's text: the authors' repository holds an earlier network.
 """
 
+import torch
 from torch import Tensor, nn
+from torch.nn.utils import convert_conv2d_weight_memory_format
 
 from mmsr.models.blocks import conv, shuffle_upsampler, zeroed
 from mmsr.models.spectral_blocks import (
@@ -13,6 +15,8 @@ from mmsr.models.spectral_blocks import (
     spatial_block,
     spatial_spectral_block,
 )
+
+_PIXELS_AT_ONCE = 64 * 64
 
 
 class Hsisr(nn.Module):
@@ -29,6 +33,7 @@ class Hsisr(nn.Module):
         )
         self.cube_decoder = _Decoder(bands, max(width, bands), scale)
         self.rgb_decoder = _Decoder(3, width, scale)
+        convert_conv2d_weight_memory_format(self, torch.channels_last)
 
     def forward(self, low: Tensor | None, rgb: Tensor | None = None) -> Tensor | list[Tensor]:
         """The cube (Eq. 2), the RGB picture (Eq. 3) or, given both inputs, a list of both."""
@@ -38,7 +43,12 @@ class Hsisr(nn.Module):
 
     def _encode(self, low: Tensor) -> Tensor:
         """Each band by itself, whatever its wavelength."""
-        high = self.encoder(low.flatten(0, 1)[:, None])
+        bands = low.flatten(0, 1)[:, None]
+        if self.training or low.is_cuda or torch.compiler.is_exporting():
+            high = self.encoder(bands)
+        else:  # A few at a time stay in the cache, and a large cube's features fit in memory.
+            parts = bands.split(max(1, _PIXELS_AT_ONCE // bands[0].numel()))
+            high = torch.cat([self.encoder(part) for part in parts])
         return high.reshape(*low.shape[:2], *high.shape[2:])
 
 

@@ -41,7 +41,6 @@ def load_cube_data(
     scale: int,
     *,
     semi_supervised: bool = False,
-    published: bool = False,
     progress: Progress = silent,
 ) -> CubeData:
     """Read datasets of one band count, splitting by scene what has no split.
@@ -49,7 +48,6 @@ def load_cube_data(
     Args:
         semi_supervised: only the training cubes marked `labelled`, or a quarter of the scenes if
             none is marked otherwise, keep their truth. Validation takes from those alone.
-        published: divide CAVE's one 8-bit scene by 65535, as the paper's tables do.
 
     Raises:
         InputError: a file is unreadable, empty, or has other bands than the first.
@@ -71,8 +69,6 @@ def load_cube_data(
         progress("Reading cubes", done, len(entries))
         if side is None:
             continue
-        if published and known_as == "cave":
-            info = replace(info, full_scale=65535)
         cube, values = _stored(file, dataset, info, 1 if info.low_resolution else scale)
         if values is None or min(cube.shape) < 2 * scale:
             unusable.append(info.name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -34,12 +34,11 @@ _EPOCH_STRIDE = 32
 
 @dataclass(frozen=True)
 class CubeSetting:
-    """What cubes need beyond their datasets. See `load_cube_data` for the two flags."""
+    """What cubes need beyond their datasets. See `load_cube_data` for `semi_supervised`."""
 
     rgb: Sequence[Path] = ()
     camera_response: Path | None = None
     semi_supervised: bool = False
-    published: bool = False
 
 
 class CubeTask:
@@ -56,11 +55,10 @@ class CubeTask:
     ) -> None:
         self.scale, self.setting = scale, setting or CubeSetting()
         self.source = ", ".join(map(str, paths))
-        flags = {
-            "semi_supervised": self.setting.semi_supervised,
-            "published": self.setting.published,
-        }
-        self.data = load_cube_data(paths, scale, progress=progress, **flags)
+        self.data = load_cube_data(
+            paths, scale, semi_supervised=self.setting.semi_supervised, progress=progress
+        )
+        self._load_rgb = cache(partial(load_rgb, self.setting.rgb))
         self.summary, self.bands = self.data.summary, self.data.bands
         self.warnings: Sequence[str] = self.data.warnings
         self._batches: dict[tuple[str, int], Batches] = {}
@@ -168,7 +166,7 @@ class CubeTask:
                 f"{self.source}: the auxiliary RGB task needs photographs. Import a folder of "
                 "them with `mmsr data import`, and pass that file with --rgb."
             )
-        return load_rgb(self.setting.rgb, self._patch_size(training))
+        return self._load_rgb(self._patch_size(training))
 
     def _response_matrix(self, training: Training) -> np.ndarray:
         if training.measured_response and not self.setting.camera_response:

@@ -1,0 +1,139 @@
+"""The hyperspectral paper's benchmark."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mmsr.bench.benchmark import Case, Crop, Remark, Trial
+from mmsr.bench.cube_crops import CloseUp, View
+from mmsr.bench.paper_sets import paper_set
+from mmsr.data.camera_response import NotVisibleError
+from mmsr.data.cubes import CubesFile
+from mmsr.models.spectral import super_resolve_cube
+from mmsr.progress import Progress, silent
+from mmsr.train.cube_example import CubeExample
+from mmsr.train.cube_task import CubeSetting, CubeTask
+from mmsr.train.recipe import Training
+
+CROPS, TIMED_OUTPUT = 3, 128
+_SCORING = (
+    "Inputs are shrunk with MATLAB's bicubic kernel, and full scale is 1. Each test cube is scored "
+    "on its valid pixels and bands, with no border left out and no clipping, and the scores are "
+    "averaged. MPSNR is the mean over bands of PSNR with peak 1. Time is the median for one "
+    f"{TIMED_OUTPUT}×{TIMED_OUTPUT} output in float32."
+)
+_SLIPS = (
+    "The published protocol repeats the paper's two slips: CAVE's 8-bit scene is divided by 65535, "
+    "which lifts bicubic's mean MPSNR by 4.02 dB, and ERGAS takes 4 as the scale at ×8 too. Use "
+    "these figures only to compare with the paper."
+)
+
+
+class CubeBenchmark(CubeTask):
+    """The `Benchmark` of one cubes dataset, `paths[0]`. Further paths add low-resolution cubes.
+
+    The slips of `published` touch the test cubes alone, so both protocols share their training.
+    """
+
+    disturbances: Mapping[str, str] = {}
+
+    def __init__(
+        self,
+        name: str,
+        paths: Sequence[Path],
+        scale: int,
+        setting: CubeSetting,
+        published: bool = False,
+        progress: Progress = silent,
+    ) -> None:
+        super().__init__(paths, scale, setting, progress)
+        self.summary = self.summary.model_copy(update={"names": (name, *self.summary.names[1:])})
+        self.datasets: Sequence[str] = (name,)
+        self.scoring = f"{_SCORING} {_SLIPS}" if published else _SCORING
+        self._ergas_scale, self._test = 4 if published else scale, self.data.test
+        if published and self.data.known_as == "cave":
+            self._test = [replace(cube, full_scale=65535) for cube in self._test]
+        self.known_as, comparison = paper_set(name, self.data, published)
+        self.warnings = [*self.warnings, *([_SLIPS] if published else []), *comparison]
+        self._lows: dict[int, np.ndarray] = {}
+        self._views: WeakKeyDictionary[nn.Module, dict[int, View]] = WeakKeyDictionary()
+
+    def refusal(self, training: Training) -> str:
+        try:
+            if training.ssl_batches:
+                self.response.matrix(self.data.wavelengths_nm)
+        except NotVisibleError as error:
+            return f"the consistency loss compares colours, and {self.datasets[0]} {error}"
+        return ""
+
+    def remarks(self, training: Training) -> Sequence[Remark]:
+        found = []
+        if training.rgb_batches:
+            names = ", ".join(path.stem for path in self.setting.rgb)
+            found.append(Remark(f"The RGB task learns from {names}."))
+            if any(map(_is_simulated, self.setting.rgb)):
+                caveat = "Those RGB pictures are simulated; --rgb gives real photographs."
+                found.append(Remark(caveat, "simulated RGB"))
+        if training.ssl_batches:
+            found.append(Remark(f"The consistency loss sees through the {self.response.name}."))
+        return found
+
+    def cases(self) -> Iterator[Case]:
+        for index, cube in enumerate(self._test):
+            low, shape = self._low(index), (self.bands, *cube.shape)
+            score = partial(self._score, index)
+            yield Case(self.datasets[0], cube.name, cube.scene, low, None, shape, score)
+
+    def estimates(self, trial: Trial, device: torch.device) -> Iterator[np.ndarray]:
+        return (self._estimate(index, trial.network, device) for index in range(len(self._test)))
+
+    def timing_inputs(self, device: torch.device) -> tuple[Tensor, ...]:
+        side = TIMED_OUTPUT // self.scale
+        return (torch.rand(1, self.bands, side, side, device=device),)
+
+    def crops(self, trials: Mapping[str, Trial], device: torch.device) -> tuple[Crop, ...]:
+        crops = []
+        for index, close_up in self._close_ups.items():
+            for trial in trials.values():
+                if index not in self._views.get(trial.network, {}):
+                    self._estimate(index, trial.network, device)
+            views = {name: self._views[trial.network][index] for name, trial in trials.items()}
+            crops.append(close_up.crop(f"{self.datasets[0]}: {self._test[index].name}", views))
+        return tuple(crops)
+
+    @cached_property
+    def _close_ups(self) -> dict[int, CloseUp]:
+        evenly_spread = np.unique(np.linspace(0, len(self._test) - 1, CROPS).astype(int))
+        return {
+            index: CloseUp(self._example(index), self.data.wavelengths_nm)
+            for index in evenly_spread.tolist()
+        }
+
+    def _estimate(self, index: int, network: nn.Module, device: torch.device) -> np.ndarray:
+        """What the report needs of it is kept, since a whole cube takes seconds to make again."""
+        estimate = super_resolve_cube(network, self._low(index), device)
+        if index in self._close_ups:
+            self._views.setdefault(network, {})[index] = self._close_ups[index].view(estimate)
+        return estimate
+
+    def _example(self, index: int) -> CubeExample:
+        return CubeExample.of(self._test[index], self.scale)
+
+    def _low(self, index: int) -> np.ndarray:
+        if index not in self._lows:
+            self._lows[index] = self._example(index).low.astype(np.float32)
+        return self._lows[index]
+
+    def _score(self, index: int, estimate: np.ndarray) -> Mapping[str, float]:
+        return self._example(index).scores(estimate, self._ergas_scale)
+
+
+def _is_simulated(path: Path) -> bool:
+    with CubesFile(path) as file:
+        return any(info.attributes.get("simulated") for info in file.infos())
