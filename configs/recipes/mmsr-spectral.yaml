@@ -1,15 +1,28 @@
 architecture: mmsr-spectral
 kind: cubes
 profiles:
-  quick:
+  quick: &quick
     budget: {steps: 600}
     batch: 4
     patch: 96
     bands: 4
+    optimiser: muon
     learning_rate: 0.003
     betas: [0.9, 0.99]
-    optimiser: muon
-    weight_decay: 0.02
+    weight_decay: 0.03
+    schedule: {warm_up: 0.01, cool_down: 0.85}
     loss: rms
-    schedule: {warm_up: 0.02, cool_down: 0.8}
-    validations: 1
+    sensor_share: 0.08
+    validations: 3
+  paper: # No paper has this network: it is the long run that made the shipped ×4 weights.
+    <<: *quick
+    budget: {steps: 18000}
+    learning_rate: 0.0015
+    rgb_batches: 1
+    validations: 10
+  wide: # From the ×4 weights to the shipped ×8 ones.
+    <<: *quick
+    budget: {steps: 3000}
+    patch: 160
+    learning_rate: 0.0012
+    rgb_batches: 1

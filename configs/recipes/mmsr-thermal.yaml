@@ -1,14 +1,26 @@
 architecture: mmsr-thermal
 kind: thermal
 profiles:
-  quick:
-    budget: {steps: 1000}
-    batch: 4
+  quick: &quick
+    budget: {steps: 3000}
+    batch: 8
     patch: 128
-    learning_rate: 0.003
-    betas: [0.9, 0.99]
     optimiser: muon
-    weight_decay: 0.02
+    learning_rate: 0.002
+    betas: [0.9, 0.99]
+    weight_decay: 0.03
+    schedule: {warm_up: 0.01, cool_down: 0.85}
     loss: rms
-    schedule: {warm_up: 0.02, cool_down: 0.8}
-    validations: 1
+    sensor_share: 0.12
+    bad_guide_share: 0.2
+  paper: # No paper has this network: it is the long run that made the shipped ×8 weights.
+    <<: *quick
+    budget: {steps: 34000}
+    learning_rate: 0.0015
+    validations: 10
+  sensor: # From the ×8 weights to the shipped ×4 ones, which mostly meet real small sensors.
+    <<: *quick
+    budget: {steps: 6000}
+    patch: 96
+    learning_rate: 0.001
+    sensor_share: 0.5

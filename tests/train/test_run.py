@@ -173,8 +173,8 @@ def test_fine_tuning_starts_from_the_given_weights(tmp_path, data, recipe):
     assert "trained on blocks" in load_weights(tuned.weights)[1].started_from
     with pytest.raises(OutputError, match="differs in its init"):
         train_model(gentle, data, tmp_path / "tuned")
-    with pytest.raises(InputError, match="same network and scale"):
-        train_model(gentle, data, tmp_path / "other", init=first.weights, scale=4)
+    with pytest.raises(InputError, match="same network"):
+        train_model("fl-mfrn", data, tmp_path / "other", init=first.weights)
 
 
 def test_zoomed_patches_show_more_of_the_picture(data, recipe):

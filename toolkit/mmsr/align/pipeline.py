@@ -21,7 +21,7 @@ from mmsr.align.settings import AlignSettings
 from mmsr.align.untracked import UntrackedAligner
 from mmsr.atomic import refuse_existing, write_text
 from mmsr.data.hdf5 import is_finished
-from mmsr.data.merge import merge_pairs
+from mmsr.data.merge import merge_datasets
 from mmsr.data.pairs import PairsFile, write_pairs
 from mmsr.errors import InputError
 from mmsr.fingerprint import files_fingerprint, fingerprint
@@ -132,7 +132,7 @@ def align_sessions(
     ]
     if gathered:
         files = [result.output / "pairs.h5" for result in results]
-        merge_pairs(files, gathered / "pairs.h5", overwrite=overwrite, progress=progress)
+        merge_datasets(files, gathered / "pairs.h5", overwrite=overwrite, progress=progress)
     return results
 
 

@@ -118,4 +118,3 @@ def _agreed(provenances: list[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-merge_pairs = merge_datasets

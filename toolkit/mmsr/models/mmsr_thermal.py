@@ -17,41 +17,44 @@ class MmsrThermal(nn.Module):
 
     def __init__(self, scale: int, width: int = 16, blocks: int = 3) -> None:
         super().__init__()
-        if scale not in (2, 4, 8):
-            raise ValueError(f"scale must be 2, 4 or 8, not {scale}")
-        self.bicubic = Bicubic(scale)
+        if scale not in (4, 8):
+            raise ValueError(f"scale must be 4 or 8, not {scale}")
+        self.scale, self.bicubic, self.halfway = scale, Bicubic(scale), Bicubic(scale // 2)
         middle, wide = 2 * width, 4 * width
-        self.entry = nn.Sequential(conv(24, width), nn.ReLU(True))
+        self.entry = nn.Sequential(conv(16, width), nn.ReLU(True))
         self.down_middle = nn.Sequential(_halving(width, middle), residual_block(middle))
         self.bottom = nn.Sequential(
             _halving(middle, wide),
             *(residual_block(wide) for _ in range(blocks)),
-            conv(wide, 4 * middle, 1),
-            nn.PixelShuffle(2),
+            nn.ConvTranspose2d(wide, middle, 2, stride=2),
         )
         self.up_middle = nn.Sequential(
-            residual_block(middle), conv(middle, 4 * width, 1), nn.PixelShuffle(2)
+            residual_block(middle), nn.ConvTranspose2d(middle, width, 2, stride=2)
         )
-        self.exit = nn.Sequential(conv(width, width), nn.ReLU(True))
-        self.output = zeroed(conv(width, 8))
+        self.exit = nn.Sequential(conv(width, width), nn.ReLU(True), zeroed(conv(width, 5)))
 
     def forward(self, low: Tensor, guide: Tensor) -> Tensor:
-        smooth, edges = self.bicubic(torch.cat([low, high_pass(low)], 1)).split(1, 1)
-        # What the guide shows beyond the thermal camera's own resolution, at even contrast.
-        level = self.bicubic(self.bicubic.shrink(guide))
-        brightness = level.mean(1, keepdim=True)
-        detail = (guide - level) / (brightness.abs() + 0.15)
-        inputs = torch.cat([0.3 * smooth, 3 * edges, 3 * detail, 2 * brightness], 1)
-        fine = self.entry(
-            F.pixel_unshuffle(inputs, 2).contiguous(memory_format=torch.channels_last)
-        )
+        fine = self.entry(self._inputs(low, guide))
         middle = self.down_middle(fine)
         middle = middle + self.bottom(middle)[..., : middle.shape[2], : middle.shape[3]]
         fine = fine + self.up_middle(middle)[..., : fine.shape[2], : fine.shape[3]]
-        added, doubt = F.pixel_shuffle(self.output(self.exit(fine)).float(), 2).split(1, 1)
-        high = smooth + 0.2 * added
+        added, doubt = self.exit(fine).float().contiguous().split(4, 1)
+        high = self.bicubic(low).add(F.pixel_shuffle(added, 2), alpha=0.2)
         # Make the output shrink back to the input, except where the input looks noisy.
-        return high + (1 - doubt) * self.bicubic(low - self.bicubic.shrink(high))
+        trust = 1 - F.avg_pool2d(doubt, self.scale // 2)
+        return high + self.bicubic(trust * (low - self.bicubic.shrink(high)))
+
+    def _inputs(self, low: Tensor, guide: Tensor) -> Tensor:
+        """16 channels at half the output's size: the thermal, and what the guide shows beyond the
+        thermal camera's own resolution, at even contrast."""
+        colour, edges = self.bicubic.shrink(guide), high_pass(low)
+        brightness = colour.mean(1, keepdim=True)
+        gain = 3 / (brightness.abs() + 0.15)
+        layers = [0.3 * low, 3 * edges, 2 * brightness, gain * high_pass(brightness), colour, gain]
+        context, colour, gain = self.halfway(torch.cat(layers, 1)).split([4, 3, 1], 1)
+        corners = [guide[..., row::2, column::2] for row in (0, 1) for column in (0, 1)]
+        inputs = torch.cat([context, *((corner - colour) * gain for corner in corners)], 1)
+        return inputs.contiguous(memory_format=torch.channels_last)
 
 
 def _halving(inputs: int, outputs: int) -> nn.Conv2d:

@@ -102,7 +102,7 @@ def train_on(
     torch.manual_seed(seed)
     network = card.build(task.scale, recipe.name)
     if init:
-        card = card.model_copy(update={"started_from": _start_from(init, network, recipe.name)})
+        card = card.model_copy(update={"started_from": _start_from(init, network, card)})
     trainer = Trainer(network, card, task, training, folder, device)
 
     def claim() -> tuple[str, History | None]:
@@ -137,16 +137,19 @@ def train_on(
     )
 
 
-def _start_from(path: Path, network: nn.Module, method: str) -> str:
+def _start_from(path: Path, network: nn.Module, new: ModelCard) -> str:
     """Load earlier weights into the network, and describe them for its card."""
     tensors, card = read_weights(path)
-    try:
-        network.load_state_dict(tensors)
-    except RuntimeError as error:
+    own = network.state_dict()
+    # At another scale, the layers whose shape depends on it start afresh.
+    fitting = {k: v for k, v in tensors.items() if k in own and own[k].shape == v.shape}
+    alike = (card.architecture, card.arguments) == (new.architecture, new.arguments)
+    if len(fitting) < len(own) and not alike:
         raise InputError(
-            f"{path}: holds {card.architecture} {card.arguments} at ×{card.scale}, which does not "
-            f"fit {method}. Give --init weights of the same network and scale."
-        ) from error
+            f"{path}: holds {card.architecture} {card.arguments}, which does not fit "
+            f"{new.architecture} {new.arguments}. Give --init weights of the same network."
+        )
+    network.load_state_dict(fitting, strict=False)
     data = ", ".join(card.training_data.names)
     return f"weights {files_fingerprint([path])}, trained on {data}"
 
