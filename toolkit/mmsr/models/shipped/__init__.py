@@ -1,0 +1,19 @@
+"""The trained weights that come with mmsr. Each has its model card beside it."""
+
+from pathlib import Path
+
+from mmsr.errors import InputError
+
+NAMES, SCALES = ("mmsr-thermal", "mmsr-spectral"), (4, 8)
+
+
+def shipped_weights(name: str, scale: int) -> Path:
+    """The weights file of a shipped model. Raises `InputError`."""
+    if name not in NAMES:
+        raise InputError(
+            f"{name}: comes with no weights. Choose {' or '.join(NAMES)}, or train it with "
+            "`mmsr train` and give its weights.safetensors."
+        )
+    if scale not in SCALES:
+        raise InputError(f"{name}: comes at ×4 and ×8, not ×{scale}. Choose one with --scale.")
+    return Path(__file__).with_name(f"{name}-x{scale}.safetensors")
