@@ -1,0 +1,36 @@
+"""`mmsr export`: a model as ONNX."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json
+
+
+@click.command()
+@click.argument("model")
+@click.option("-o", "--output", type=PATH, required=True, metavar="FILE.onnx")
+@click.option("--scale", type=int, metavar="S", help="Of a shipped model: 4 (the default) or 8.")
+@overwrite_option
+@json_option
+def export(model: str, output: Path, scale: int | None, overwrite: bool, as_json: bool) -> None:
+    """Write a model as ONNX, for pictures of any size.
+
+    MODEL is mmsr-thermal, mmsr-spectral, or a weights file of either or of FL-MFRN.
+
+    \b
+    Examples:
+      mmsr export mmsr-thermal --scale 8 -o thermal.onnx
+      mmsr export runs/fl-mfrn-pairs/weights.safetensors -o fl-mfrn.onnx
+    """
+    from mmsr.models.export import export_onnx
+
+    result = export_onnx(model, output, scale=scale, overwrite=overwrite)
+    if not result.written:
+        note(f"{output}: is up to date.")
+    if as_json:
+        print_json(asdict(result))
+        return
+    inputs = "".join(f"\n  in   {name}: {shape}" for name, shape in result.inputs.items())
+    click.echo(f"{output}: ×{result.scale}, float32{inputs}\n  out  high: {result.output}")
