@@ -1,5 +1,8 @@
 """Picture files as arrays, at their own bit depth and with colour as RGB."""
 
+import io
+import logging
+import struct
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -10,22 +13,25 @@ import numpy as np
 from mmsr.errors import InputError
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
+MAX_PIXELS = 250 * 10**6
+MAX_BYTES = 2 * 10**9
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
-# A damaged picture is reported once, by the error below, and not by OpenCV's log as well.
+# A damaged picture is reported once, by the error below, and not by a library's log as well.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
 class DamagedPictureError(InputError):
     """A file that is cut short, or is no picture."""
 
 
-def list_pictures(folder: Path) -> list[Path]:
+def list_pictures(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
     """The pictures directly in a folder, by name, without hidden files such as `._x.png`."""
     return sorted(
         path
         for path in folder.iterdir()
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
+        if path.suffix.lower() in suffixes and not path.name.startswith(".") and path.is_file()
     )
 
 
@@ -57,11 +63,34 @@ def encode_picture(picture: np.ndarray, suffix: str, *, quality: int = 95) -> by
     return cv2.imencode(suffix, picture, options)[1].tobytes()
 
 
+def has_alpha(path: Path) -> bool:
+    """Whether a file is an RGBA PNG, by its header."""
+    with suppress(OSError), path.open("rb") as file:
+        header = file.read(26)
+        return header.startswith(_PNG_SIGNATURE) and header[25:] == b"\x06"
+    return False
+
+
+def check_size(path: Path, height: int, width: int) -> None:
+    """Raise `InputError` for a picture of more than `MAX_PIXELS`."""
+    if height * width > MAX_PIXELS:
+        raise InputError(
+            f"{path}: claims {width}×{height} pixels, and the limit is {MAX_PIXELS // 10**6} "
+            "million. Save it again, or cut it into tiles."
+        )
+
+
 def _decode(path: Path, flags: int) -> np.ndarray:
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(
+                f"{path}: is over {MAX_BYTES // 10**9} GB, the limit for a picture. "
+                "Cut it into tiles."
+            )
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    check_size(path, *_stated_shape(content))
     picture = None
     if not content.startswith(_PNG_SIGNATURE) or _png_is_whole(memoryview(content)):
         with suppress(cv2.error):
@@ -69,6 +98,29 @@ def _decode(path: Path, flags: int) -> np.ndarray:
     if picture is None:
         raise DamagedPictureError(f"{path}: is damaged or is no picture. Replace or remove it.")
     return picture
+
+
+def _stated_shape(content: bytes) -> tuple[int, int]:
+    """Height and width from the header alone. Zeros leave a bad header for OpenCV to refuse."""
+    if content.startswith(_PNG_SIGNATURE) and len(content) >= 24:
+        width, height = struct.unpack_from(">II", content, 16)
+        return height, width
+    if content.startswith((b"II", b"MM")):
+        import tifffile
+
+        # Parsers raise all kinds on bad bytes.
+        with suppress(Exception), tifffile.TiffFile(io.BytesIO(content)) as file:
+            return file.pages.first.imagelength, file.pages.first.imagewidth
+        return 0, 0
+    # Not `Image.open`, which has a lower limit of its own.
+    from PIL.BmpImagePlugin import BmpImageFile
+    from PIL.JpegImagePlugin import JpegImageFile
+    from PIL.PpmImagePlugin import PpmImageFile
+
+    for kind in (JpegImageFile, BmpImageFile, PpmImageFile):
+        with suppress(Exception), kind(io.BytesIO(content)) as header:
+            return header.height, header.width
+    return 0, 0
 
 
 def _png_is_whole(content: memoryview) -> bool:
