@@ -2,16 +2,14 @@ architecture: 3dfcnn
 kind: cubes
 profiles:
   quick:
-    arguments: {width: 16, skip: true}
-    budget: {steps: 200}
+    arguments: {width: 16, skip: true, edges: true}
+    budget: {steps: 250}
     batch: 1
-    patch: 32
+    patch: 64
     learning_rate: 0.002
-    loss: l2
-    patch_at_scale: 4
     betas: [0.9, 0.99]
     schedule: {warm_up: 0.05, cool_down: 0.7}
-    validations: 3
+    validations: 4
   paper: # Its authors'
     budget: {epochs: 200}
     batch: 16

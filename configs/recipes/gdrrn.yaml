@@ -2,17 +2,17 @@ architecture: gdrrn
 kind: cubes
 profiles:
   quick:
-    arguments: {width: 64}
-    budget: {steps: 400}
-    batch: 4
-    patch: 32
-    learning_rate: 0.001
+    arguments: {width: 64, edges: true}
+    budget: {steps: 200}
+    batch: 2
+    patch: 64
+    optimiser: muon
+    learning_rate: 0.003
     loss: l2
-    angle_weight: 0.1
-    patch_at_scale: 4
+    angle_weight: 0.001 # the authors' 0.1 drowns the squared error in a short run
     betas: [0.9, 0.99]
     schedule: {warm_up: 0.05, cool_down: 0.7}
-    validations: 3
+    validations: 4
   paper: # Its authors'
     budget: {epochs: 30}
     batch: 32

@@ -3,17 +3,17 @@ kind: cubes
 note: a reconstruction from the paper's text, since the authors' repository holds an earlier network
 profiles:
   quick:
-    arguments: {width: 32, encoder_width: 16}
-    budget: {steps: 300}
-    batch: 2
-    patch: 32
-    learning_rate: 0.002
-    module_rates: [{module: cube_decoder, factor: 0.03}, {module: rgb_decoder, factor: 0.03}]
+    arguments: {width: 32, encoder_width: 16, edges: true}
+    budget: {steps: 200}
+    batch: 1
+    patch: 64
+    optimiser: muon
+    learning_rate: 0.01
+    module_rates: [{module: cube_decoder, factor: 0.002}, {module: rgb_decoder, factor: 0.002}]
     variation: squared
-    patch_at_scale: 4
     betas: [0.9, 0.99]
     schedule: {warm_up: 0.05, cool_down: 0.7}
-    validations: 3
+    validations: 4
   paper: # Section 4.1
     budget: {epochs: 20}
     batch: 16

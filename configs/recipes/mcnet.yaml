@@ -2,15 +2,15 @@ architecture: mcnet
 kind: cubes
 profiles:
   quick:
-    arguments: {width: 16, skip: true}
-    budget: {steps: 200}
-    batch: 2
+    arguments: {width: 16, skip: true, edges: true}
+    budget: {steps: 250}
+    batch: 1
     patch: 32
-    learning_rate: 0.002
     patch_at_scale: 4
+    learning_rate: 0.01
     betas: [0.9, 0.99]
     schedule: {warm_up: 0.05, cool_down: 0.7}
-    validations: 3
+    validations: 4
   paper: # Its authors'
     budget: {epochs: 200}
     batch: 16

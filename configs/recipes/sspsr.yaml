@@ -2,17 +2,17 @@ architecture: sspsr
 kind: cubes
 profiles:
   quick:
-    arguments: {width: 32}
-    budget: {steps: 600}
-    batch: 4
-    patch: 48
-    learning_rate: 0.001
-    module_rates: [{module: merge, factor: 0.03}]
+    arguments: {width: 32, edges: true}
+    budget: {steps: 300}
+    batch: 2
+    patch: 64
+    optimiser: muon
+    learning_rate: 0.005
+    module_rates: [{module: merge, factor: 0.002}]
     variation: squared
-    patch_at_scale: 4
     betas: [0.9, 0.99]
     schedule: {warm_up: 0.05, cool_down: 0.7}
-    validations: 3
+    validations: 4
   paper: # Its authors'
     budget: {epochs: 40}
     batch: 16

@@ -4,6 +4,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
+from mmsr.models.edges import Edges
 
 _MARGINS = (4, 6, 6)
 
@@ -12,11 +13,14 @@ class Fcnn3d(nn.Module):
     """Maps N×bands×h×w to N×bands×sh×sw, for any number of bands.
 
     `skip` adds the bicubic input at the end, which the original lacks and a short run needs.
+    For `edges`, see `Edges`.
     """
 
-    def __init__(self, scale: int, width: int = 64, skip: bool = False) -> None:
+    def __init__(
+        self, scale: int, width: int = 64, skip: bool = False, edges: bool = False
+    ) -> None:
         super().__init__()
-        self.bicubic, self.skip = Bicubic(scale), skip
+        self.bicubic, self.skip, self.edges = Bicubic(scale), skip, Edges(edges)
         self.layers = nn.Sequential(
             nn.Conv3d(1, width, (7, 9, 9)),
             nn.ReLU(True),
@@ -26,13 +30,16 @@ class Fcnn3d(nn.Module):
             nn.ReLU(True),
             nn.Conv3d(9, 1, (3, 5, 5)),
         )
+        for layer in self.layers[::2] if edges else ():  # biases would shut ReLUs on faint input
+            nn.init.kaiming_normal_(layer.get_parameter("weight"))
+            nn.init.zeros_(layer.get_parameter("bias"))
         for parameter in self.layers[-1].parameters() if skip else ():
             nn.init.zeros_(parameter)
 
     def forward(self, low: Tensor) -> Tensor:
-        padded = smooth = self.bicubic(low)
+        padded = self.bicubic(self.edges(low))
         for axis, margin in enumerate(_MARGINS, 1):  # torch cannot mirror fewer bands than that
-            mirrored = np.pad(np.arange(smooth.shape[axis]), margin, "symmetric")
+            mirrored = np.pad(np.arange(padded.shape[axis]), margin, "symmetric")
             padded = padded.index_select(axis, low.new_tensor(mirrored).long())
-        high = self.layers(padded[:, None])[:, 0]
-        return high + smooth if self.skip else high
+        high = self.edges.restore(self.layers(padded[:, None])[:, 0])
+        return high + self.bicubic(low) if self.skip else high

@@ -4,16 +4,17 @@ from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import zeroed
+from mmsr.models.edges import Edges
 
 _REPEATS = 9
 
 
 class Gdrrn(nn.Module):
-    """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic."""
+    """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic. For `edges`, see `Edges`."""
 
-    def __init__(self, scale: int, bands: int, width: int = 128) -> None:
+    def __init__(self, scale: int, bands: int, width: int = 128, edges: bool = False) -> None:
         super().__init__()
-        self.bicubic = Bicubic(scale)
+        self.bicubic, self.edges = Bicubic(scale), Edges(edges)
         self.entry = _conv(bands, width)
         self.block = nn.Sequential(
             nn.ReLU(), _conv(width, width, 2), nn.ReLU(), _conv(width, width, 2)
@@ -21,11 +22,10 @@ class Gdrrn(nn.Module):
         self.output = nn.Sequential(nn.ReLU(), zeroed(_conv(width, bands)))
 
     def forward(self, low: Tensor) -> Tensor:
-        smooth = self.bicubic(low)
-        features = entry = self.entry(smooth)
+        features = entry = self.entry(self.bicubic(self.edges(low)))
         for _ in range(_REPEATS):
             features = self.block(features) + entry
-        return smooth + self.output(features)
+        return self.bicubic(low) + self.edges.restore(self.output(features))
 
 
 def _conv(inputs: int, outputs: int, groups: int = 1) -> nn.Conv2d:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.utils import convert_conv2d_weight_memory_format
 
 from mmsr.models.blocks import conv, shuffle_upsampler, zeroed
+from mmsr.models.edges import Edges
 from mmsr.models.spectral_blocks import (
     Merge,
     Stage,
@@ -20,10 +21,13 @@ _PIXELS_AT_ONCE = 64 * 64
 
 
 class Hsisr(nn.Module):
-    """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic."""
+    """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic. For `edges`, see `Edges`."""
 
-    def __init__(self, scale: int, bands: int, width: int = 256, encoder_width: int = 64) -> None:
+    def __init__(
+        self, scale: int, bands: int, width: int = 256, encoder_width: int = 64, edges: bool = False
+    ) -> None:
         super().__init__()
+        self.edges = Edges(edges)
         self.encoder = nn.Sequential(
             Stage(1, encoder_width, spatial_block),
             shuffle_upsampler(encoder_width, scale // 2),
@@ -43,13 +47,13 @@ class Hsisr(nn.Module):
 
     def _encode(self, low: Tensor) -> Tensor:
         """Each band by itself, whatever its wavelength."""
-        bands = low.flatten(0, 1)[:, None]
+        bands = self.edges(low).flatten(0, 1)[:, None]
         if self.training or low.is_cuda or torch.compiler.is_exporting():
             high = self.encoder(bands)
         else:  # A few at a time stay in the cache, and a large cube's features fit in memory.
             parts = bands.split(max(1, _PIXELS_AT_ONCE // bands[0].numel()))
             high = torch.cat([self.encoder(part) for part in parts])
-        return high.reshape(*low.shape[:2], *high.shape[2:])
+        return self.edges.restore(high).reshape(*low.shape[:2], *high.shape[2:])
 
 
 class _Decoder(nn.Module):

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from mmsr.models.bicubic import Bicubic
+from mmsr.models.edges import Edges
 
 
 class McNet(nn.Module):
@@ -12,11 +13,15 @@ class McNet(nn.Module):
 
     The band means that it subtracts are the input's own. `skip` adds the bicubic input in their
     place at the end, which the original lacks and a short run needs.
+    For `edges`, see `Edges`.
     """
 
-    def __init__(self, scale: int, width: int = 64, skip: bool = False) -> None:
+    def __init__(
+        self, scale: int, width: int = 64, skip: bool = False, edges: bool = False
+    ) -> None:
         super().__init__()
         self.bicubic = Bicubic(scale) if skip else None
+        self.edges = Edges(edges)
         self.head = _conv3d(1, width, (3, 3, 3))
         self.body = nn.ModuleList(_MixedModule(width) for _ in range(4))
         kernel, stride = (3, scale + 2, scale + 2), (1, scale, scale)
@@ -28,10 +33,10 @@ class McNet(nn.Module):
 
     def forward(self, low: Tensor) -> Tensor:
         means = low.mean(dim=(2, 3), keepdim=True)
-        features = head = self.head((low - means)[:, None])
+        features = head = self.head(self.edges(low - means)[:, None])
         for module in self.body:
             features = module(features) + head
-        detail = self.output(self.enlarge(features))[:, 0]
+        detail = self.edges.restore(self.output(self.enlarge(features))[:, 0])
         return detail + (self.bicubic(low) if self.bicubic else means)
 
 

@@ -4,20 +4,21 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.models.blocks import conv, shuffle_upsampler, zeroed
+from mmsr.models.edges import Edges
 from mmsr.models.spectral_blocks import Merge, Stage, spatial_spectral_block
 
 _GROUP, _OVERLAP = 8, 2
 
 
 class Sspsr(nn.Module):
-    """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic."""
+    """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic. For `edges`, see `Edges`."""
 
-    def __init__(self, scale: int, bands: int, width: int = 256) -> None:
+    def __init__(self, scale: int, bands: int, width: int = 256, edges: bool = False) -> None:
         super().__init__()
         size, trunk_width = min(_GROUP, bands), max(width, bands)
         starts = [*range(0, bands - size, _GROUP - _OVERLAP), bands - size]
         self._members = [band for start in starts for band in range(start, start + size)]
-        self._size = size
+        self._size, self.edges = size, Edges(edges)
         self.branch = nn.Sequential(
             Stage(size, width, spatial_spectral_block),
             shuffle_upsampler(width, scale // 2),
@@ -32,7 +33,8 @@ class Sspsr(nn.Module):
 
     def forward(self, low: Tensor) -> Tensor:
         members = torch.tensor(self._members, device=low.device)
-        groups = self.branch(low[:, members].reshape(-1, self._size, *low.shape[2:]))
+        groups = self.branch(self.edges(low)[:, members].reshape(-1, self._size, *low.shape[2:]))
         groups = groups.reshape(len(low), -1, *groups.shape[2:])
         sums = groups.new_zeros(*low.shape[:2], *groups.shape[2:]).index_add(1, members, groups)
-        return self.merge(self.trunk(sums / members.bincount()[:, None, None]), low)
+        features = self.trunk(sums / members.bincount()[:, None, None])
+        return self.merge(self.edges.restore(features), low)
