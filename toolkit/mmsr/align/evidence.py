@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from mmsr.data.edges import edge_directions
+
 _WIDTH = 360
 _TILES = (3, 4)
 _TILE_REACH = 6
@@ -45,7 +47,7 @@ def weigh_evidence(thermal: np.ndarray, colour: np.ndarray, seen: np.ndarray) ->
         )
     )
     trusted = cv2.erode((covered > 200).view(np.uint8), _BOX, iterations=2)
-    edges, guide = _directions(heat), _directions(grey.astype(np.float32))
+    edges, guide = edge_directions(heat), edge_directions(grey.astype(np.float32))
     guide = cv2.copyTo(guide, trusted)
     agreement = float(np.vdot(edges, guide) / (cv2.norm(edges) * cv2.norm(guide) + 1e-9))
 
@@ -67,16 +69,6 @@ def weigh_evidence(thermal: np.ndarray, colour: np.ndarray, seen: np.ndarray) ->
     if len(shifts) < 3:
         shifts = [] if overall is None else [[size[0] / 2, size[1] / 2, *overall]]
     return Evidence(np.reshape(shifts, (-1, 4)) * np.tile(pixel, 2), agreement)
-
-
-def _directions(picture: np.ndarray) -> np.ndarray:
-    """H×W×2: each gradient with its angle doubled, near unit length on edges and 0 in noise."""
-    soft = cv2.GaussianBlur(picture, (5, 5), 0.7)
-    gx, gy = cv2.Sobel(soft, -1, 1, 0), cv2.Sobel(soft, -1, 0, 1)
-    xx, yy = gx * gx, gy * gy
-    power = xx + yy
-    floor = np.float32(max(4 * np.percentile(power[::3, ::3], 75), 0.3 * power.mean(), 1e-12))
-    return cv2.merge([(xx - yy) / (power + floor), 2 * gx * gy / (power + floor)])
 
 
 def _overall_shift(edges: np.ndarray, guide: np.ndarray) -> np.ndarray | None:

@@ -15,12 +15,18 @@ def read_guide(path: Path, thermal_shape: tuple[int, ...], scale: int = 1) -> np
     Raises:
         InputError: the file is damaged, or its shape is off by more than one thermal pixel.
     """
-    guide = read_colour(path)
+    return fit_guide(read_colour(path), thermal_shape, scale, path)
+
+
+def fit_guide(
+    guide: np.ndarray, thermal_shape: tuple[int, ...], scale: int, name: object
+) -> np.ndarray:
+    """`read_guide` for a picture in memory, which messages call `name`."""
     height, width = thermal_shape
     guide_height, guide_width = guide.shape[:2]
     if abs(guide_width * height - guide_height * width) > max(guide_height, guide_width):
         raise InputError(
-            f"{path}: is {guide_width}×{guide_height}, another aspect ratio than its thermal "
+            f"{name}: is {guide_width}×{guide_height}, another aspect ratio than its thermal "
             f"picture's {width}×{height}, so the two are not aligned. Crop them to the same view, "
             "or use `mmsr align`."
         )
