@@ -10,12 +10,13 @@ from mmsr.cli.bench import bench
 from mmsr.cli.calibrate import calibrate
 from mmsr.cli.capture import capture
 from mmsr.cli.data import data
-from mmsr.cli.export import export
 from mmsr.cli.demo import demo
 from mmsr.cli.devices import devices
+from mmsr.cli.export import export
 from mmsr.cli.rig import rig
 from mmsr.cli.score import score
 from mmsr.cli.train import train
+from mmsr.cli.upscale import upscale
 from mmsr.errors import MmsrError
 
 
@@ -42,7 +43,20 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, devices, capture, calibrate, rig, align, data, train, bench, score, export],
+    commands=[
+        demo,
+        devices,
+        capture,
+        calibrate,
+        rig,
+        align,
+        data,
+        train,
+        bench,
+        score,
+        upscale,
+        export,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)

@@ -15,7 +15,7 @@ from mmsr.errors import InputError
 
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 INTERLEAVES = {"bsq": "BHW", "bil": "HBW", "bip": "HWB"}
-_DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".cube", ".hyspex", ".bsq", ".bil", ".bip")
+DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".cube", ".hyspex", ".bsq", ".bil", ".bip")
 _GEOREFERENCE = ("map info", "coordinate system string", "projection info", "geo points")
 
 
@@ -70,7 +70,7 @@ def envi_files(path: Path) -> tuple[Path, Path]:
 def open_envi(path: Path, options: ReadOptions) -> CubeSource:
     """`path` is the header or the data file. With no `byte order`, values are little-endian."""
     described, data = envi_files(path)
-    header = _read_header(described)
+    header = read_header(described)
     axes = INTERLEAVES.get(header.text("interleave").lower())
     if axes is None:
         raise header.wrong("interleave", "bsq, bil or bip")
@@ -104,7 +104,8 @@ def open_envi(path: Path, options: ReadOptions) -> CubeSource:
     )
 
 
-def _read_header(path: Path) -> _Header:
+def read_header(path: Path) -> _Header:
+    """A header's fields, under their names in lower case."""
     from spectral.io import envi
 
     with reading(path), warnings.catch_warnings(action="ignore"):
@@ -118,7 +119,7 @@ def _read_header(path: Path) -> _Header:
 
 
 def _find_data(header: Path) -> Path:
-    suffixes = dict.fromkeys((*_DATA_SUFFIXES, *map(str.upper, _DATA_SUFFIXES)))
+    suffixes = dict.fromkeys((*DATA_SUFFIXES, *map(str.upper, DATA_SUFFIXES)))
     found = [path for end in suffixes if (path := header.with_name(header.stem + end)).is_file()]
     if not found:
         raise InputError(

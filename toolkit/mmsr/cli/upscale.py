@@ -1,0 +1,90 @@
+"""`mmsr upscale`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
+from mmsr.errors import InputError
+
+
+@click.command()
+@click.argument("source", metavar="INPUT", type=PATH)
+@click.option("-o", "--output", type=PATH, required=True, help="A file, or a folder to write into.")
+@click.option("--guide", type=PATH, help="An aligned visible picture, or a folder of them.")
+@click.option("--scale", type=int, metavar="S", help="4 or 8.  [default: the guide's, else 4]")
+@click.option("--model", metavar="NAME|FILE", help="bicubic, a shipped model, or a weights file.")
+@click.option("--preview", is_flag=True, help="Also write a before-and-after picture.")
+@click.option("--float32", is_flag=True, help="Write floats, and so keep fractions of a count.")
+@click.option("--no-data", type=float, metavar="VALUE", help="The value of missing pixels.")
+@click.option("--as", "kind", type=click.Choice(["thermal", "cube"]), help="What INPUT holds.")
+@click.option("--key", metavar="NAME", help="The MATLAB variable that holds the cube.")
+@click.option("--mask-key", metavar="NAME", help="The MATLAB variable that is 0 at bad pixels.")
+@click.option("--band-axis", type=click.IntRange(0, 2), help="0 for bands×H×W, 2 for H×W×bands.")
+@click.option("--full-scale", type=float, metavar="VALUE", help="For the papers' cube networks.")
+@click.option("--tile", type=int, metavar="PIXELS", help="Smaller tiles need less memory.")
+@overwrite_option
+@json_option
+def upscale(
+    source: Path,
+    output: Path,
+    guide: Path | None,
+    scale: int | None,
+    model: str | None,
+    preview: bool,
+    float32: bool,
+    no_data: float | None,
+    kind: Literal["thermal", "cube"] | None,
+    key: str | None,
+    mask_key: str | None,
+    band_axis: int | None,
+    full_scale: float | None,
+    tile: int | None,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    """Super-resolve a thermal picture, a cube, a folder of them, or a pairs.h5.
+
+    Units, type, wavelengths, no-data and georeferencing are kept. In a folder, an output has its
+    input's stem, and its format where that holds the values; otherwise it is float32 TIFF.
+    Restored detail is an estimate, not a measurement.
+
+    \b
+    Examples:
+      mmsr upscale thermal.png -o sharp.png --preview
+      mmsr upscale thermal.tif --guide visible.jpg --scale 8 -o sharp.tif
+      mmsr upscale thermal/ --guide visible/ -o sharp/
+      mmsr upscale my-session/aligned/pairs.h5 -o sharp/
+      mmsr upscale field.hdr -o field-x4.hdr
+      mmsr upscale scan.npy --as cube --model runs/mine/weights.safetensors -o sharp/
+    """
+    from mmsr.data.readers.source import ReadOptions
+    from mmsr.upscale.files import upscale_files
+    from mmsr.upscale.settings import UpscaleSettings
+
+    reading = ReadOptions(key, mask_key, band_axis)
+    settings = UpscaleSettings(model, scale, kind, reading, no_data, full_scale, float32, tile)
+    with progress_bar() as bar:
+        result = upscale_files(
+            source, output, guide, settings, preview=preview, overwrite=overwrite, progress=bar
+        )
+    for each in result.outputs:
+        for message in each.notes:
+            note(message)
+        if not as_json:
+            size = "×".join(map(str, each.shape[:0:-1]))
+            bands = f", {each.shape[0]} bands" if each.shape[0] > 1 else ""
+            guided = ", guided" if each.guided else ""
+            click.echo(
+                f"{each.output}: {size}{bands}, {each.dtype}, ×{each.scale} by {each.model}{guided}"
+                + ("" if each.written else " (up to date)")
+                + (f"\n  preview: {each.preview}" if each.preview else "")
+            )
+    if as_json:
+        print_json(asdict(result))
+    if result.failures:
+        listed = "".join(f"\n  {failure.message}" for failure in result.failures)
+        total = len(result.failures) + len(result.outputs)
+        raise InputError(f"{source}: {len(result.failures)} of {total} were left out:{listed}")

@@ -1,0 +1,85 @@
+"""What a run reports, and the hidden record beside each output that tells a finished job."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from mmsr.atomic import write_text
+from mmsr.errors import InputError, OutputError
+from mmsr.fingerprint import files_fingerprint
+from mmsr.upscale.enlarger import Enlarger
+from mmsr.upscale.jobs import Job
+
+
+@dataclass(frozen=True)
+class Output:
+    """One result. `shape` is its bands, height and width; `written` is false if it was there."""
+
+    input: str
+    output: Path
+    model: str
+    scale: int
+    shape: tuple[int, ...]
+    dtype: str
+    guided: bool
+    notes: tuple[str, ...]
+    written: bool = True
+    preview: Path | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A file in a folder that could not be used."""
+
+    input: Path
+    message: str
+
+
+@dataclass(frozen=True)
+class UpscaleResult:
+    """All that a run made, and all that it left out."""
+
+    outputs: tuple[Output, ...]
+    failures: tuple[Failure, ...] = ()
+
+
+def describe(enlarger: Enlarger, output: Path) -> Output:
+    """The report of an output that has just been written."""
+    model, guided = enlarger.model, enlarger.guide is not None
+    shape, notes = enlarger.enlarged().shape, tuple(enlarger.notes)
+    name = str(enlarger.source.path)
+    return Output(name, output, model.name, model.scale, shape, enlarger.dtype.name, guided, notes)
+
+
+def record(job: Job, digest: str, output: Output) -> None:
+    """Note that a job's files, as they are now, were made from what `digest` stands for."""
+    content = {"fingerprint": digest, "files": files_fingerprint(job.outputs), **asdict(output)}
+    write_text(_record_path(job), json.dumps(content, default=str))
+
+
+def finished(job: Job, digest: str, overwrite: bool) -> Output | None:
+    """The report of a job that is done already.
+
+    Raises:
+        OutputError: something else is in its place, and may not be replaced.
+    """
+    present = [path for path in job.outputs if path.exists()]
+    if overwrite or not present:
+        return None
+    with suppress(OSError, ValueError, KeyError, TypeError, InputError):
+        content = json.loads(_record_path(job).read_bytes())
+        if content.pop("fingerprint") == digest and (
+            content.pop("files") == files_fingerprint(job.outputs)
+        ):
+            old = Output(**content)
+            shape, notes = tuple(old.shape), tuple(old.notes)
+            return replace(old, output=job.output, shape=shape, notes=notes, written=False)
+    raise OutputError(
+        f"{present[0]}: already exists, and was not made from these inputs and settings. "
+        "Choose another name, or pass --overwrite."
+    )
+
+
+def _record_path(job: Job) -> Path:
+    return job.output.with_name(f".{job.output.name}.mmsr")

@@ -1,0 +1,63 @@
+"""Doing jobs once each, under one choice of settings."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+
+from mmsr import __version__
+from mmsr.atomic import refuse_existing
+from mmsr.data.writers import write_enlarged
+from mmsr.fingerprint import fingerprint
+from mmsr.progress import Progress
+from mmsr.upscale.enlarger import Enlarger
+from mmsr.upscale.jobs import Job
+from mmsr.upscale.model import Models
+from mmsr.upscale.outcome import Output, describe, finished, record
+from mmsr.upscale.preview import write_preview
+from mmsr.upscale.settings import UpscaleSettings
+
+
+@dataclass(frozen=True)
+class Runner:
+    """What the jobs of one run share."""
+
+    settings: UpscaleSettings
+    models: Models
+    preview: bool
+    overwrite: bool
+
+    @cached_property
+    def _digest(self) -> str:
+        return fingerprint(__version__, self.models.digest, asdict(self.settings))
+
+    def digest(self, *inputs: str) -> str:
+        """The fingerprint of a job, given those of its inputs."""
+        return fingerprint(self._digest, inputs)
+
+    def check(self, job: Job, digest: str) -> Output | None:
+        """The report of a finished job. Raises `OutputError` if it would replace a user's file."""
+        done = finished(job, digest, self.overwrite)
+        if self.preview and not done:
+            refuse_existing(job.preview, self.overwrite)
+        return done
+
+    def run(
+        self,
+        job: Job,
+        digest: str,
+        done: Output | None,
+        prepare: Callable[[], Enlarger],
+        progress: Progress,
+    ) -> Output:
+        """Write what is missing of a job, given what `check` found."""
+        enlarger = None
+        if done is None:
+            enlarger = prepare()
+            write_enlarged(job.output, enlarger.enlarged(progress))
+            done = describe(enlarger, job.output)
+            record(job, digest, done)
+        if not self.preview:
+            return done
+        if enlarger or not job.preview.exists():
+            write_preview(job.preview, enlarger or prepare())
+        return replace(done, preview=job.preview)

@@ -1,0 +1,44 @@
+"""What a user may choose."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mmsr.data.readers.source import ReadOptions
+from mmsr.errors import InputError
+
+Kind = Literal["thermal", "cube"]
+MIN_TILE, MAX_SCALE = 32, 32
+
+
+@dataclass(frozen=True)
+class UpscaleSettings:
+    """What is None follows from the input.
+
+    Attributes:
+        model: `bicubic`, a shipped model's name, or the path of a weights file.
+        scale: by default a weights file's own, else the guide's if that is 4 or 8, else 4.
+        no_data: the value of missing samples, in place of the file's own.
+        full_scale: the value that stands for 1, for cube networks that depend on it.
+        float32: give floats whatever the input's type.
+        tile: the side of a tile in input pixels, its overlap included.
+    """
+
+    model: str | None = None
+    scale: int | None = None
+    kind: Kind | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    no_data: float | None = None
+    full_scale: float | None = None
+    float32: bool = False
+    tile: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.scale is not None and self.scale not in range(2, MAX_SCALE + 1):
+            raise InputError(
+                f"--scale {self.scale}: is not a whole number from 2 to {MAX_SCALE}. Pass 4 or 8."
+            )
+        if self.tile is not None and self.tile < MIN_TILE:
+            raise InputError(f"--tile {self.tile}: is too small. Pass {MIN_TILE} or more.")
+        if self.full_scale is not None and not 0 < self.full_scale < math.inf:
+            raise InputError(f"--full-scale {self.full_scale}: must be a positive number.")
