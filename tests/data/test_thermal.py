@@ -1,9 +1,14 @@
+import struct
+import sys
+
 import cv2
 import numpy as np
 import pytest
+import tifffile
+from PIL import Image
 
 from mmsr.data.thermal import read_thermal
-from mmsr.errors import InputError
+from mmsr.errors import InputError, MissingDependencyError
 
 RAMP = np.tile(np.arange(7329, 7580, dtype=np.uint16), (4, 1))
 GREY = np.tile(np.arange(20, 220, dtype=np.uint8), (4, 1))
@@ -33,3 +38,84 @@ def test_false_colour_is_refused(make_tree, palette):
     source = make_tree("a.png", picture=cv2.applyColorMap(GREY, palette))
     with pytest.raises(InputError, match=r"a\.png: is in false colour"):
         read_thermal(source / "a.png")
+
+
+@pytest.mark.parametrize("shape", [(4, 251), (1, 4, 251), (4, 251, 1)])
+def test_an_array_keeps_its_values(tmp_path, shape):
+    np.save(tmp_path / "a.npy", RAMP.reshape(shape).astype(">u2"))
+    np.testing.assert_array_equal(read_thermal(tmp_path / "a.npy").values, RAMP, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "cause"),
+    [
+        ("a.npy", lambda path: np.save(path, np.stack([RAMP] * 2)), "one frame a file"),
+        ("a.npy", lambda path: np.save(path, np.array([[{}]])), "pickled"),
+        ("a.tif", lambda path: tifffile.imwrite(path, np.stack([RAMP] * 2)), "holds 2 pictures"),
+    ],
+)
+def test_stacks_and_pickles_are_refused(tmp_path, name, write, cause):
+    write(tmp_path / name)
+    with pytest.raises(InputError, match=cause):
+        read_thermal(tmp_path / name)
+
+
+def test_a_tiff_may_state_its_unit(tmp_path):
+    xmp = b"<Camera:TlinearGain>0.04</Camera:TlinearGain>"
+    tifffile.imwrite(tmp_path / "a.tif", RAMP, extratags=[(700, "B", len(xmp), xmp)])
+    assert read_thermal(tmp_path / "a.tif").kelvin_per_count == 0.04
+
+
+@pytest.mark.parametrize("upright", [False, True])
+@pytest.mark.parametrize(
+    ("alpha", "expected"), [(GREY[:, ::-1], GREY[:, ::-1]), (GREY * 0 + 255, GREY)]
+)
+def test_alpha_is_thermal_unless_it_is_transparency(tmp_path, alpha, expected, upright):
+    Image.fromarray(np.dstack([GREY, GREY, GREY, alpha])).save(tmp_path / "a.png")
+    thermal = read_thermal(tmp_path / "a.png", upright=upright)
+    np.testing.assert_array_equal(thermal.values, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("a.seq", "FLIR"), ("a.CSQ", "FLIR"), ("a.mp4", "video"), ("a.bag", "ROS bag")],
+)
+def test_recordings_are_refused_by_name(tmp_path, name, kind):
+    with pytest.raises(InputError, match=rf"{name}: is a {kind}.*Export its frames"):
+        read_thermal(tmp_path / name)
+
+
+def test_a_dji_jpeg_is_refused_though_its_preview_is_grey(tmp_path):
+    exif = Image.Exif()
+    exif[0x010F] = "DJI"
+    Image.fromarray(GREY).save(tmp_path / "a.jpg", exif=exif)
+    with pytest.raises(InputError, match=r"is a DJI JPEG.*Thermal SDK"):
+        read_thermal(tmp_path / "a.jpg")
+
+
+def test_a_flir_jpeg_never_gives_its_preview(tmp_path, monkeypatch):
+    Image.fromarray(GREY).save(tmp_path / "a.jpg", extra=b"\xff\xe1\x00\x0aFLIR\0\1\0\0")
+    with pytest.raises((InputError, MissingDependencyError), match="FLIR"):
+        read_thermal(tmp_path / "a.jpg")
+    monkeypatch.setitem(sys.modules, "flyr", None)
+    with pytest.raises(MissingDependencyError, match="pip install flyr"):
+        read_thermal(tmp_path / "a.jpg")
+
+
+def test_a_flir_jpeg_agrees_with_thermimage(real_data):
+    pytest.importorskip("flyr")
+    thermal = read_thermal(real_data / "radiometric/IR_2412.jpg")
+    celsius = np.load(real_data / "radiometric/IR_2412_celsius.npy")
+    assert (thermal.unit, thermal.kelvin_per_count) == ("K", 1)
+    np.testing.assert_allclose(thermal.values - 273.15, celsius, rtol=0, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "size"), [("a.png", ">II"), ("a.jpg", ">HH"), ("a.bmp", "<II"), ("a.tif", "<I")]
+)
+def test_a_header_that_claims_too_much_is_refused(tmp_path, name, size):
+    Image.fromarray(np.zeros((777, 777), np.uint8)).save(tmp_path / name)
+    true, false = (struct.pack(size, *[side] * (len(size) - 1)) for side in (777, 30_000))
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes().replace(true, false))
+    with pytest.raises(InputError, match="claims 30000×30000 pixels"):
+        read_thermal(tmp_path / name)

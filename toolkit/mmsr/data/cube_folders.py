@@ -9,6 +9,7 @@ from mmsr.data.folders import SPLIT_NAMES, walk_folders
 from mmsr.data.readers import READERS
 from mmsr.data.readers.bands import group_bands, is_grey
 from mmsr.data.readers.tiff import holds_bands
+from mmsr.data.thermal import refuse_by_name
 from mmsr.errors import InputError
 from mmsr.pictures import SUFFIXES, list_pictures, read_picture
 
@@ -40,6 +41,7 @@ def find_cubes(source: Path, kind: Kind | None = None) -> FoundCubes:
         InputError: there is nothing to import.
     """
     if source.is_file():
+        refuse_by_name(source)
         picture = source.suffix.lower() in SUFFIXES
         photograph = kind == "rgb" or (picture and source.suffix.lower() not in READERS)
         return FoundCubes((CubeFiles(source.stem, "rgb" if photograph else "file", (source,)),))

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from mmsr.data.pair_layouts import is_extra, mfnet_pictures, mfnet_splits, usual_parts
+from mmsr.data.thermal import REFUSED, list_thermal, refuse_by_name
 from mmsr.errors import InputError
 from mmsr.pictures import list_pictures
 
@@ -20,7 +22,7 @@ SPLIT_NAMES = {
 
 @dataclass(frozen=True)
 class PairFiles:
-    """Two pictures of one view. `name` is unique within its tree."""
+    """Two pictures of one view. `name` is unique within its tree. MFNet has both in one file."""
 
     name: str
     scene: str
@@ -31,10 +33,19 @@ class PairFiles:
 
 @dataclass(frozen=True)
 class FoundPairs:
-    """The pairs in a tree, and the pictures that have no partner."""
+    """The pairs in a tree, the pictures that have no partner, and thermal videos and bags."""
 
     pairs: tuple[PairFiles, ...]
     unpaired: tuple[Path, ...]
+    recordings: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class CameraFolders:
+    """Two folders of any name, with the same sub-folders if they have any."""
+
+    thermal: Path
+    visible: Path
 
 
 @dataclass(frozen=True, order=True)
@@ -46,16 +57,40 @@ class _View:
     stem: str
 
 
+@dataclass
+class _Camera:
+    """One camera's files, by view."""
+
+    names: tuple[str, ...]
+    pictures: dict[_View, Path] = field(default_factory=dict)
+    recordings: list[Path] = field(default_factory=list)
+
+    def add(self, paths: Sequence[Path], parts: Sequence[str], split: str) -> None:
+        """`parts` are the folders above `paths`, without the camera's. They may name a split."""
+        splits = [SPLIT_NAMES[part.lower()] for part in parts if part.lower() in SPLIT_NAMES]
+        folders = tuple(part for part in parts if part.lower() not in SPLIT_NAMES)
+        for path in paths:
+            if path.suffix.lower() in REFUSED:
+                self.recordings.append(path)
+                continue
+            words = [w for w in re.split(r"[_\- ]", path.stem) if w.lower() not in self.names]
+            view = _View(folders, splits[-1] if splits else split, "_".join(words))
+            if (first := self.pictures.setdefault(view, path)) != path:
+                raise InputError(
+                    f"{path}: stands for the same view as {first}, so the pair is ambiguous. "
+                    "Remove or rename one of the two, or its folder."
+                )
+
+
 def holds_pairs(source: Path) -> bool:
-    """Whether a tree is laid out for pairs: some folder in it is named after a camera."""
+    """Whether a tree is laid out for pairs: it has a folder named after a camera, or is MFNet."""
     return source.is_dir() and any(
-        folder.name.lower() in THERMAL_NAMES + VISIBLE_NAMES
+        _cameras(_parts(folder, source)) or mfnet_pictures(folder)
         for folder in walk_folders(source)
-        if folder != source
     )
 
 
-def find_pairs(source: Path) -> FoundPairs:
+def find_pairs(source: Path | CameraFolders) -> FoundPairs:
     """Match the pictures under thermal and visible folders, which may lie at any depth.
 
     Folders named after a split set it. Any other folders tell scenes apart; where there are none
@@ -64,27 +99,34 @@ def find_pairs(source: Path) -> FoundPairs:
     Raises:
         InputError: there are no pairs, or a picture has two possible partners.
     """
-    if not source.is_dir():
-        raise InputError(f"{source}: is not a folder. Give one that holds thermal/ and visible/.")
-    thermal: dict[_View, Path] = {}
-    visible: dict[_View, Path] = {}
-    for folder in walk_folders(source):
-        _collect(source, folder, THERMAL_NAMES, thermal)
-        _collect(source, folder, VISIBLE_NAMES, visible)
-    for kind, pictures, names in (
-        ("thermal", thermal, THERMAL_NAMES),
-        ("visible", visible, VISIBLE_NAMES),
-    ):
-        if not pictures:
-            raise InputError(
-                f"{source}: has no {kind} pictures. Put them in a sub-folder with one of the "
-                f"names {', '.join(names)}. For other data, pass --as cube or --as rgb."
-            )
+    thermal, visible = _Camera(THERMAL_NAMES), _Camera(VISIBLE_NAMES)
+    if isinstance(source, CameraFolders):
+        _collect_given(source, thermal, visible)
+    else:
+        _collect_named(source, thermal, visible)
+    if thermal.recordings and not thermal.pictures:
+        refuse_by_name(thermal.recordings[0])
+    for kind, camera in (("thermal", thermal), ("visible", visible)):
+        if camera.pictures:
+            continue
+        if isinstance(source, CameraFolders):
+            raise InputError(f"{getattr(source, kind)}: has no pictures. Check --{kind}.")
+        raise InputError(
+            f"{source}: has no {kind} pictures. Put them in a sub-folder with one of the "
+            f"names {', '.join(camera.names)}, or pass --thermal DIR --visible DIR. "
+            "For other data, pass --as cube or --as rgb."
+        )
+    return FoundPairs(*_match(thermal.pictures, visible.pictures), tuple(thermal.recordings))
+
+
+def _match(
+    thermal: dict[_View, Path], visible: dict[_View, Path]
+) -> tuple[tuple[PairFiles, ...], tuple[Path, ...]]:
     views = sorted(thermal.keys() & visible.keys())
     if not views:
         raise InputError(
-            f"{source}: no thermal picture is named like a visible one (compare "
-            f"{min(thermal.values())} with {min(visible.values())}). Give partners the same stem."
+            f"{min(thermal.values())}: no thermal picture is named like a visible one, such as "
+            f"{min(visible.values())}. Give partners the same stem."
         )
     stems = Counter(thermal[view].stem for view in views)
     has_scenes = len({view.folders for view in views}) > 1
@@ -96,7 +138,7 @@ def find_pairs(source: Path) -> FoundPairs:
         scene = "/".join(view.folders) if has_scenes and view.folders else name
         pairs.append(PairFiles(name, scene, view.split or None, thermal[view], visible[view]))
     unpaired = [thermal.get(view) or visible[view] for view in thermal.keys() ^ visible.keys()]
-    return FoundPairs(tuple(pairs), tuple(sorted(unpaired)))
+    return tuple(pairs), tuple(sorted(unpaired))
 
 
 def walk_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -114,24 +156,51 @@ def walk_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield from walk_folders(child, (*above, folder.resolve()))
 
 
-def _collect(source: Path, folder: Path, names: tuple[str, ...], found: dict[_View, Path]) -> None:
-    """Add the pictures in `folder`, if the innermost camera on its path has one of `names`."""
-    parts = list(folder.relative_to(source).parts)
-    cameras = [part for part in parts if part.lower() in THERMAL_NAMES + VISIBLE_NAMES]
-    if not cameras or cameras[-1].lower() not in names:
-        return
-    parts.remove(cameras[-1])
-    splits = [SPLIT_NAMES[part.lower()] for part in parts if part.lower() in SPLIT_NAMES]
-    folders = tuple(part for part in parts if part.lower() not in SPLIT_NAMES)
-    split = splits[-1] if splits else _own_split(source)
-    for path in list_pictures(folder):
-        words = [word for word in re.split(r"[_\- ]", path.stem) if word.lower() not in names]
-        first = found.setdefault(_View(folders, split, "_".join(words)), path)
-        if first != path:
-            raise InputError(
-                f"{path}: stands for the same view as {first}, so the pair is ambiguous. "
-                "Remove or rename one of the two, or its folder."
-            )
+def _collect_named(source: Path, thermal: _Camera, visible: _Camera) -> None:
+    """A folder belongs to the innermost camera on its path."""
+    if not source.is_dir():
+        raise InputError(f"{source}: is not a folder. Give one that holds thermal/ and visible/.")
+    split = _own_split(source)
+    for folder in walk_folders(source):
+        parts = _parts(folder, source)
+        if is_extra(folder, parts):
+            continue
+        if cameras := _cameras(parts):
+            parts.remove(cameras[-1])
+            if cameras[-1].lower() in THERMAL_NAMES:
+                thermal.add(list_thermal(folder), parts, split)
+            else:
+                visible.add(list_pictures(folder), parts, split)
+        elif pictures := mfnet_pictures(folder):
+            listed = mfnet_splits(folder)
+            for path in pictures:
+                for camera in (thermal, visible):
+                    camera.add([path], parts, listed.get(path.stem, split))
+
+
+def _collect_given(source: CameraFolders, thermal: _Camera, visible: _Camera) -> None:
+    roots = (source.thermal.resolve(), source.visible.resolve())
+    if roots[0].is_relative_to(roots[1]) or roots[1].is_relative_to(roots[0]):
+        raise InputError(
+            f"{source.thermal}: is the visible folder, or one lies in the other. "
+            "Give each camera a folder of its own."
+        )
+    for root, camera, files in (
+        (source.thermal, thermal, list_thermal),
+        (source.visible, visible, list_pictures),
+    ):
+        if not root.is_dir():
+            raise InputError(f"{root}: is not a folder. Check the path.")
+        for folder in walk_folders(root):
+            camera.add(files(folder), folder.relative_to(root).parts, "")
+
+
+def _parts(folder: Path, source: Path) -> list[str]:
+    return usual_parts(folder.relative_to(source).parts)
+
+
+def _cameras(parts: Sequence[str]) -> list[str]:
+    return [part for part in parts if part.lower() in THERMAL_NAMES + VISIBLE_NAMES]
 
 
 def _own_split(source: Path) -> str:

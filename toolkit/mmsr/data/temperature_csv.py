@@ -1,6 +1,7 @@
 """A grid of temperatures, as camera software and spreadsheets export it."""
 
 import csv
+import itertools
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -111,9 +112,7 @@ def _grid_rows(path: Path, rows: list[_Row]) -> list[_Row]:
         first -= 1
     while last + 1 < len(rows) and rows[last + 1].filled and not rows[last + 1].words:
         last += 1
-    grid = rows[first : last + 1]
-    if not any(row.values.size for row in grid[1::2]):  # double-spaced
-        grid = grid[::2]
+    grid = _one_frame(path, rows[first : last + 1])
     width = max(_extent(row) for row in grid)
     for row in grid:
         where = f"{path}, line {row.line}"
@@ -130,6 +129,19 @@ def _grid_rows(path: Path, rows: list[_Row]) -> list[_Row]:
                 "Export it again, with every row whole."
             )
     return [_Row(row.line, row.values[:width], row.filled, row.words) for row in grid]
+
+
+def _one_frame(path: Path, rows: list[_Row]) -> list[_Row]:
+    """The rows without blank lines, unless those part frames of one height."""
+    runs = itertools.groupby(rows, lambda row: len(row.values) < 2 and not row.filled)
+    blocks = [list(run) for blank, run in runs if not blank]
+    heights = {len(block) for block in blocks}
+    if len(blocks) > 1 and len(heights) == 1 and heights != {1}:
+        raise InputError(
+            f"{path}, line {blocks[1][0].line}: seems to begin another frame. "
+            "Keep one frame a file, with no blank lines inside it."
+        )
+    return [row for block in blocks for row in block]
 
 
 def _extent(row: _Row) -> int:

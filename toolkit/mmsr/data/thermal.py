@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mmsr import pictures
-from mmsr.data.radiometric import read_radiometric
+from mmsr.data.radiometric import UndecodableError, read_radiometric
 from mmsr.data.temperature_csv import read_temperatures
 from mmsr.errors import InputError
 
@@ -51,12 +51,8 @@ def read_thermal(path: Path, *, upright: bool = False) -> ThermalPicture:
         InputError: the file is damaged, too large, in false colour or of a refused kind.
         MissingDependencyError: it is a FLIR JPEG, and the `flir` extra is not installed.
     """
+    refuse_by_name(path)
     suffix = path.suffix.lower()
-    if suffix in REFUSED:
-        raise InputError(
-            f"{path}: is {REFUSED[suffix]}, which is not read. Export its frames as 16-bit TIFF "
-            "or PNG, or as CSV files of temperatures."
-        )
     if suffix == ".csv":
         return _temperatures(*read_temperatures(path))
     if suffix == ".npy":
@@ -70,6 +66,29 @@ def read_thermal(path: Path, *, upright: bool = False) -> ThermalPicture:
     if picture.shape[2] == 4 and _is_a_picture(picture[..., 3]):
         return ThermalPicture(np.ascontiguousarray(picture[..., 3]))
     return _grey(path, np.ascontiguousarray(picture[..., :3]))
+
+
+def refuse_by_name(path: Path) -> None:
+    """Raise `UndecodableError` for a recording, a video or a bag."""
+    if path.suffix.lower() in REFUSED:
+        raise UndecodableError(refusal(path))
+
+
+def refusal(path: Path) -> str:
+    """Why a file with a suffix in `REFUSED` is not read, and what to export instead."""
+    return (
+        f"{path}: is {REFUSED[path.suffix.lower()]}, which is not read. Export its frames as "
+        "16-bit TIFF or PNG, or as CSV files of temperatures."
+    )
+
+
+def valid_pixels(values: np.ndarray, max_count: int | None = None) -> np.ndarray:
+    """False where a picture is saturated or missing. An 8-bit one has no such mark."""
+    if values.dtype != np.uint16:
+        return np.isfinite(values) if max_count is None else values < max_count
+    if max_count is None:
+        max_count = 16383 if values.max() == 16383 else 65535
+    return (values > 0) & (values < max_count)
 
 
 def list_thermal(folder: Path) -> list[Path]:
@@ -121,7 +140,7 @@ def _tiff_gain(path: Path) -> float | None:
 def _is_a_picture(alpha: np.ndarray) -> bool:
     """Transparency is even, or mostly clear and opaque."""
     between = (alpha > 0) & (alpha < alpha.max())
-    return bool(between.mean() > 0.5)
+    return bool(between.mean() > 0.25)
 
 
 def _grey(path: Path, colour: np.ndarray) -> ThermalPicture:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr.data.thermal import ThermalPicture, read_thermal
+from mmsr.data.thermal import ThermalPicture, read_thermal, valid_pixels
 from mmsr.errors import InputError
 from mmsr.pictures import read_colour, read_picture
 from mmsr.rig import Rig
@@ -76,12 +76,7 @@ class Session:
 
     def thermal_valid(self, values: np.ndarray) -> np.ndarray:
         """False where a thermal frame is saturated or missing. 8-bit frames have no such mark."""
-        limit = self.rig.cameras["thermal"].max_count
-        if values.dtype != np.uint16:
-            return np.isfinite(values) if limit is None else values < limit
-        if limit is None:
-            limit = 16383 if values.max() == 16383 else 65535
-        return (values > 0) & (values < limit)
+        return valid_pixels(values, self.rig.cameras["thermal"].max_count)
 
     def _sized(self, name: str, file: Path, picture: np.ndarray) -> np.ndarray:
         width, height = self.rig.cameras[name].size

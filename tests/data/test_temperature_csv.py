@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+
+from mmsr.data import temperature_csv
+from mmsr.data.thermal import read_thermal
+from mmsr.errors import InputError
+
+GRID = (20 + np.random.default_rng(0).random((5, 8))).round(2) - 25 * np.eye(5, 8)[::-1]
+
+
+def text(between=",", mark=".", line="{row}\n", grid=GRID):
+    rows = (between.join(f"{value:.2f}".replace(".", mark) for value in row) for row in grid)
+    return "".join(line.format(row=row, i=i, n=i + 1) for i, row in enumerate(rows))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(content, encoding="utf-8"):
+        (tmp_path / "a.CSV").write_bytes(content.encode(encoding))
+        return read_thermal(tmp_path / "a.CSV")
+
+    return run
+
+
+VARIANTS = {
+    "plain": text(),
+    "mark and Windows lines": "\ufeff" + text(line="{row}\r\n"),
+    "blank lines": text(line="{row}\r\r\n") + "\n,,,,,,,\n",
+    "one blank line": text().replace("\n", "\n \n", 1),
+    "semicolons and decimal commas": "sep=;\n" + text(";", ","),
+    "tabs": text("\t", ","),
+    "spaces": text("   ", line="  {row} \n"),
+    "padded": text(" , "),
+    "quoted decimal commas": text('","', ",", '"{row}"\n'),
+    "trailing separators": text(";", ",", "{row};;\n"),
+    "titles": "File:;a, b.jpg\nEmissivity:;0,95\n8;5;;;;;;\n\n" + text(";", ",") + "Max;21\n",
+    "a frame's label": "Frame 1" + text(line=",{row}\n"),
+    "row numbers": text(line="{n},{row}\n"),
+    "column numbers": "0,1,2,3,4,5,6,7\n" + text(),
+    "both, as pandas writes": ",0,1,2,3,4,5,6,7\n" + text(line="{i},{row}\n"),
+    "both, with a corner": "Y/X,1,2,3,4,5,6,7,8\n" + text(line="{n},{row}\n"),
+    "column names": "a,b,c,d,e,f,g,h\n" + text(),
+}
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_saved_variants_give_the_same_array(read, name):
+    thermal = read(VARIANTS[name])
+    np.testing.assert_array_equal(thermal.values, GRID.astype(np.float32), strict=True)
+    assert thermal.unit is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(
+    ("content", "unit", "kelvin"),
+    [
+        ("Temperature [°C]\n" + text(), "C", 1),
+        ("Unit: K\n" + text(), "K", 1),
+        ("Degrees Fahrenheit\n" + text(), "F", 5 / 9),
+        (text(" °C;", line="{row} °C\n"), "C", 1),
+        ("Air 20 °C, or 68 °F\n" + text(), None, None),
+    ],
+)
+def test_the_unit_is_the_one_that_the_file_names(read, content, unit, kelvin, encoding):
+    thermal = read(content, encoding)
+    assert (thermal.unit, thermal.kelvin_per_count) == (unit, kelvin)
+    np.testing.assert_allclose(thermal.values, GRID, atol=1e-5)
+
+
+def test_missing_values_are_nan(read):
+    values = read("20.5,,21,22\nNaN,n/a,21,22\n20.5,20,21,\n").values
+    assert np.argwhere(np.isnan(values)).tolist() == [[0, 1], [1, 0], [1, 1], [2, 3]]
+
+
+def test_a_ramp_is_not_taken_for_column_numbers(read):
+    ramp = np.add.outer(np.arange(5), np.arange(8))
+    np.testing.assert_array_equal(read(text(grid=ramp)).values, ramp)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no grid of numbers"),
+        (text()[:-20], "line 5: has . values, and other lines have 8"),
+        (text().replace("20", ">150 ", 1), "line 1: '>150.*column 1 is not a number"),
+        ("1,2,3,4\n5,6,hot,8\n1,2,3,4", "line 2: 'hot' in column 3"),
+        (text() + "\n" + text(), "line 7: seems to begin another frame"),
+        (text() + "Frame 2,\n" + text(), "line 6: has no numbers"),
+        (text(",", ",", grid=abs(GRID) + 20 * (GRID < 0)), "commas both between values"),
+        ("20.5;21.5\n1,250;22.5\n", "has decimal points, and also 1,250"),
+        ("x,y,t\n" + "5,7,20.5\n" * 40, "is a list and not a picture"),
+        (text().replace(",", "\0,"), "is not UTF-8"),
+    ],
+)
+def test_an_unclear_file_names_its_cause(read, content, cause):
+    with pytest.raises(InputError, match=rf"a\.CSV.*{cause}"):
+        read(content)
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "a.csv").open("wb") as file:
+        file.truncate(temperature_csv.MAX_BYTES + 1)
+    with pytest.raises(InputError, match="over 256 MB"):
+        read_thermal(tmp_path / "a.csv")

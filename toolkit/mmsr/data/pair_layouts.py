@@ -1,0 +1,52 @@
+"""What the public sets of pairs do differently from `thermal/` beside `visible/`."""
+
+import re
+from pathlib import Path
+
+from mmsr.errors import InputError
+from mmsr.pictures import has_alpha, list_pictures
+
+_PBVS_FOLDERS = {
+    "train_output_gt_ther_hr": ("train", "thermal"),
+    "train_vis_hr": ("train", "visible"),
+    "valid_output_gt_ther_hr": ("test", "thermal"),
+    "valid_vis_hr": ("test", "visible"),
+}
+"""PBVS withholds the truth of its test set, so its validation set is what gets scored."""
+
+
+def usual_parts(parts: tuple[str, ...]) -> list[str]:
+    """The folders of a path, with each of PBVS's spelled as a split and a camera."""
+    return [usual for part in parts for usual in _PBVS_FOLDERS.get(part.lower(), (part,))]
+
+
+def is_extra(folder: Path, parts: list[str]) -> bool:
+    """Whether it is RoadScene's uncropped thermal folder, or in MSRS's extra detection set.
+
+    `parts` lead to it from the source, so the detection set can be imported by itself.
+    """
+    if folder.name == "infrared":
+        return (folder.parent / "cropinfrared").is_dir()
+    return parts[-2:-1] == ["detection"] and all(
+        (folder.parent.parent / split / "vi").is_dir() for split in ("train", "test")
+    )
+
+
+def mfnet_pictures(folder: Path) -> list[Path]:
+    """MFNet's four-channel pictures in a folder, without their mirrored `_flip` copies."""
+    if folder.name != "images" and (folder.parent / "images").is_dir():
+        return []  # its labels, under the same names
+    named = [path for path in list_pictures(folder) if re.fullmatch(r"\d{5}[DN]", path.stem)]
+    return named if named and has_alpha(named[0]) else []
+
+
+def mfnet_splits(images: Path) -> dict[str, str]:
+    """The split of each stem in the lists that lie beside MFNet's `images` folder."""
+    splits: dict[str, str] = {}
+    for split in ("train", "val", "test"):
+        listing = images.resolve().with_name(f"{split}.txt")
+        names = listing.read_text("utf-8-sig", "replace").split() if listing.is_file() else []
+        for name in names:
+            if (first := splits.setdefault(Path(name).stem, split)) != split:
+                raise InputError(f"{listing}: lists {name}, as does {first}.txt. Keep it in one.")
+    return splits
