@@ -24,6 +24,7 @@ def test_typed_and_saved_variants_read_the_same(tmp_path, text, encoding):
     [
         (b"lens: {fx: 1, fz: 2}", "lens.fz is not a known key"),
         (b"lens: {}", "lens.fx is missing"),
+        (b"lens: {fx: }", "lens.fx has no value"),
         (b"lens: {fx: wide}", "lens.fx: .* not 'wide'"),
         (b"lens: {fx: .nan}", "lens.fx: .*finite"),
         (b"lens:\n  fx: 1\n  fx: 2", "line 3: .*`fx` repeats"),
@@ -40,6 +41,11 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, content, cause):
     (tmp_path / "a.yaml").write_bytes(content)
     with pytest.raises(InputError, match=rf"a\.yaml.*{cause}"):
         Camera.load(tmp_path / "a.yaml")
+
+
+def test_text_pasted_with_no_break_spaces_reads_the_same(tmp_path):
+    (tmp_path / "a.yaml").write_bytes("lens:\n\xa0\xa0fx:\xa0800".encode())
+    assert Camera.load(tmp_path / "a.yaml") == Camera(lens=Lens(fx=800))
 
 
 def test_a_missing_file_is_named(tmp_path):

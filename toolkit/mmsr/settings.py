@@ -51,7 +51,8 @@ def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_YAML_BYTES:
             raise InputError(f"{path}: is over 1 MB, too large for settings. Is it the right file?")
-        return yaml.load(path.read_bytes(), _UniqueKeyLoader)
+        # Text pasted from a web page has no-break spaces, which YAML takes for letters.
+        return yaml.load(path.read_bytes().replace("\xa0".encode(), b" "), _UniqueKeyLoader)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except yaml.MarkedYAMLError as error:
@@ -74,5 +75,7 @@ def _describe(problem: Any) -> str:
     if problem["type"] == "value_error":
         message = problem["msg"].removeprefix("Value error, ")
         return f"{key}: {message}" if key else message
+    if problem["input"] is None:
+        return f"{key} has no value; give it one, or remove the line"
     found = f", not {problem['input']!r:.40}" if isinstance(problem["input"], str | float) else ""
     return f"{key}: {problem['msg'].lower()}{found}"

@@ -128,7 +128,7 @@ def load_recipe(method: str | Path) -> Recipe:
     """
     known = built_in_recipes()
     path = known.get(str(method).lower(), Path(method))
-    if path.suffix not in (".yaml", ".yml"):
+    if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{method}: no such method. Give one of {', '.join(known)}, or a .yaml.")
     content = read_yaml(path)
     if isinstance(content, dict):
