@@ -11,6 +11,14 @@ from pathlib import Path
 import pytest
 
 
+@pytest.fixture(scope="session", autouse=True)
+def empty_cache(tmp_path_factory):
+    """No test sees the datasets that its user has fetched."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MMSR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_data() -> Path:
     """The folder of real recordings and datasets. A test that asks for it skips without it."""

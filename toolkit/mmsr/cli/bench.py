@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mmsr.cli.console import PATH, note, print_json, progress_bar
+from mmsr.cli.console import DATASET, PATH, note, print_json, progress_bar
 from mmsr.cli.train import chosen_budget, response_option, rgb_option, training_options
 from mmsr.progress import silent
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from mmsr.bench.results import Results
 
 data_option = click.option(
-    "--data", type=PATH, multiple=True, help="A dataset; repeats.  [default: simulated]"
+    "--data", type=DATASET, multiple=True, help="A dataset; repeats.  [default: simulated]"
 )
 
 

@@ -9,6 +9,21 @@ import click
 
 from mmsr.progress import Progress
 
+
+class _Dataset(click.ParamType):
+    """A file, or the name of a dataset that `mmsr data fetch` keeps."""
+
+    name = "file|name"
+
+    def convert(
+        self, value: str | Path, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Path:
+        from mmsr.data.cards import find_dataset
+
+        return find_dataset(str(value))
+
+
+DATASET = _Dataset()
 PATH = click.Path(path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an earlier output.")

@@ -6,19 +6,26 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
+from mmsr.cli.console import (
+    DATASET,
+    PATH,
+    json_option,
+    note,
+    overwrite_option,
+    print_json,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from mmsr.train.recipe import Budget
 
 rgb_option = click.option(
-    "--rgb", type=PATH, multiple=True, help="RGB pictures for cubes' auxiliary task; repeats."
+    "--rgb", type=DATASET, multiple=True, help="RGB pictures for cubes' auxiliary task; repeats."
 )
 response_option = click.option(
     "--camera-response",
-    type=PATH,
-    metavar="FILE",
-    help="For the consistency loss.  [default: the CIE 1931 observer]",
+    type=DATASET,
+    help="For the consistency loss.  [default: the CIE 1931 observer; paper: camspec]",
 )
 _TRAINING_OPTIONS = (
     click.option(
@@ -70,7 +77,7 @@ def chosen_budget(steps: int | None, minutes: float | None) -> "Budget | None":
 
 @click.command()
 @click.argument("model")
-@click.option("--data", type=PATH, multiple=True, required=True, help="A dataset; repeats.")
+@click.option("--data", type=DATASET, multiple=True, required=True, help="A dataset; repeats.")
 @click.option("-o", "--output", type=PATH, help="The run's folder.  [default: runs/MODEL-DATA]")
 @click.option("--scale", type=click.IntRange(2), help="2, 4 or 8.  [default: 8; cubes 4]")
 @rgb_option

@@ -15,6 +15,7 @@ from mmsr.data.camera_response import (
     read_camera_response,
     standard_observer,
 )
+from mmsr.data.cards import load_card
 from mmsr.data.patches import ORIENTATIONS
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
@@ -63,9 +64,9 @@ class CubeTask:
         self.warnings: Sequence[str] = self.data.warnings
         self._batches: dict[tuple[str, int], Batches] = {}
 
-    @cached_property
-    def response(self) -> CameraResponse:
-        file = self.setting.camera_response
+    def response(self, training: Training) -> CameraResponse:
+        """The camera that was given. Without one, only a profile that needs it uses the cache."""
+        file = self._response_file(training)
         return read_camera_response(file) if file else standard_observer()
 
     def objectives(self, training: Training) -> Sequence[Objective]:
@@ -89,7 +90,7 @@ class CubeTask:
             parts.append(f"RGB {names} ({self._rgb(training)[1]})")
         if training.ssl_batches:
             digest = fingerprint(self._response_matrix(training).round(6).tolist())
-            parts.append(f"response {self.response.name} ({digest})")
+            parts.append(f"response {self.response(training).name} ({digest})")
         return "; ".join(parts)
 
     def steps_per_epoch(self, training: Training) -> float:
@@ -168,14 +169,20 @@ class CubeTask:
             )
         return self._load_rgb(self._patch_size(training))
 
+    def _response_file(self, training: Training) -> Path | None:
+        if self.setting.camera_response or not training.measured_response:
+            return self.setting.camera_response
+        fetched = load_card("camspec").path
+        return fetched if fetched.is_file() else None
+
     def _response_matrix(self, training: Training) -> np.ndarray:
-        if training.measured_response and not self.setting.camera_response:
+        if training.measured_response and not self._response_file(training):
             raise InputError(
-                f"{self.source}: this profile's consistency loss uses the paper's camera. Pass "
-                "--camera-response with camspec_database.txt (Jiang et al., 2013)."
+                f"{self.source}: this profile's consistency loss uses the paper's camera. Run "
+                "`mmsr data fetch camspec`, or pass --camera-response with camspec_database.txt."
             )
         try:
-            return self.response.matrix(self.data.wavelengths_nm)
+            return self.response(training).matrix(self.data.wavelengths_nm)
         except NotVisibleError as error:
             raise NotVisibleError(
                 f"{self.source}: {error}. The consistency loss compares colours, so it cannot be "
