@@ -1,11 +1,12 @@
 import errno
+import os
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from mmsr.atomic import atomic_path, refuse_existing, write_text
+from mmsr.atomic import atomic_folder, atomic_path, refuse_existing, write_text
 from mmsr.errors import OutputError
 
 
@@ -73,3 +74,20 @@ def test_replacing_needs_overwrite(old):
     refuse_existing(old.with_name("other"), overwrite=False)
     with pytest.raises(OutputError, match="--overwrite"):
         refuse_existing(old, overwrite=False)
+
+
+def test_a_running_writer_is_left_alone_and_an_earlier_one_of_this_process_id_is_not(old):
+    old.with_name(f".{old.name}.{os.getpid()}-earlier-0.part").touch()
+    other = old.with_name(f".{old.name}.{os.getppid()}-running-0.part")
+    other.touch()
+    with atomic_path(old) as scratch:
+        write_text(old, "second")
+        assert set(old.parent.iterdir()) == {old, other, scratch}
+
+
+def test_a_folder_that_was_killed_between_its_two_renames_comes_back(tmp_path):
+    for side in ("old", "new"):
+        write_text(tmp_path / f".out.{os.getpid()}-earlier-0.part" / side / "a.txt", side)
+    with pytest.raises(KeyboardInterrupt), atomic_folder(tmp_path / "out"):
+        raise KeyboardInterrupt
+    assert [(p.name, (p / "a.txt").read_text()) for p in tmp_path.iterdir()] == [("out", "old")]

@@ -3,14 +3,19 @@
 import errno
 import itertools
 import os
+import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from mmsr.errors import OutputError
 
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_RUN, _WRITES = secrets.token_hex(3), itertools.count()
 
 
 @contextmanager
@@ -18,6 +23,7 @@ def atomic_path(path: Path, *, sync: bool = True) -> Iterator[Path]:
     """Yield a hidden scratch path that replaces `path` if the block ends without an error.
 
     `sync=False` skips the flush to disk: safe against a killed process, not against a power cut.
+    It is for many small files, so it also skips the search for what killed writers left.
 
     An error that the block meets on another file, such as an input, passes through unchanged.
 
@@ -27,8 +33,10 @@ def atomic_path(path: Path, *, sync: bool = True) -> Iterator[Path]:
     with _writing(path):
         if path.is_dir():
             raise OutputError(f"{path}: is a folder. Give the name of a file.")
-        scratch = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.part")
+        scratch = _scratch(path)
         path.parent.mkdir(parents=True, exist_ok=True)
+        if sync:
+            _remove_leftovers(path)
         scratch.touch()
     try:
         try:
@@ -45,6 +53,29 @@ def atomic_path(path: Path, *, sync: bool = True) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+@contextmanager
+def atomic_folder(folder: Path) -> Iterator[Path]:
+    """Yield a hidden folder that replaces `folder`, and all in it, if the block ends well.
+
+    Raises:
+        OutputError: the folder cannot be written or replaced, or the disk is full.
+    """
+    place = folder.resolve()
+    if os.path.ismount(place) or Path.cwd().is_relative_to(place):
+        raise OutputError(f"{folder}: is in use, so cannot be replaced. Give a new folder in it.")
+    scratch = _scratch(place)
+    try:
+        with _writing(folder):
+            _remove_leftovers(place)
+            (scratch / "new").mkdir(parents=True)
+            yield scratch / "new"
+            if place.exists():
+                place.rename(scratch / "old")
+            (scratch / "new").rename(place)
+    finally:
+        _discard(scratch, place)
 
 
 def write_bytes(path: Path, content: bytes, *, sync: bool = True) -> None:
@@ -72,6 +103,31 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
     """Raise `OutputError` if `path` exists and may not be replaced."""
     if path.exists() and not overwrite:
         raise OutputError(f"{path}: already exists. Choose another name, or pass --overwrite.")
+
+
+def _scratch(path: Path) -> Path:
+    return path.with_name(f".{path.name[:50]}.{os.getpid()}-{_RUN}-{next(_WRITES)}.part")
+
+
+def _remove_leftovers(path: Path) -> None:
+    """Those of writers that no longer run. In a container, each run has the same process id."""
+    pattern = re.compile(rf"\.{re.escape(path.name[:50])}\.(\d{{1,9}})-(\w+)-\d+\.part")
+    for left in path.parent.glob(".*.part"):
+        if owner := pattern.fullmatch(left.name):
+            pid = int(owner[1])
+            if owner[2] != _RUN if pid == os.getpid() else not psutil.pid_exists(pid):
+                _discard(left, path)
+
+
+def _discard(scratch: Path, path: Path) -> None:
+    """A folder's swap that stopped half way is undone first."""
+    with suppress(OSError):
+        if not scratch.is_dir():
+            scratch.unlink()
+            return
+        if (scratch / "old").exists() and (scratch / "new").exists():
+            (scratch / "old").rename(path)
+        shutil.rmtree(scratch)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mmsr.data.leaks import Placed
 from mmsr.report.charts import Chart
 from mmsr.train.recipe import Training
 from mmsr.train.task import Task
@@ -83,6 +84,10 @@ class Benchmark(Task, Protocol):
     @property
     def datasets(self) -> Sequence[str]:
         """The `dataset` names of its cases."""
+
+    @property
+    def placed(self) -> Sequence[Placed]:
+        """Every picture that is used, with its split."""
 
     def refusal(self, training: Training) -> str:
         """Why this data can never serve such a training; empty if it can."""

@@ -15,6 +15,7 @@ from mmsr.bench.cube_crops import CloseUp, View
 from mmsr.bench.paper_sets import paper_set
 from mmsr.data.camera_response import NotVisibleError
 from mmsr.data.cubes import CubesFile
+from mmsr.data.leaks import Placed
 from mmsr.models.spectral import super_resolve_cube
 from mmsr.progress import Progress, silent
 from mmsr.train.cube_example import CubeExample
@@ -64,10 +65,14 @@ class CubeBenchmark(CubeTask):
         self._lows: dict[int, np.ndarray] = {}
         self._views: WeakKeyDictionary[nn.Module, dict[int, View]] = WeakKeyDictionary()
 
+    @property
+    def placed(self) -> Sequence[Placed]:
+        return self.data.placed
+
     def refusal(self, training: Training) -> str:
         try:
             if training.ssl_batches:
-                self.response.matrix(self.data.wavelengths_nm)
+                self.response(training).matrix(self.data.wavelengths_nm)
         except NotVisibleError as error:
             return f"the consistency loss compares colours, and {self.datasets[0]} {error}"
         return ""
@@ -81,7 +86,8 @@ class CubeBenchmark(CubeTask):
                 caveat = "Those RGB pictures are simulated; --rgb gives real photographs."
                 found.append(Remark(caveat, "simulated RGB"))
         if training.ssl_batches:
-            found.append(Remark(f"The consistency loss sees through the {self.response.name}."))
+            camera = self.response(training).name
+            found.append(Remark(f"The consistency loss sees through the {camera}."))
         return found
 
     def cases(self) -> Iterator[Case]:

@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -22,6 +21,7 @@ from mmsr.bench.suite import Suite
 from mmsr.bench.table import TableRow, load_table
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
+from mmsr.data.export import free_stem
 from mmsr.models.bicubic import Bicubic
 from mmsr.pictures import encode_picture
 from mmsr.progress import Progress, silent
@@ -129,13 +129,7 @@ def _encoded(picture: np.ndarray, suffix: str) -> bytes:
 
 def _named_cases(suite: Suite) -> Iterator[tuple[str, Case]]:
     """Each with a stem that is safe and unique on any file system."""
-    taken = set()
+    taken: set[str] = set()
     for case in suite.cases():
         name = f"{case.dataset}-{case.name}" if len(suite.summary.names) > 1 else case.name
-        stem = safe = re.sub(r"[^\w.-]|^[.-]", "_", name)[:60]
-        copies = 1
-        while stem.lower() in taken:
-            copies += 1
-            stem = f"{safe}-{copies}"
-        taken.add(stem.lower())
-        yield stem, case
+        yield free_stem(name, taken), case

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mmsr.bench.benchmark import Benchmark
 from mmsr.bench.cubes import CubeBenchmark
+from mmsr.bench.leaks import leak_notes
 from mmsr.bench.suite import Suite
 from mmsr.bench.table import TableFile
 from mmsr.bench.thermal import ThermalBenchmark
@@ -40,7 +41,8 @@ def open_suite(
     """A table's data. What is not given is simulated.
 
     Raises:
-        InputError: the data or the options do not suit the table, or nothing is for testing.
+        InputError: the data or the options do not suit the table, nothing is for testing,
+            or a test picture is also a training picture.
     """
     options = options or CubeOptions()
     opener, simulate = _KINDS[table.kind]
@@ -54,6 +56,7 @@ def open_suite(
         benchmarks = opener(table, data, options, progress)
         for benchmark in benchmarks:
             benchmark.require("test")
+            benchmark.warnings = [*benchmark.warnings, *leak_notes(benchmark.placed, progress)]
         yield Suite(tuple(benchmarks), options.published)
 
 

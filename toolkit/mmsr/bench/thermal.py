@@ -12,6 +12,7 @@ from torch import Tensor
 from mmsr.bench import guides
 from mmsr.bench.benchmark import Case, Crop, Remark, Trial
 from mmsr.bench.thermal_crops import thermal_crop
+from mmsr.data.leaks import Placed
 from mmsr.models.thermal import super_resolve
 from mmsr.train.recipe import Training
 from mmsr.train.thermal_example import ThermalExample
@@ -41,6 +42,10 @@ class ThermalBenchmark(ThermalTask):
     @cached_property
     def datasets(self) -> Sequence[str]:
         return sorted({self._dataset(example) for example in self.data.test})
+
+    @property
+    def placed(self) -> Sequence[Placed]:
+        return self.data.placed
 
     def refusal(self, training: Training) -> str:
         return ""

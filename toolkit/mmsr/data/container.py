@@ -1,8 +1,9 @@
 """What both dataset formats share: a header, and one HDF5 group for each named item."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
 
@@ -32,6 +33,18 @@ class ItemInfo(Protocol):
     def attributes(self) -> Mapping[str, Any]: ...
     @property
     def low_resolution(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Slabs:
+    """An array that is read once, in `parts`: each a place on the first axis, and its values."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    parts: Iterable[tuple[slice, np.ndarray]]
+
+    def whole(self) -> np.ndarray:
+        return np.concatenate([values for _, values in self.parts])
 
 
 def dataset_format(path: Path) -> str:
@@ -76,17 +89,20 @@ class ContainerWriter:
 
         `changes` are attributes to set, or with None to remove.
         """
+        attributes, arrays = other.contents(name)
+        return self.store(name, attributes | changes, arrays)
+
+    def store(self, name: str, attributes: Mapping[str, Any], arrays: Mapping[str, Slabs]) -> str:
+        """Store an item of any content under its `free_name`, and return that."""
         stored = self.free_name(name)
-        with other._item(name) as source:
-            arrays, attributes = dict(source), {**source.attrs, **changes}
         group = self._items.create_group(stored)
         group.attrs.update({key: value for key, value in attributes.items() if value is not None})
         for key, array in arrays.items():
             if array.dtype == bool:
-                store_mask(group, key, np.concatenate([part for _, part in other._slabs(array)]))
+                store_mask(group, key, array.whole())
                 continue
             target = group.create_dataset(key, array.shape, array.dtype)
-            for place, values in other._slabs(array):
+            for place, values in array.parts:
                 target[place] = values
         return stored
 
@@ -103,7 +119,7 @@ def store_mask(group: h5py.Group, key: str, mask: np.ndarray) -> None:
 
 
 class Container:
-    """A dataset open for reading.
+    """A dataset open for reading. Pickled, as for a spawned worker, it opens its file again.
 
     Raises:
         InputError: the file is missing, damaged, or of another format.
@@ -114,7 +130,7 @@ class Container:
 
     def __init__(self, path: Path) -> None:
         self.path = Path(path)
-        self._file = _open(self.path)
+        self._file, self._place = _open(self.path), self.path.absolute()
         kind = _KINDS[self.format]
         with ExitStack() as on_failure, _reading(path):
             on_failure.callback(self.close)
@@ -166,6 +182,17 @@ class Container:
                 values = array[start : start + step]
             yield slice(start, start + step), values
 
+    def optional(self, name: str, key: str, place: tuple[int | slice, ...] = ()) -> Any:
+        """One of an item's arrays, or a part of it; None if it has no such array."""
+        with self._item(name) as group:
+            return group[key][place] if key in group else None
+
+    def contents(self, name: str) -> tuple[dict[str, Any], dict[str, Slabs]]:
+        """All of an item's attributes and arrays, as they are stored."""
+        with self._item(name) as group:
+            arrays = {key: Slabs(a.shape, a.dtype, self._slabs(a)) for key, a in group.items()}
+            return plain(group.attrs), arrays
+
     def digest(self, name: str) -> bytes:
         """A hash of an item's thermal picture or cube."""
         digest = hashlib.sha256()
@@ -173,6 +200,9 @@ class Container:
             for _, values in self._slabs(group[self._truth]):
                 digest.update(values.data)
         return digest.digest()
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
+        return type(self), (self._place,)
 
     def __len__(self) -> int:
         return len(self.names)

@@ -156,7 +156,7 @@ class CubesFile(Container):
             cube, full_scale = group["cube"], float(attributes.pop("full_scale"))
         labelled = bool(attributes.pop("labelled", True))
         low_resolution = bool(attributes.pop("low_resolution", False))
-        wavelengths_nm = self._optional(name, "wavelengths_nm")
+        wavelengths_nm = self.optional(name, "wavelengths_nm")
         with self._checking():
             return CubeInfo(
                 name,
@@ -182,7 +182,7 @@ class CubesFile(Container):
 
     def masks(self, name: str) -> tuple[np.ndarray | None, np.ndarray | None]:
         """A cube's `valid` and `band_valid`, read without its values."""
-        return self._optional(name, "valid"), self._optional(name, "band_valid")
+        return self.optional(name, "valid"), self.optional(name, "band_valid")
 
     def __getitem__(self, name: str) -> Cube:
         info = self.info(name)
@@ -205,7 +205,3 @@ class CubesFile(Container):
 
     def __iter__(self) -> Iterator[Cube]:
         return (self[name] for name in self.names)
-
-    def _optional(self, name: str, key: str) -> np.ndarray | None:
-        with self._item(name) as group:
-            return group[key][()] if key in group else None

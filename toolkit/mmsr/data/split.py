@@ -11,6 +11,8 @@ from mmsr.fingerprint import fingerprint
 
 GAP = 0.05
 """The share of a lone scene that is left out between two of its blocks of time."""
+OWN_SCENE, PICTURE = "own_scene", "picture_digest"
+"""What `join_scenes` notes on an item: its scene before it was joined, and a hash of its values."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ def assign_splits(
     allow to its share of that set; a share of 0 takes none. Where one training scene is left, it
     is cut into blocks of time with gaps between them. Data that is all held out stays so.
     A cube that exists only at low resolution trains, or is left out if its scene is held out.
+
+    Pass the `infos` through `duplicates.join_scenes` to keep near-duplicates together.
 
     Raises:
         InputError: the shares leave nothing to train on, or there are too few pairs.
@@ -62,8 +66,11 @@ def assign_splits(
     if wanted:
         lone = [i for i in training if of[i] == "train"]
         shares = {side: count / len(training) for side, count in wanted.items()}
-        for i, block in zip(_in_time(infos, lone), _blocks(len(lone), shares), strict=True):
-            of[i] = block
+        pictures = {i: infos[i].attributes.get(PICTURE, i) for i in _in_time(infos, lone)}
+        distinct = dict.fromkeys(pictures.values())
+        blocks = dict(zip(distinct, _blocks(len(distinct), shares), strict=True))
+        for i, picture in pictures.items():
+            of[i] = blocks[picture]
 
     held_out = {info.scene for info, side in zip(infos, of, strict=True) if side in ("val", "test")}
     for i, info in enumerate(infos):
@@ -75,12 +82,19 @@ def assign_splits(
         steps.append(f"{' and '.join(by_scene)} by scene, seed {seed}")
     if wanted:
         steps.append(f"{' and '.join(wanted)} by blocks of time within one scene, with gaps")
+    if joined := {info.attributes[OWN_SCENE] for info in infos if OWN_SCENE in info.attributes}:
+        steps.append(f"{len(joined)} scene(s) kept with their near-duplicates")
     return Splits(tuple(of), "; ".join(steps) or "all for training")
 
 
 def split_methods(infos: Sequence[ItemInfo]) -> list[str]:
     """How the splits that are set came about. `data split` notes it on each pair."""
     return sorted({info.attributes.get("split_method", "as given") for info in infos if info.split})
+
+
+def awaits_split(info: ItemInfo) -> bool:
+    """False for an item that has a split, or that `data split` left in a gap."""
+    return not info.split and "split_method" not in info.attributes
 
 
 def _follow_scenes(infos: Sequence[ItemInfo]) -> list[str | None]:
@@ -90,7 +104,7 @@ def _follow_scenes(infos: Sequence[ItemInfo]) -> list[str | None]:
         if info.split:
             sides[info.scene].add(info.split)
     follows = {scene: min(found) if len(found) == 1 else None for scene, found in sides.items()}
-    return [info.split or follows.get(info.scene, "train") for info in infos]
+    return [follows.get(i.scene, "train") if awaits_split(i) else i.split for i in infos]
 
 
 def _pick_scenes(sizes: Counter[str], pairs: float, seed: int, *, spare: int) -> set[str]:
@@ -122,7 +136,8 @@ def _blocks(count: int, shares: dict[str, float]) -> list[str | None]:
     if count < needed:
         raise InputError(
             f"Too few pairs to split: the one scene left for training has {count}, and needs "
-            f"{needed} to give a {' and a '.join(shares)} set. Add pairs, cubes or scenes."
+            f"{needed} to give a {' and a '.join(shares)} set. Add pairs, cubes or scenes; "
+            "copies count once, and scenes that share a view count as one."
         )
     gap = max(1, round(GAP * count))
     kept = count - gap * len(shares)

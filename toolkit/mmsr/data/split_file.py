@@ -1,12 +1,18 @@
 """Storing a split in a dataset, so that every program that reads it uses the same one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from mmsr.data.container import ContainerWriter, write_container
+from mmsr.data.container import ContainerWriter, ItemInfo, write_container
+from mmsr.data.cubes import CubeInfo
+from mmsr.data.duplicates import join_scenes
 from mmsr.data.formats import open_dataset
 from mmsr.data.hdf5 import is_finished
-from mmsr.data.split import assign_splits
+from mmsr.data.pairs import PairInfo
+from mmsr.data.split import Splits, assign_splits
 from mmsr.errors import InputError
 from mmsr.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
@@ -25,6 +31,8 @@ def split_file(
 ) -> bool:
     """Copy a dataset with the splits of `assign_splits`. Pairs in a gap stay, with no split.
 
+    Near-duplicates stay together, and every pair keeps the name of its own scene.
+
     `reset` first forgets the splits that are set. `output` may be `source`, with `overwrite`.
 
     Returns:
@@ -35,15 +43,12 @@ def split_file(
         OutputError: `output` cannot be written, or holds something else.
     """
     with open_dataset(source) as file:
-        infos = [replace(info, split=None) if reset else info for info in file.infos()]
-        provenance = file.provenance
-    try:
-        splits = assign_splits(infos, seed=seed, val=val, test=test)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
-    digest = fingerprint("split", seed, val, test, reset, files_fingerprint([source]))
-    if is_finished(output, digest, overwrite):
-        return False
+        digest = fingerprint("split", seed, val, test, reset, files_fingerprint([source]))
+        if is_finished(output, digest, overwrite):
+            return False
+        stored: list[Any] = [_unsplit(info) if reset else info for info in file.infos()]
+        assign, provenance = partial(_assign, source, seed, val, test), file.provenance
+        splits = assign(join_scenes([file] * len(file), stored, progress, assign))
     with (
         write_container(output, provenance["format"], provenance) as target,
         open_dataset(source) as file,
@@ -54,3 +59,15 @@ def split_file(
             progress("Splitting", done, len(file))
             writer.copy(file, name, split=split, split_method=splits.method)
     return True
+
+
+def _assign(source: Path, seed: int, val: float, test: float, infos: Sequence[ItemInfo]) -> Splits:
+    try:
+        return assign_splits(infos, seed=seed, val=val, test=test)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+def _unsplit(info: PairInfo | CubeInfo) -> PairInfo | CubeInfo:
+    attributes = {key: value for key, value in info.attributes.items() if key != "split_method"}
+    return replace(info, split=None, attributes=attributes)

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.data.cubes import CubeInfo, CubesFile
+from mmsr.data.duplicates import join_scenes
+from mmsr.data.leaks import Placed
 from mmsr.data.resize import shrink
 from mmsr.data.split import assign_splits
 from mmsr.errors import InputError
@@ -34,6 +36,7 @@ class CubeData:
     known_as: str
     summary: DataSummary
     warnings: list[str]
+    placed: list[Placed]
 
 
 def load_cube_data(
@@ -62,9 +65,10 @@ def load_cube_data(
                 f"{first.shape[0]}. Train on cubes of one camera, and give RGB data with --rgb."
             )
     known_as = str(entries[0][0].provenance.get("known_as", ""))
-    sides, method = _sides([info for *_, info in entries], semi_supervised)
+    infos = join_scenes([file for file, *_ in entries], [info for *_, info in entries], progress)
+    sides, method = _sides(infos, semi_supervised)
     stored: dict[str, list[StoredCube]] = {"train": [], "val": [], "test": []}
-    unlabelled, digests, unusable = [], [], []
+    unlabelled, digests, unusable, placed = [], [], [], []
     for done, ((file, dataset, info), side) in enumerate(zip(entries, sides, strict=True)):
         progress("Reading cubes", done, len(entries))
         if side is None:
@@ -78,6 +82,7 @@ def load_cube_data(
             unlabelled.append(HeldCube(values := (low / info.full_scale).astype(np.float32)))
         else:
             stored[side].append(cube)
+        placed.append(Placed(file, info.name, "train" if side == "unlabelled" else side))
         digests.append((side, info.full_scale, _digest(values, *file.masks(info.name))))
     summary = DataSummary(
         names=names,
@@ -89,7 +94,7 @@ def load_cube_data(
         **{side: len(cubes) for side, cubes in stored.items()},
     )
     left_out = [f"Left out as too small or empty: {', '.join(unusable[:5])}."] if unusable else []
-    facts = (first.shape[0], first.wavelengths_nm, known_as, summary, left_out)
+    facts = (first.shape[0], first.wavelengths_nm, known_as, summary, left_out, placed)
     return CubeData(stored["train"], stored["val"], stored["test"], unlabelled, *facts)
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from mmsr.data.duplicates import join_scenes
+from mmsr.data.leaks import Placed
 from mmsr.data.pairs import SPLITS, PairsFile
 from mmsr.data.split import assign_splits
 from mmsr.errors import InputError
@@ -89,6 +91,11 @@ class ThermalData:
     summary: DataSummary
     warnings: list[str]
 
+    @property
+    def placed(self) -> list[Placed]:
+        """Every pair that is used, with its split."""
+        return [Placed(p.file, p.name, side) for side in SPLITS for p in getattr(self, side).stored]
+
 
 def load_thermal_data(
     paths: Sequence[Path], scale: int, progress: Progress = silent
@@ -112,7 +119,8 @@ def load_thermal_data(
         for file, dataset in zip(files, names, strict=True)
         for info in file.infos()
     ]
-    splits = assign_splits([info for *_, info in entries])
+    infos = join_scenes([file for file, *_ in entries], [info for *_, info in entries], progress)
+    splits = assign_splits(infos)
     for done, ((file, dataset, info), split) in enumerate(zip(entries, splits.of, strict=True)):
         progress("Reading pairs", done, len(entries))
         if split is None:

@@ -1,0 +1,72 @@
+"""`mmsr data info`, and the summary that the other data commands end with."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
+from mmsr.listing import some
+
+if TYPE_CHECKING:
+    from mmsr.data.leaks import Leak
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("-o", "--output", type=PATH, metavar="FILE.html", help="Write a datasheet too.")
+@overwrite_option
+@json_option
+def info(file: Path, output: Path | None, overwrite: bool, as_json: bool) -> None:
+    """Describe a dataset, and look for leaks between its splits.
+
+    A leak is a scene, a picture or its near-duplicate in two splits. The datasheet is one web page
+    that shows them, with a contact sheet.
+
+    \b
+    Examples:
+      mmsr data info pairs.h5
+      mmsr data info pairs.h5 --json
+      mmsr data info cave.h5 -o cave.html
+    """
+    with progress_bar() as bar:
+        if output:
+            from mmsr.report.datasheet import write_datasheet
+
+            leaks = write_datasheet(file, output, overwrite=overwrite, progress=bar)
+        else:
+            from mmsr.data.leaks import stored_leaks
+
+            leaks = stored_leaks(file, bar)
+    show(file, as_json, leaks=[asdict(leak) for leak in leaks], datasheet=output)
+    if not as_json:
+        _print_rows(_leak_rows(leaks) | ({"Datasheet": output} if output else {}))
+
+
+def show(path: Path, as_json: bool, **outcome: object) -> None:
+    """Print what a dataset holds. JSON has the `outcome` too."""
+    from mmsr.data.facts import describe, facts
+
+    summary = describe(path)
+    if outcome.get("written") is False:
+        note(f"{path}: is up to date.")
+    if as_json:
+        print_json(asdict(summary) | outcome)
+        return
+    click.echo(f"{path} ({summary.size_mb} MB)")
+    _print_rows(facts(summary))
+
+
+def _leak_rows(leaks: Sequence["Leak"]) -> dict[str, object]:
+    rows: dict[str, object] = {}
+    for label, identical in (("Leaked copies", True), ("Near-duplicates", False)):
+        if found := [str(leak) for leak in leaks if leak.identical == identical]:
+            rows[label] = some(found, 10, "\n" + " " * 21)
+    return rows or {"Leaked pictures": "none"}
+
+
+def _print_rows(rows: dict[str, object]) -> None:
+    for label, value in rows.items():
+        click.echo(f"  {label:<19}{value}")

@@ -1,0 +1,104 @@
+"""`mmsr-export.json`: what an exported folder's pictures cannot say themselves."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from mmsr.errors import InputError
+
+MANIFEST = "mmsr-export.json"
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="constants")
+
+
+class ArrayValue(_Record):
+    """An attribute that is an array, such as a pose."""
+
+    dtype: str
+    values: list[Any]
+
+
+Attributes = dict[str, bool | int | float | str | ArrayValue]
+
+
+class ArrayFile(_Record):
+    """`file` is relative to the folder, and within it."""
+
+    file: str
+    shape: tuple[int, ...]
+    dtype: str
+
+    @field_validator("file")
+    @classmethod
+    def _within(cls, file: str) -> str:
+        if Path(file).anchor or ".." in Path(file).parts:
+            raise ValueError(f"{file} lies outside the folder")
+        return file
+
+
+class Item(_Record):
+    """A pair or a cube."""
+
+    name: str
+    attributes: Attributes
+    arrays: dict[str, ArrayFile]
+
+
+class Manifest(_Record):
+    """`fingerprint` is that of the dataset, and `provenance` holds its root attributes."""
+
+    format: Literal["mmsr-pairs", "mmsr-cubes"]
+    fingerprint: str
+    provenance: Attributes
+    items: list[Item]
+
+    @property
+    def files(self) -> list[str]:
+        return [array.file for item in self.items for array in item.arrays.values()]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """Raises `InputError` if the manifest is damaged."""
+        try:
+            return cls.model_validate(json.loads((folder / MANIFEST).read_bytes()))
+        except ValueError as error:
+            cause = " ".join(str(error).partition("[type=")[0].split())
+            raise InputError(
+                f"{folder / MANIFEST}: is damaged ({cause}). Export the dataset again."
+            ) from error
+
+    def strangers(self, folder: Path) -> list[str]:
+        """The files in `folder` that are no part of the export, apart from a desktop's own."""
+        own = {MANIFEST, *self.files}
+        found = (path for path in folder.rglob("*") if not path.is_dir())
+        kept = (p for p in found if p.name not in (".DS_Store", "Thumbs.db") and p.name[:2] != "._")
+        return sorted({path.relative_to(folder).as_posix() for path in kept} - own)
+
+
+def is_export(source: Path) -> bool:
+    """Whether `source` is a folder that `export_dataset` wrote."""
+    return (source / MANIFEST).is_file()
+
+
+def to_json(attributes: Mapping[str, Any]) -> Attributes:
+    """HDF5 attributes as a manifest holds them."""
+    return {k: _array_value(v) if isinstance(v, np.ndarray) else v for k, v in attributes.items()}
+
+
+def from_json(attributes: Attributes) -> dict[str, Any]:
+    """The inverse of `to_json`."""
+    return {
+        key: np.array(value.values, value.dtype) if isinstance(value, ArrayValue) else value
+        for key, value in attributes.items()
+    }
+
+
+def _array_value(array: np.ndarray) -> ArrayValue:
+    values = array.astype(str) if array.dtype.kind == "S" else array
+    return ArrayValue(dtype=array.dtype.str, values=values.tolist())

@@ -1,0 +1,69 @@
+"""One page on a dataset: what it holds, its leaks, and a contact sheet."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mmsr.atomic import refuse_existing
+from mmsr.data.container import SPLITS, ItemInfo
+from mmsr.data.cubes import CubesFile
+from mmsr.data.facts import describe, facts
+from mmsr.data.formats import open_dataset
+from mmsr.data.glance import glance
+from mmsr.data.leaks import Leak, stored_leaks
+from mmsr.data.pairs import PairsFile
+from mmsr.errors import OutputError
+from mmsr.progress import Progress, silent
+from mmsr.report.page import false_colour, picture_uri, write_page
+
+SHOWN, SHOWN_LEAKS = 40, 24
+"""The most pictures of one split, and the most leaks, that are drawn."""
+
+
+def write_datasheet(
+    source: Path, page: Path, *, overwrite: bool = False, progress: Progress = silent
+) -> list[Leak]:
+    """Write a self-contained HTML page, and return the leaks that it reports.
+
+    Raises:
+        InputError: `source` is missing or damaged.
+        OutputError: `page` exists, is no HTML file, or cannot be written.
+    """
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise OutputError(f"{page}: the datasheet is a web page. Give a name that ends in .html.")
+    refuse_existing(page, overwrite)
+    summary, leaks = describe(source), stored_leaks(source, progress)
+    with open_dataset(source) as file:
+        sides: dict[str | None, list[ItemInfo]] = defaultdict(list)
+        for info in file.infos():
+            sides[info.split].append(info)
+        sheets = [
+            (side, len(sides[side]), [(i, _pictures(file, i.name)) for i in _spread(sides[side])])
+            for side in (*SPLITS, None)
+            if side in sides
+        ]
+        write_page(
+            page,
+            "datasheet.html",
+            name=source.name,
+            summary=summary,
+            facts=facts(summary),
+            provenance=file.provenance,
+            leaks=leaks,
+            drawn=[[_pictures(file, n)[0] for n in leak.names] for leak in leaks[:SHOWN_LEAKS]],
+            sheets=sheets,
+        )
+    return leaks
+
+
+def _spread(infos: Sequence[ItemInfo]) -> list[ItemInfo]:
+    return [infos[i] for i in np.unique(np.linspace(0, len(infos) - 1, SHOWN).astype(int))]
+
+
+def _pictures(file: PairsFile | CubesFile, name: str) -> list[str]:
+    pictures = [glance(file, name)]
+    if isinstance(file, PairsFile):
+        pictures = [false_colour(pictures[0], (0, 255)), file.optional(name, "visible")]
+    return [picture_uri(picture, max_width=200) for picture in pictures]

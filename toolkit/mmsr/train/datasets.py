@@ -1,0 +1,155 @@
+"""Our HDF5 files as PyTorch `Dataset`s, with the splits and inputs of `train` and `bench`.
+
+A sample depends on its index alone, so it is the same with any number of loader workers, forked or
+spawned.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Generic, NotRequired, TypedDict, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from mmsr.data.container import SPLITS
+from mmsr.data.patches import ORIENTATIONS, Patch
+from mmsr.data.resize import shrink
+from mmsr.errors import InputError
+from mmsr.train.cube_data import load_cube_data
+from mmsr.train.cube_example import StoredCube
+from mmsr.train.thermal_data import StoredPair, load_thermal_data
+
+Files = str | Path | Sequence[str | Path]
+_Stored = TypeVar("_Stored", StoredPair, StoredCube)
+
+
+class Sample(TypedDict):
+    """One picture or patch. C is 1 for a pair, and the number of bands for a cube.
+
+    Attributes:
+        truth: C×H×W float32. Invalid pixels hold their nearest valid neighbour.
+        low: C × H/scale × W/scale float32, `truth` shrunk with MATLAB's bicubic kernel.
+        valid: 1×H×W bool, the pixels that may count in a loss.
+        guide: 3×H×W float32 RGB from 0 to 1, for pairs.
+        band_valid: C bools, for cubes.
+    """
+
+    name: str
+    scene: str
+    truth: Tensor
+    low: Tensor
+    valid: Tensor
+    guide: NotRequired[Tensor]
+    band_valid: NotRequired[Tensor]
+
+
+class _Samples(Dataset[Sample], Generic[_Stored]):
+    def __init__(
+        self,
+        data: Files,
+        split: str = "train",
+        *,
+        scale: int,
+        patch: int | None = None,
+        repeats: int = 1,
+        seed: int = 0,
+    ) -> None:
+        """
+        Args:
+            data: one dataset or several. What has no split is divided as `mmsr train` does it.
+            split: `train`, `val` or `test`.
+            scale: how many times smaller `low` is. Pictures are cropped to a multiple of it.
+            patch: the side of squares of truth to cut, each flipped and turned at random.
+                None gives whole pictures, which can be batched only if they are of one size.
+            repeats: how many samples each picture gives.
+            seed: chooses the patches.
+
+        Raises:
+            InputError: a file is unusable, the split is empty, or the patch does not fit.
+        """
+        if split not in SPLITS or min(scale, repeats) < 1:
+            raise InputError(
+                f"Give a split of {SPLITS}, and a scale and repeats of 1 or more; "
+                f"not {split!r}, {scale} and {repeats}."
+            )
+        paths = [Path(data)] if isinstance(data, str | Path) else [Path(each) for each in data]
+        self.scale, self.patch, self.repeats, self.seed = scale, patch, repeats, seed
+        self._stored: Sequence[_Stored] = self._load(paths, split)
+        source = ", ".join(map(str, paths))
+        if not self._stored:
+            raise InputError(f"{source}: has nothing usable in `{split}`. See `mmsr data split`.")
+        smallest = min(min(each.shape) for each in self._stored)
+        if patch is not None and (patch % scale or not 0 < patch <= smallest):
+            raise InputError(
+                f"{source}: cannot give patches of {patch}. Choose a multiple of {scale} up to "
+                f"{smallest}, the shortest side."
+            )
+
+    def __len__(self) -> int:
+        return len(self._stored) * self.repeats
+
+    def __getitem__(self, index: int) -> Sample:
+        index = range(len(self))[index]
+        picture = index % len(self._stored)
+        if self.patch is None:
+            whole = Patch(picture, 0, 0, max(self._stored[picture].shape), orientation=0)
+            return self._sample(self._stored[picture], whole)
+        height, width = (side - self.patch + 1 for side in self._stored[picture].shape)
+        rng = np.random.default_rng([self.seed, index])
+        top, left, orientation = rng.integers((height, width, ORIENTATIONS)).tolist()
+        return self._sample(
+            self._stored[picture], Patch(picture, top, left, self.patch, orientation)
+        )
+
+    def _load(self, paths: Sequence[Path], split: str) -> Sequence[_Stored]:
+        raise NotImplementedError
+
+    def _sample(self, stored: _Stored, patch: Patch) -> Sample:
+        raise NotImplementedError
+
+    def _common(self, name: str, scene: str, truth: np.ndarray, valid: np.ndarray) -> Sample:
+        low = _tensor(shrink(truth.astype(np.float64), self.scale))
+        return Sample(
+            name=name, scene=scene, truth=_tensor(truth), low=low, valid=_tensor(valid, bool)
+        )
+
+
+class PairsDataset(_Samples[StoredPair]):
+    """Thermal pictures in their recorded units, with their guides.
+
+    Example: PairsDataset("pairs.h5", "train", scale=8, patch=96, repeats=100)
+    """
+
+    def _load(self, paths: Sequence[Path], split: str) -> Sequence[StoredPair]:
+        return getattr(load_thermal_data(paths, self.scale), split).stored
+
+    def _sample(self, stored: StoredPair, patch: Patch) -> Sample:
+        pair = stored.example()
+        layers = pair.truth[None], pair.valid[None], pair.guide
+        truth, valid, guide = (patch.orient(layer[:, *patch.window]) for layer in layers)
+        sample = self._common(pair.name, pair.scene, truth, valid)
+        sample["guide"] = _tensor(guide) / 255
+        return sample
+
+
+class CubesDataset(_Samples[StoredCube]):
+    """Cubes at a full scale of 1, without those that exist only at low resolution.
+
+    Example: CubesDataset("cave.h5", "train", scale=4, patch=64, repeats=100)
+    """
+
+    def _load(self, paths: Sequence[Path], split: str) -> Sequence[StoredCube]:
+        return getattr(load_cube_data(paths, self.scale), split)
+
+    def _sample(self, stored: StoredCube, patch: Patch) -> Sample:
+        truth, valid = map(patch.orient, stored.window(*patch.window))
+        sample = self._common(stored.name, stored.scene, truth, valid)
+        bands = stored.file.optional(stored.name, "band_valid")
+        sample["band_valid"] = _tensor(np.ones(len(truth)) if bands is None else bands, bool)
+        return sample
+
+
+def _tensor(array: np.ndarray, dtype: type = np.float32) -> Tensor:
+    return torch.from_numpy(array.astype(dtype, order="C"))
