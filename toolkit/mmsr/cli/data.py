@@ -1,19 +1,21 @@
 """`mmsr data`: import, describe, merge and split datasets."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import click
 
-from mmsr.cli.bench import data_option
-from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
+from mmsr.cli.console import PATH, json_option, note, overwrite_option, progress_bar
+from mmsr.cli.data_export import export, import_exported
+from mmsr.cli.data_fetch import fetch
+from mmsr.cli.data_info import info, show
 from mmsr.errors import InputError
+from mmsr.listing import some
 
 if TYPE_CHECKING:
-    from mmsr.data.cube_summary import CubeSummary
-    from mmsr.data.summary import Summary
+    from mmsr.data.folders import CameraFolders
+    from mmsr.data.import_pairs import ThermalUnit
 
 _output_option = click.option(
     "-o", "--output", type=PATH, required=True, metavar="FILE.h5", help="The dataset to write."
@@ -23,7 +25,7 @@ _SHARE = click.FloatRange(0, 1, max_open=True)
 
 @click.group()
 def data() -> None:
-    """Import, describe, merge and split datasets.
+    """Import, describe, merge, split and export datasets.
 
     \b
     Examples:
@@ -34,9 +36,16 @@ def data() -> None:
     """
 
 
+data.add_command(fetch)
+
+
 @data.command("import")
-@click.argument("source", type=PATH)
+@click.argument("source", type=PATH, required=False)
 @_output_option
+@click.option("--thermal", type=PATH, metavar="DIR", help="Thermal pictures, in place of SOURCE.")
+@click.option("--visible", type=PATH, metavar="DIR", help="Their guides.")
+@click.option("--unit", type=click.Choice(["K", "C", "F"]), help="Of temperatures that state none.")
+@click.option("--kelvin-per-count", type=float, metavar="K", help="Of counts, such as 0.04.")
 @click.option(
     "--as", "kind", type=click.Choice(["pairs", "cube", "rgb"]), help="What SOURCE holds."
 )
@@ -54,8 +63,12 @@ def data() -> None:
 @overwrite_option
 @json_option
 def import_(
-    source: Path,
+    source: Path | None,
     output: Path,
+    thermal: Path | None,
+    visible: Path | None,
+    unit: str | None,
+    kelvin_per_count: float | None,
     kind: Literal["pairs", "cube", "rgb"] | None,
     scene: str | None,
     guide_scale: int,
@@ -73,7 +86,8 @@ def import_(
 
     Pairs: SOURCE holds a thermal folder (thermal, lwir, ir…) and a visible one (visible, rgb,
     vi…), in which partners have the same stem. Other sub-folders are scenes; with none, each pair
-    is a scene of its own.
+    is a scene of its own. Thermal files are PNG, TIFF, .npy, CSV or FLIR JPEG. MFNet, MSRS,
+    RoadScene and PBVS are recognised.
 
     Cubes: SOURCE is an ENVI, MATLAB, TIFF or .npy file, or a folder of such files, of numbered band
     pictures, or of photographs. CAVE, Harvard, NTIRE 2020 and DIV2K are recognised.
@@ -83,17 +97,27 @@ def import_(
     \b
     Examples:
       mmsr data import my-pairs -o pairs.h5
+      mmsr data import --thermal exports --visible photos --unit C -o pairs.h5
       mmsr data import video-frames --scene street -o street.h5
       mmsr data import complete_ms_data -o cave.h5
       mmsr data import field.hdr --full-scale 4095 -o field.h5
       mmsr data import scan.npy --band-axis 2 --wavelengths 400:700:10 -o scan.h5
       mmsr data import DIV2K_train_HR -o rgb.h5
     """
-    from mmsr.data.folders import holds_pairs
+    from mmsr.data.folders import CameraFolders, holds_pairs
     from mmsr.data.import_cubes import CubeSettings, import_cubes
+    from mmsr.data.import_pairs import ThermalUnit
     from mmsr.data.readers.source import ReadOptions
     from mmsr.data.readers.wavelengths import parse_wavelengths
 
+    folders = None
+    if thermal and visible and source is None:
+        source, folders = thermal, CameraFolders(thermal, visible)
+    elif source is None or thermal or visible:
+        raise click.UsageError("Give either SOURCE, or both --thermal DIR and --visible DIR.")
+    units = ThermalUnit(unit, kelvin_per_count)
+    if import_exported(source, output, overwrite, as_json):
+        return
     settings = CubeSettings(
         None if kind == "pairs" else kind,
         ReadOptions(key, mask_key, band_axis),
@@ -103,49 +127,55 @@ def import_(
         halve,
         scene,
     )
-    if kind == "pairs" or (kind is None and holds_pairs(source)):
+    if folders or kind == "pairs" or (kind is None and holds_pairs(source)):
         if settings != CubeSettings(scene=scene):
             raise InputError(
                 f"{source}: is read as pairs, which take no options for cubes. "
                 "Drop them, or pass --as cube or --as rgb."
             )
-        _import_pairs(source, output, scene, guide_scale, overwrite, as_json)
+        _import_pairs(folders or source, output, scene, guide_scale, units, overwrite, as_json)
         return
-    if guide_scale != 1:
-        raise InputError(f"{source}: has no thermal and visible folders. Drop --guide-scale.")
+    if guide_scale != 1 or units != ThermalUnit():
+        raise InputError(
+            f"{source}: has no thermal and visible folders. "
+            "Drop --guide-scale, --unit and --kelvin-per-count."
+        )
     with progress_bar() as bar:
         result = import_cubes(source, output, settings, overwrite=overwrite, progress=bar)
     if result.skipped:
-        note(f"Pictures that are in no cube are left out: {_some(p.name for p in result.skipped)}.")
-    _show(output, as_json, **asdict(result))
+        note(f"Pictures that are in no cube are left out: {some(p.name for p in result.skipped)}.")
+    show(output, as_json, **asdict(result))
 
 
 def _import_pairs(
-    source: Path, output: Path, scene: str | None, guide_scale: int, overwrite: bool, as_json: bool
+    source: "Path | CameraFolders",
+    output: Path,
+    scene: str | None,
+    guide_scale: int,
+    unit: "ThermalUnit",
+    overwrite: bool,
+    as_json: bool,
 ) -> None:
     from mmsr.data.import_pairs import import_pairs
 
     with progress_bar() as bar:
         result = import_pairs(
-            source, output, scene=scene, guide_scale=guide_scale, overwrite=overwrite, progress=bar
+            source,
+            output,
+            scene=scene,
+            guide_scale=guide_scale,
+            unit=unit,
+            overwrite=overwrite,
+            progress=bar,
         )
     for path in result.unpaired:
         note(f"{path}: has no partner, and is left out.")
-    _show(output, as_json, **asdict(result))
-
-
-@data.command()
-@click.argument("file", type=PATH)
-@json_option
-def info(file: Path, as_json: bool) -> None:
-    """Count a dataset's pairs or cubes, scenes, splits and sizes.
-
-    \b
-    Examples:
-      mmsr data info pairs.h5
-      mmsr data info pairs.h5 --json
-    """
-    _show(file, as_json)
+    for message in result.refused:
+        note(message)
+    show(output, as_json, **asdict(result))
+    if result.refused:
+        note(f"{len(result.refused)} file(s) cannot be decoded, and are left out.")
+        raise click.exceptions.Exit(2)
 
 
 @data.command()
@@ -175,10 +205,10 @@ def merge(
         )
     if result.joined_scenes:
         note(
-            f"Scenes of one name are joined: {_some(result.joined_scenes)}. "
+            f"Scenes of one name are joined: {some(result.joined_scenes)}. "
             "If they are different places, pass --separate-scenes."
         )
-    _show(output, as_json, **asdict(result))
+    show(output, as_json, **asdict(result))
 
 
 @data.command(context_settings={"show_default": True})
@@ -202,8 +232,8 @@ def split(
 ) -> None:
     """Divide a dataset into train, val and test, by scene.
 
-    Splits that are set are kept, and a missing one is taken out of train. A lone scene is cut into
-    blocks of time, with gaps between them.
+    Scenes with near-duplicate pictures stay together. Splits that are set are kept, and a missing
+    one is taken out of train. A lone scene is cut into blocks of time, with gaps between them.
 
     \b
     Examples:
@@ -223,106 +253,8 @@ def split(
             overwrite=overwrite,
             progress=bar,
         )
-    _show(output, as_json, written=written)
+    show(output, as_json, written=written)
 
 
-@data.command()
-@click.option("--table", required=True, metavar="NAME|FILE", help="The table to export for.")
-@click.option("--inputs", is_flag=True, help="Write the table's low-resolution test inputs.")
-@data_option
-@click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="The folder.")
-@overwrite_option
-@json_option
-def export(
-    table: str, inputs: bool, data: tuple[Path, ...], output: Path, overwrite: bool, as_json: bool
-) -> None:
-    """Write a table's test inputs for another program.
-
-    DIR gets low/NAME.tif (float32), guide/NAME.png and inputs.json, and never the truth. `mmsr
-    score` takes the outputs.
-
-    \b
-    Examples:
-      mmsr data export --table 1 --inputs --data pairs.h5 -o inputs
-    """
-    if not inputs:
-        raise click.UsageError("Say what to export: --inputs writes the table's test inputs.")
-    from mmsr.bench.exchange import export_inputs
-
-    with progress_bar() as bar:
-        result = export_inputs(table, data, output, overwrite=overwrite, progress=bar)
-    if not result.written:
-        note(f"{output}: is up to date.")
-    if as_json:
-        print_json(asdict(result))
-        return
-    kind = "simulated test" if result.simulated else "test"
-    click.echo(
-        f"{output}: {result.pictures} {kind} input(s). Enlarge each in low/ ×{result.scale}, "
-        "keep its stem and units, and give the folder of outputs to `mmsr score`."
-    )
-
-
-def _show(path: Path, as_json: bool, **outcome: object) -> None:
-    from mmsr.data.cube_summary import CubeSummary, summarise_cubes
-    from mmsr.data.cubes import FORMAT, dataset_format
-    from mmsr.data.summary import summarise
-
-    summary = summarise_cubes(path) if dataset_format(path) == FORMAT else summarise(path)
-    if outcome.get("written") is False:
-        note(f"{path}: is up to date.")
-    if as_json:
-        print_json(asdict(summary) | outcome)
-        return
-    rows = _cube_rows(summary) if isinstance(summary, CubeSummary) else _pair_rows(summary)
-    click.echo(f"{path} ({summary.size_mb} MB)")
-    for label, value in rows.items():
-        if value != "":
-            click.echo(f"  {label:<19}{value}")
-
-
-def _split_rows(summary: "Summary | CubeSummary") -> dict[str, object]:
-    return {
-        "Scenes": summary.scenes,
-        "Splits": _counts(summary.splits) if summary.split_method else "not set",
-        "Split method": summary.split_method,
-        "In several splits": _some(summary.shared_scenes),
-    }
-
-
-def _pair_rows(summary: "Summary") -> dict[str, object]:
-    return {
-        "Pairs": summary.pairs,
-        **_split_rows(summary),
-        "Thermal sizes": _counts(summary.sizes),
-        "Thermal types": _counts(summary.types),
-        "In kelvin": summary.calibrated or "none",
-        "Simulated": summary.simulated or "",
-    }
-
-
-def _cube_rows(summary: "CubeSummary") -> dict[str, object]:
-    return {
-        "Known as": summary.known_as,
-        "Cubes": summary.cubes,
-        **_split_rows(summary),
-        "Unlabelled": summary.unlabelled or "",
-        "Low resolution": summary.low_resolution or "",
-        "Sizes": _counts(summary.sizes),
-        "Halved": summary.halved or "",
-        "Bands": _counts(summary.bands),
-        "Types": _counts(summary.types),
-        "Full scale": _counts(summary.full_scales),
-        "With masks": summary.masked or "",
-        "Simulated": summary.simulated or "",
-    }
-
-
-def _counts(counts: Mapping[str, int]) -> str:
-    return _some(f"{name} ({count})" for name, count in counts.items())
-
-
-def _some(names: Iterable[str], limit: int = 4) -> str:
-    listed = list(names)
-    more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
-    return ", ".join(listed[:limit]) + more
+data.add_command(info)
+data.add_command(export)
