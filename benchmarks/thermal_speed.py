@@ -15,6 +15,7 @@ import torch
 from mmsr.models.drln import Drln
 from mmsr.models.flmfrn import FlMfrn
 from mmsr.models.inference import tuned
+from mmsr.models.mmsr_thermal import MmsrThermal
 from mmsr.models.rcan import Rcan
 from mmsr.models.san import San
 from mmsr.train.hardware import choose_device, describe
@@ -45,6 +46,7 @@ def main(repeats=9, device="auto"):
     networks = {"fl-mfrn, tuned": tuned(plain), "fl-mfrn, plain": plain}
     plain.upsampler.forward = plain.upsampler.layer_by_layer
     networks |= {kind.__name__.lower(): tuned(kind().to(device)) for kind in (San, Drln, Rcan)}
+    networks["mmsr-thermal"] = tuned(MmsrThermal(8).to(device))
 
     times = {name: [] for name in networks}
     for _ in range(1 + int(repeats)):
@@ -57,6 +59,11 @@ def main(repeats=9, device="auto"):
         print(
             f"{name:15} {median:8.1f} ms ({min(warm):.1f} to {max(warm):.1f})".ljust(48),
             f"{median / base:5.1f} × tuned   {REFERENCES.get(name, '')}",
+        )
+    ours = statistics.median(times["mmsr-thermal"][1:])
+    for name in ("fl-mfrn, plain", "rcan"):
+        print(
+            f"mmsr-thermal is {statistics.median(times[name][1:]) / ours:.1f} times as fast as {name}"
         )
     difference = networks["fl-mfrn, tuned"](low, guide) - plain(low, guide)
     print(f"largest difference between tuned and plain: {difference.abs().max():.1e}")

@@ -10,3 +10,5 @@ rows:
   - {method: drln, paper: {psnr: 32.92, ssim: 0.856, time_ms: 725, size_mb: 139.1}}
   - {method: rcan, paper: {psnr: 32.89, ssim: 0.8533, time_ms: 890, size_mb: 63.2}}
   - {method: fl-mfrn, paper: {psnr: 33.33, ssim: 0.8599, time_ms: 32, size_mb: 6.5}}
+  - {method: mmsr-thermal, against: fl-mfrn}
+  - {method: mmsr-thermal-shipped}

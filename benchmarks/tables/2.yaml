@@ -47,3 +47,5 @@ rows:
       cave: {rmse: 0.0114, mpsnr: 42.7645, ergas: 3.3346}
       harvard: {rmse: 0.0132, mpsnr: 40.9317, ergas: 3.0128}
       ntire: {rmse: 0.0150, mpsnr: 38.9642, ergas: 2.065}
+  - {method: mmsr-spectral, against: sspsr}
+  - {method: mmsr-spectral-shipped}

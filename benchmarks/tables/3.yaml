@@ -47,3 +47,5 @@ rows:
       cave: {rmse: 0.0206, mpsnr: 37.3532, ergas: 6.0027}
       harvard: {rmse: 0.0201, mpsnr: 37.3546, ergas: 4.5448}
       ntire: {rmse: 0.0263, mpsnr: 33.4557, ergas: 3.8437}
+  - {method: mmsr-spectral, against: sspsr}
+  - {method: mmsr-spectral-shipped}

@@ -30,3 +30,5 @@ rows:
     paper_on:
       cave: {rmse: 0.0105, mpsnr: 43.3242, ergas: 3.1182}
       harvard: {rmse: 0.0128, mpsnr: 41.0589, ergas: 2.9649}
+  - {method: mmsr-spectral, against: sspsr}
+  - {method: mmsr-spectral-shipped}

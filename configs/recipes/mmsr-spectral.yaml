@@ -22,7 +22,7 @@ profiles:
     validations: 10
   wide: # From the ×4 weights to the shipped ×8 ones.
     <<: *quick
-    budget: {steps: 3000}
+    budget: {steps: 2000}
     patch: 160
     learning_rate: 0.0012
     rgb_batches: 1

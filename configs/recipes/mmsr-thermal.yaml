@@ -20,7 +20,7 @@ profiles:
     validations: 10
   sensor: # From the ×8 weights to the shipped ×4 ones, which mostly meet real small sensors.
     <<: *quick
-    budget: {steps: 6000}
+    budget: {steps: 5000}
     patch: 96
     learning_rate: 0.001
     sensor_share: 0.5

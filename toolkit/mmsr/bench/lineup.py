@@ -9,6 +9,7 @@ from mmsr.bench.benchmark import Benchmark, Remark
 from mmsr.bench.table import TableFile, TableRow
 from mmsr.errors import InputError
 from mmsr.models.registry import count_parameters
+from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.train.loop import WEIGHTS
 from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
@@ -111,7 +112,9 @@ def _chosen_row(table: TableFile, text: str) -> TableRow:
 
 
 def _method(source: str, table: TableFile, profile: str) -> Method:
-    path = Path(source)
+    model = source.lower().removesuffix("-shipped")
+    shipped = model != source.lower()
+    path = shipped_weights(model, table.scale) if shipped else Path(source)
     if path.suffix != ".safetensors":
         recipe = load_recipe(source)
         origin = (Remark(f"{recipe.name} is {recipe.note}."),) if recipe.note else ()
@@ -123,6 +126,7 @@ def _method(source: str, table: TableFile, profile: str) -> Method:
             "Give weights for that scale, or another table."
         )
     name = f"{path.resolve().parent.name}/{path.stem}" if path.name == WEIGHTS else path.name
+    name = source.lower() if shipped else name
     recipe = Recipe(name=name, architecture=card.architecture, arguments=card.arguments)
     return Method(recipe, weights=path, card=card, parameters=count_parameters(network))
 

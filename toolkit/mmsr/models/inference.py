@@ -8,7 +8,12 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from mmsr.models.flmfrn import FlMfrn
+from mmsr.models.gdrrn import Gdrrn
+from mmsr.models.hsisr import Hsisr
+from mmsr.models.mmsr_spectral import MmsrSpectral
+from mmsr.models.mmsr_thermal import MmsrThermal
 from mmsr.models.single_image import SingleImageNetwork
+from mmsr.models.sspsr import Sspsr
 from mmsr.models.upsampler import FoldedUpsampler, Upsampler
 
 
@@ -16,8 +21,8 @@ from mmsr.models.upsampler import FoldedUpsampler, Upsampler
 def tuned(network: nn.Module) -> nn.Module:
     """A copy for inference alone. Count parameters and save weights from the original.
 
-    FL-MFRN's batch normalisation and upsampler are folded into convolutions. Built-in networks
-    become channels-last; others keep their layout, on which their code may depend.
+    FL-MFRN's batch normalisation and upsampler are folded into convolutions. Built-in 2-D
+    networks become channels-last; others keep their layout, on which their code may depend.
     """
     network = copy.deepcopy(network).eval()
     if isinstance(network, FlMfrn):
@@ -25,7 +30,9 @@ def tuned(network: nn.Module) -> nn.Module:
             _fold_batch_norms(layers)
         if isinstance(network.upsampler, Upsampler):
             network.add_module("upsampler", FoldedUpsampler(network.upsampler))
-    if isinstance(network, FlMfrn | SingleImageNetwork):
+    if isinstance(
+        network, FlMfrn | SingleImageNetwork | MmsrThermal | MmsrSpectral | Hsisr | Sspsr | Gdrrn
+    ):
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.requires_grad_(False)
 
