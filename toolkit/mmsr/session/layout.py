@@ -67,7 +67,14 @@ def capture_times(files: Sequence[Path]) -> np.ndarray:
                 f"{file}: its name holds no capture time. Name frames like "
                 "1700000000.033333.png, or pass --stills for independent shots."
             )
-        numbers.append(re.sub("[_,-]", ".", match[1]))
+        numbers.append(match[1])
+    # ROS users write seconds and nanoseconds as two whole numbers, often without leading zeros.
+    parts = [re.split("[_-]", number) for number in numbers]
+    width = max((len(own[1]) for own in parts if len(own) > 1), default=0)
+    numbers = [
+        f"{own[0]}.{own[1].zfill(width)}" if len(own) > 1 else own[0].replace(",", ".")
+        for own in parts
+    ]
     times = np.array(numbers, np.float64)
     order = np.argsort(times, kind="stable")
     steps = np.diff(times[order])
