@@ -78,3 +78,14 @@ def test_too_few_views_are_refused(copy_of, simulation):
 def test_two_cameras_need_the_pitch(copy_of):
     with pytest.raises(InputError, match="needs the board's pitch"):
         calibrate_rig(copy_of("visible", "thermal"), Board.parse("chess:8x6"))
+
+
+def test_many_mismatched_shots_are_refused(copy_of, simulation):
+    folder = copy_of("visible", "thermal")
+    files = sorted((folder / "thermal").iterdir())[:3]
+    contents = [file.read_bytes() for file in files]
+    for file, content in zip(files[1:] + files[:1], contents, strict=True):
+        file.write_bytes(content)
+    with pytest.raises(InputError, match="do not show the same board poses"):
+        calibrate_rig(folder, simulation.board)
+    assert not (folder / "rig.yaml").exists()

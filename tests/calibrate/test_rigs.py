@@ -56,3 +56,20 @@ def test_refining_recovers_a_wrong_depth_pose(copy_of, simulation):
 def test_refining_needs_a_depth_camera(copy_of, simulation):
     with pytest.raises(InputError, match=r"--refine-depth needs a rig\.yaml"):
         calibrate_rig(copy_of("thermal", "depth"), simulation.board, refine_depth=True)
+
+
+def test_a_reference_that_is_tied_to_nothing_gives_way(copy_of, simulation):
+    folder = copy_of("visible", "thermal")
+    Rig(reference="depth", cameras={"depth": simulation.rig.cameras["depth"]}).save(
+        folder / "rig.yaml"
+    )
+    result = calibrate_rig(folder, simulation.board)
+    assert (pose_error(Rig.load(result.rig), simulation.rig, "thermal") < [3, 0.5]).all()
+    assert "depth: its place against visible is not known" in result.advice[-1]
+
+
+def test_a_new_lens_in_an_earlier_place_is_pointed_out(copy_of, simulation):
+    folder = copy_of("thermal")
+    simulation.rig.save(folder / "rig.yaml")
+    result = calibrate_rig(folder, simulation.board)
+    assert "thermal: its place against depth and visible is the earlier one" in result.advice[-1]

@@ -31,6 +31,24 @@ def camera_places(joint: JointFit, earlier: Rig | None) -> dict[str, np.ndarray]
     return places
 
 
+def untied_advice(
+    joint: JointFit, earlier: Rig | None, places: Mapping[str, np.ndarray]
+) -> list[str]:
+    """What the views leave open about where the cameras sit."""
+    if len(joint.names) == 1 and (others := sorted(places.keys() - joint.names)):
+        return [
+            f"{joint.names[0]}: its place against {' and '.join(others)} is the earlier one, which "
+            "suits the earlier lens. Calibrate the cameras together before aligning."
+        ]
+    unplaced = sorted(earlier.cameras.keys() - places.keys()) if earlier else []
+    folders = {"depth": "depth-ir"}
+    return [
+        f"{name}: its place against {joint.names[0]} is not known. Add its views of the same "
+        f"shots as {folders.get(name, name)}/."
+        for name in unplaced
+    ]
+
+
 def refine_depth_place(
     earlier: Rig | None,
     files: Mapping[str, Path],
@@ -41,7 +59,8 @@ def refine_depth_place(
     folder: Path,
 ) -> str:
     """Fit `places["depth"]` to the boards in each shot's depth picture, and say what it changed."""
-    if earlier is None or "depth" not in places or not earlier.cameras["depth"].metres_per_count:
+    sensor = earlier.cameras.get("depth") if earlier else None
+    if not (earlier and sensor and sensor.metres_per_count and "depth" in places):
         raise InputError(
             f"{folder}: --refine-depth needs a rig.yaml here with the depth camera's lens, unit "
             "and place, as `mmsr capture` writes it."
@@ -80,7 +99,8 @@ def assemble_rig(
     earlier: Rig | None,
     result: CalibrationResult,
 ) -> Rig:
-    """Units and clocks carry over from the earlier file, and so does its reference camera."""
+    """Units and clocks carry over from the earlier file. So does its reference camera, unless
+    nothing ties that to the cameras that the board has placed."""
     sensors = dict(earlier.cameras) if earlier else {}
     for name, member in zip(joint.names, joint.bundle.members, strict=True):
         kept = sensors[name].model_dump(include=RECORDING_KEYS) if name in sensors else {}
@@ -88,6 +108,8 @@ def assemble_rig(
             member.camera, uncertainty=result.cameras[name].uncertainty, **kept
         )
     reference = earlier.reference if earlier else joint.names[0]
+    if reference not in places and len(joint.names) > 1:
+        reference = joint.names[0]
     for name in places.keys() - {reference} if reference in places else ():
         matrix = (places[name] @ invert(places[reference])).round(9)
         sensors[name] = Sensor(**sensors[name].model_dump() | {"from_reference": matrix.tolist()})

@@ -7,12 +7,14 @@ import numpy as np
 
 from mmsr.calibrate.bundle import Bundle, Member, fit, rms_px
 from mmsr.calibrate.intrinsics import posed
-from mmsr.calibrate.single import CameraFit
+from mmsr.calibrate.single import MAX_FOCAL_SIGMA, CameraFit
 from mmsr.errors import InputError
 from mmsr.rig.board import Board
 from mmsr.rig.pose import invert, view_change
 
 LEAST_SHARED = 3
+_MAX_MISS = 0.02
+"""A camera's RMS in the joint fit, as a share of its picture, beyond which there is no one rig."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,30 @@ def fit_jointly(fits: Mapping[str, CameraFit], board: Board) -> JointFit:
     views = [(name, shot) for name, own in fits.items() for shot in own.shots]
     limit = max(4 * np.median(errors[shared]), 1.5)
     strays = {shot for (_, shot), off in zip(views, shared & (errors > limit), strict=True) if off}
-    if not strays:
-        return joint
-    moved = {name: sorted(strays & set(own.shots)) for name, own in fits.items()}
-    return JointFit(list(fits), fit(_join(fits, board, moved)), moved)
+    if strays:
+        moved = {name: sorted(strays & set(own.shots)) for name, own in fits.items()}
+        joint = JointFit(list(fits), fit(_join(fits, board, moved)), moved)
+    _check_one_rig(joint, fits)
+    return joint
+
+
+def _check_one_rig(joint: JointFit, fits: Mapping[str, CameraFit]) -> None:
+    """Many mismatched shots do not stand out from the rest; they bend the lenses instead."""
+    ends = np.cumsum([len(own.shots) for own in fits.values()])
+    residuals = np.split(joint.bundle.residuals(), ends[:-1])
+    members = list(zip(fits.values(), joint.bundle.members, residuals, strict=True))
+    for own, member, misses in reversed(members):
+        change = abs(member.camera.fx / own.bundle.members[0].camera.fx - 1)
+        if change > 3 * MAX_FOCAL_SIGMA or rms_px(misses) > _MAX_MISS * max(member.camera.size):
+            raise _mismatch(own)
+
+
+def _mismatch(own: CameraFit) -> InputError:
+    return InputError(
+        f"{next(iter(own.files.values())).parent}: its views and the other camera's do not show "
+        "the same board poses. Check that files of one name are one shot, that the board rested, "
+        "and that neither camera mirrors its picture."
+    )
 
 
 def _join(fits: Mapping[str, CameraFit], board: Board, moved: dict[str, list[str]]) -> Bundle:
@@ -99,8 +121,5 @@ def _settle_order(
     typical = np.median(misses.min(axis=1), axis=1)
     best = typical.argmin()
     if typical[best] > 0.35:
-        raise InputError(
-            f"{folder}: its views and the other camera's do not show the same board poses. Check "
-            "that files of one name are one shot, and that neither camera mirrors its picture."
-        )
+        raise _mismatch(own)
     return candidates[best], orders[misses[best].argmin(axis=0), np.arange(len(views))]

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from mmsr.atomic import back_up, refuse_existing
-from mmsr.calibrate.assembly import assemble_rig, camera_places, refine_depth_place
+from mmsr.calibrate.assembly import assemble_rig, camera_places, refine_depth_place, untied_advice
 from mmsr.calibrate.joint import fit_jointly
 from mmsr.calibrate.page import write_report
 from mmsr.calibrate.result import CalibrationResult, summarise
@@ -76,6 +76,7 @@ def calibrate_rig(
         joint = fit_jointly(fits, board)
         result = summarise(digest, board, fits, joint)
     places = camera_places(joint, earlier)
+    result.advice += untied_advice(joint, earlier, places)
     if refine_depth:
         depth = files.get("depth", {})
         result.notes.append(refine_depth_place(earlier, depth, board, fits, joint, places, folder))
