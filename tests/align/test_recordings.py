@@ -21,7 +21,9 @@ ICP_ALONE = {"coarse_shift": False, "thermal_term": False, "visible_term": False
 def run(recorded, tmp_path):
     def align(simulation, **settings):
         output = tmp_path / "out"
-        return align_session(recorded(simulation), output, AlignSettings(**settings), overwrite=True)
+        return align_session(
+            recorded(simulation), output, AlignSettings(**settings), overwrite=True
+        )
 
     return align
 
@@ -84,7 +86,9 @@ def test_a_slow_small_striped_thermal_camera_gets_a_detailed_guide(run):
 
 
 def test_jitter_drops_a_stall_blur_and_lost_tracking(run):
-    faults = Faults(jitter_s=0.003, dropped=0.1, stall=(0.4, 0.8), blind=(1.3, 1.9), exposure_s=0.01)
+    faults = Faults(
+        jitter_s=0.003, dropped=0.1, stall=(0.4, 0.8), blind=(1.3, 1.9), exposure_s=0.01
+    )
     simulation = Simulation(5, 3, scale=0.25, faults=faults)
     result = run(simulation, every=2)
     taken = np.array([taken_at(simulation, "thermal", p.thermal_file) for p in pairs_of(result)])

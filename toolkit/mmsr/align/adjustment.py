@@ -18,18 +18,26 @@ from mmsr.rig.pose import adjoint, invert, pose_from_twist, twist_from_pose
 _ACCELERATION = np.array([3.0] * 3 + [10.0] * 3)
 """What a hand does, in m/s² and rad/s². It settles only what no link measures."""
 _OUTLIER = 20.0
+_CONFLICT = 15.0
+"""The median misfit, in deviations, of links that show another motion altogether."""
 
 
 @dataclass(frozen=True)
 class Adjustment:
-    """The fitted timeline, its robust cost, and the Cholesky `root` of its poses' information."""
+    """The fitted timeline, its robust cost, and the Cholesky `root` of its poses' information.
+
+    `conflicts` names the picture streams whose own motion is not the trajectory's.
+    """
 
     timeline: Timeline
     cost: float
     root: np.ndarray
+    conflicts: list[str]
 
     def sigma_rad(self, thermal: int, visible: int, distance_m: float) -> float:
         """How uncertain the view of a thermal frame is against that of a visible frame."""
+        if self.conflicts:
+            return np.inf
         timeline = self.timeline
         times_s = np.array([timeline.time("thermal", thermal), timeline.time("visible", visible)])
         change = np.kron(np.diff(_knot_weights(timeline, times_s).toarray(), axis=0), np.eye(6))
@@ -110,7 +118,13 @@ def adjust(timeline: Timeline, links: Sequence[Link], priors: dict[str, Clock]) 
             break
     sigmas = np.linalg.norm(np.linalg.inv(root[size:, size:]), axis=1).tolist()
     clocks = {n: Clock(c.offset_s, s) for (n, c), s in zip(clocks.items(), sigmas, strict=True)}
-    return Adjustment(replace(timeline, clocks=clocks), cost, root[:size, :size])
+    conflicts = [
+        group.stream
+        for group in groups
+        if group.stream in clocks
+        and np.median(np.linalg.norm(group.residuals(timeline), axis=1)) > _CONFLICT
+    ]
+    return Adjustment(replace(timeline, clocks=clocks), cost, root[:size, :size], conflicts)
 
 
 def _scan_clock(timeline: Timeline, links: _Links, prior: Clock) -> Timeline:

@@ -4,13 +4,13 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from mmsr.align.outcome import Previews, SegmentOutcome
 from mmsr.align.pairing import Made
 from mmsr.atomic import write_text
 from mmsr.data.pairs import PairsFile, write_pairs
-from mmsr.errors import OutputError
+from mmsr.errors import InputError, OutputError
 
 Work = Callable[[list[SegmentOutcome], Callable[[Made], None]], SegmentOutcome]
 
@@ -24,6 +24,8 @@ class _Saved(BaseModel):
 class Checkpoint:
     """The hidden folder of one unfinished job. A segment counts once its JSON file is there.
 
+    `begun` says that an earlier run started this job. If what it saved is damaged, all is redone.
+
     Raises:
         OutputError: the folder holds another job, which may not be replaced.
     """
@@ -31,16 +33,24 @@ class Checkpoint:
     def __init__(self, output: Path, fingerprint: str, overwrite: bool) -> None:
         self._folder, self._fingerprint = output / ".segments", fingerprint
         self.segments: list[SegmentOutcome] = []
-        for saved in self._saved():
-            if saved.fingerprint == fingerprint:
-                self.segments.append(saved.outcome)
-            elif overwrite:
-                self.remove()
-            else:
-                raise OutputError(
-                    f"{output}: holds an unfinished run with other inputs or settings. "
-                    "Choose another folder, or pass --overwrite."
-                )
+        self.begun = self._file(0, ".json").is_file()
+        try:
+            for saved in self._saved():
+                if saved.fingerprint == fingerprint:
+                    self.segments.append(saved.outcome)
+                elif overwrite:
+                    self.begun = False
+                    self.remove()
+                else:
+                    raise OutputError(
+                        f"{output}: holds an unfinished run with other inputs or settings. "
+                        "Choose another folder, or pass --overwrite."
+                    )
+            for file in self.files():
+                file.infos()
+        except (ValidationError, InputError):
+            self.segments.clear()
+            self.remove()
 
     def add(self, work: Work) -> None:
         """Run the work of the next segment, and save all that it makes."""

@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from mmsr.align.outcome import EXPLANATIONS, FrameOutcome
+from mmsr.align.outcome import EXPLANATIONS, REMEDIES, FrameOutcome, SegmentOutcome
 from mmsr.rig import Camera
 
 
@@ -23,9 +23,27 @@ class Verdict:
 
 
 def judge(
-    outcomes: Sequence[FrameOutcome], camera: Camera, limit_px: float, approximate: bool
+    segments: Sequence[SegmentOutcome], camera: Camera, limit_px: float, approximate: bool
 ) -> Verdict:
     """Weigh all the frames of a recording. `approximate` pairs were made by one homography."""
+    frames = [frame for segment in segments for frame in segment.frames]
+    verdict = _judge_frames(frames, camera, limit_px, approximate)
+    rendered = [own for own in segments if any(f.valid_share is not None for f in own.frames)]
+    conflicts = Counter(name for segment in rendered for name in segment.conflicts)
+    for name, count in conflicts.most_common(1):
+        if verdict.grade != "good" and 2 * count > len(rendered):
+            return replace(
+                verdict,
+                cause=f"The {name} pictures move otherwise than the depth camera. Check that they "
+                "are not mirrored or turned, and that their clock is within 0.3 s of the depth "
+                f"camera's, or set cameras.{name}.time_offset_s in rig.yaml.",
+            )
+    return verdict
+
+
+def _judge_frames(
+    outcomes: Sequence[FrameOutcome], camera: Camera, limit_px: float, approximate: bool
+) -> Verdict:
     errors = [outcome.error_px for outcome in outcomes if outcome.error_px is not None]
     error = float(np.median(errors)) if errors else None
     reasons = Counter(outcome.dropped for outcome in outcomes if outcome.dropped)
@@ -37,7 +55,10 @@ def judge(
         cause = _likely_cause(outcomes, camera)
         return Verdict("bad" if error > limit_px else "doubtful", summary, cause, error)
     if not kept:
-        cause = f"Mostly, {EXPLANATIONS[reasons.most_common(1)[0][0]]}." if reasons else ""
+        cause = "".join(
+            f"Mostly, {EXPLANATIONS[reason]}. {REMEDIES.get(reason, '')}".strip()
+            for reason, _ in reasons.most_common(1)
+        )
         return Verdict("bad", "No frame gave a pair.", cause, error)
     if approximate:
         return Verdict(
@@ -51,7 +72,8 @@ def judge(
         return Verdict(
             "doubtful",
             "The pairs could not be checked.",
-            "The two pictures share too few edges. Include things that are both warm and visible.",
+            "The two pictures share too few edges. Include things that are both warm and visible. "
+            "If there are some, the calibration or the depth unit is far off: see the report.",
             error,
         )
     return Verdict(

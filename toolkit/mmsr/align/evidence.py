@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from mmsr.align.missing import filled
 from mmsr.data.edges import edge_directions
 
 _WIDTH = 360
@@ -41,7 +42,7 @@ def weigh_evidence(thermal: np.ndarray, colour: np.ndarray, seen: np.ndarray) ->
     heat, grey, covered = (
         cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         for picture in (
-            np.nan_to_num(thermal.astype(np.float32)),
+            filled(thermal),
             cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY),
             seen.view(np.uint8) * np.uint8(255),
         )

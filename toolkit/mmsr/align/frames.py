@@ -3,13 +3,14 @@
 import math
 import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import cv2
 import numpy as np
 
 from mmsr.align.depth import invert_depth, oriented_points, shrink
+from mmsr.align.missing import filled
 from mmsr.pictures import DamagedPictureError
 from mmsr.rig import Camera
 from mmsr.session import Session
@@ -45,6 +46,7 @@ def reduce_depth(depth_m: np.ndarray, camera: Camera) -> DepthFrame | None:
     factor = math.ceil(camera.size[0] / WORKING_WIDTH)
     inverse = shrink(invert_depth(depth_m), factor)
     coarse, coarse_camera = shrink(inverse, 2), camera.scaled(0.5 / factor)
+    coarse[np.isnan(coarse_camera.rays()[..., 0])] = 0  # a wide lens's corners may have no ray
     points = oriented_points(coarse, coarse_camera.rays())
     depths = points[::2, ::2, 2]
     if np.count_nonzero(depths) < 0.02 * depths.size:
@@ -84,9 +86,12 @@ class Frames:
         self._cameras = {name: session.rig.camera(name) for name in session.streams}
         self._pyramids = {name: pyramid_cameras(camera) for name, camera in self._cameras.items()}
 
-    def hold(self, start_s: float, end_s: float) -> None:
-        """Start decoding the frames between two times, and forget the earlier ones."""
-        streams = self.session.streams
+    def hold(self, start_s: float, end_s: float, clock: str = "depth") -> None:
+        """Start decoding the frames between two times of one stream, and forget earlier ones."""
+        streams = {
+            name: replace(own, times_s=own.times_s + self.session.offset_s(name, clock))
+            for name, own in self.session.streams.items()
+        }
         self._held = {
             (name, i): frame
             for (name, i), frame in self._held.items()
@@ -143,8 +148,7 @@ class Frames:
                 grey = cv2.cvtColor(self.session.visible(index), cv2.COLOR_RGB2GRAY)
                 return reduce_picture(grey, self._pyramids[stream], 0)
             values = self.session.thermal(index).values
-            finite = np.nan_to_num(values.astype(np.float32), copy=False)
-            return reduce_picture(finite, self._pyramids[stream], zlib.crc32(values.data))
+            return reduce_picture(filled(values), self._pyramids[stream], zlib.crc32(values.data))
         except DamagedPictureError:
             file = self.session.streams[stream].files[index]
             self.damaged.add(f"{file.parent.name}/{file.name}")

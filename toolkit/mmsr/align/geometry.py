@@ -44,14 +44,19 @@ def surface_camera(camera: Camera) -> Camera:
 
 
 def merge_depth(
-    measured: Measured, camera: Camera, depth_from_camera: np.ndarray, fused: np.ndarray | None
+    measured: Measured,
+    camera: Camera,
+    scale: int,
+    depth_from_camera: np.ndarray,
+    fused: np.ndarray | None,
 ) -> np.ndarray:
-    """H×W inverse depth for `camera`. `fused` is the surface on its `surface_camera` grid."""
-    live = measured.seen_from(camera, depth_from_camera)
+    """Inverse depth for `camera.scaled(scale)`. `fused` is the surface on the grid of
+    `surface_camera(camera)`."""
+    live = measured.seen_from(camera.scaled(scale), depth_from_camera)
     if fused is None:
         return live
     coarse = surface_camera(camera)
-    factor = round(camera.fx / coarse.fx)
+    factor = scale * round(camera.fx / coarse.fx)
     smooth = cv2.dilate(fused, _BOX) - cv2.erode(fused, _BOX) < 0.01 + 0.08 * fused
     # Where the frame saw straight through the surface, the surface is out of date or too thick.
     places = reproject(fused, coarse, measured.camera, depth_from_camera)

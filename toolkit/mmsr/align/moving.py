@@ -32,7 +32,11 @@ def moving_mask(
         return seeds
     _, labels, stats, _ = cv2.connectedComponentsWithStats(seeds)
     large = stats[:, cv2.CC_STAT_AREA] > 0.001 * seeds.size
-    body = _spread(frame.inverse, np.take(large, labels.astype(np.intp)) & (labels > 0), _BODY_M * frame.camera.fx)
+    body = _spread(
+        frame.inverse,
+        np.take(large, labels.astype(np.intp)) & (labels > 0),
+        _BODY_M * frame.camera.fx,
+    )
     # The margin covers the way that the thing goes between two cameras' exposures.
     return cv2.dilate(body.view(np.uint8), box, iterations=2)
 

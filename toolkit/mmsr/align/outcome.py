@@ -28,6 +28,13 @@ EXPLANATIONS: dict[Reason, str] = {
     "uncertain": "neither the tracking nor the edges pin the pose down",
     "misaligned": "the edges of the guide and of the thermal picture do not meet",
 }
+REMEDIES: dict[Reason, str] = {
+    "frozen": "Check that the thermal camera sends new pictures.",
+    "untracked": "Tracking needs three or more depth frames in a row, of a scene in the depth "
+    "camera's range. For independent shots, pass --stills.",
+    "no partner": "Check that the files' names match, or are times on one clock.",
+    "no depth": "Check the depth pictures, and metres_per_count and the lenses in rig.yaml.",
+}
 
 
 class FrameOutcome(BaseModel):
@@ -64,6 +71,7 @@ class SegmentOutcome(BaseModel):
         trajectory: the lines that it adds to `trajectory.txt`.
         keys: the depth frames that were fused, each with its 16 numbers of world from camera.
         views: the thermal poses of its pairs, 16 numbers each.
+        conflicts: the picture streams that move otherwise than the depth camera.
         level_jumps: the time of each jump in the thermal level, and its size in kelvin.
     """
 
@@ -76,5 +84,6 @@ class SegmentOutcome(BaseModel):
     trajectory: list[str] = []
     keys: dict[int, list[float]] = {}
     views: list[list[float]] = []
+    conflicts: list[str] = []
     level_jumps: list[tuple[float, float]] = []
     damaged: list[str] = []

@@ -110,12 +110,12 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
     if outcome.dropped:
         return Made(outcome, None, previews)
 
-    kelvin_per_count = None if thermal.tinted else session.rig.cameras["thermal"].kelvin_per_count
+    unit = thermal.kelvin_per_count or session.rig.cameras["thermal"].kelvin_per_count
     attributes = {
         "visible_file": session.streams["visible"].files[shot.visible].name,
         "visible_from_thermal": shot.visible_from_thermal,
         "error_px": math.nan if outcome.error_px is None else outcome.error_px,
-        "kelvin_per_count": kelvin_per_count,
+        "kelvin_per_count": None if thermal.tinted else unit,
         "approximate": None if shot.depths else True,
         "plane_distance_m": None if shot.depths else shot.distance_m,
         "simulated": session.rig.simulated or None,
@@ -147,7 +147,9 @@ def _render_shot(
         index: Measured.of(session.depth_m(index), session.rig.camera("depth"))
         for index in {own.index, other.index}
     }
-    inverse = merge_depth(measured[own.index], thermal, own.depth_from_camera, shot.fused)
+    inverse = merge_depth(
+        measured[own.index], session.rig.camera("thermal"), scale, own.depth_from_camera, shot.fused
+    )
     grid = occlusion_camera(visible, thermal)
     blockers = measured[other.index].seen_from(grid, other.depth_from_camera)
     rendering = render(picture, visible, thermal, shot.visible_from_thermal, inverse, blockers)
@@ -171,7 +173,7 @@ def _previews(
     small = full.scaled(1 / math.ceil(full.size[0] / _PREVIEW_WIDTH))
     mount = rig.transform("visible", "thermal")
     own_moment = session.streams["visible"].nearest(
-        session.streams["thermal"].times_s[shot.thermal]
+        session.streams["thermal"].times_s[shot.thermal] + session.offset_s("thermal", "visible")
     )
     if own_moment != shot.visible:
         try:

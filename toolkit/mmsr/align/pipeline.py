@@ -30,6 +30,7 @@ from mmsr.session import Session, open_session
 
 MAX_GUIDE_PIXELS = 25_000_000
 _MOST_THREADS = 8
+_APART_S = 1.0
 
 
 def align_session(
@@ -64,7 +65,7 @@ def align_session(
 
     saved = Checkpoint(output, digest, overwrite)
     failed = output / ".no-pairs"  # marks a report that the next attempt may replace
-    if not saved.segments:
+    if not saved.begun:
         refuse_existing(output / "report.html", overwrite or failed.exists())
         for name in ("trajectory.txt", *["mesh.ply"] * settings.mesh):
             refuse_existing(output / name, overwrite)
@@ -78,7 +79,7 @@ def align_session(
 
     frames = [frame for segment in saved.segments for frame in segment.frames]
     limit_px = error_limit_px(session, settings)
-    verdict = judge(frames, session.rig.camera("thermal"), limit_px, not through_depth)
+    verdict = judge(saved.segments, session.rig.camera("thermal"), limit_px, not through_depth)
     if verdict.grade == "bad":  # the few that passed did so by chance, or could not be checked
         for frame in frames:
             frame.dropped = frame.dropped or "misaligned"
@@ -94,6 +95,8 @@ def align_session(
     write_text(output / "trajectory.txt", _trajectory_text(saved.segments))
     if settings.mesh:
         write_mesh(output / "mesh.ply", session, saved.segments, chain.from_iterable(saved.files()))
+    elif _came_with_mesh(output / "pairs.h5"):
+        (output / "mesh.ply").unlink(missing_ok=True)
     _assemble(output / "pairs.h5", session, settings, digest, result, saved, progress)
     saved.remove()
     failed.unlink(missing_ok=True)
@@ -143,11 +146,27 @@ def _check_request(session: Session, settings: AlignSettings, tracked: bool) -> 
             f"{session.folder}: --guide-scale {settings.guide_scale} makes guides of over "
             f"{MAX_GUIDE_PIXELS // 10**6} megapixels. Choose a smaller one."
         )
+    thermal_s = session.streams["thermal"].times_s
+    for name in ("visible", "depth") if tracked else ("visible",) * (not session.stills):
+        times_s = session.streams[name].times_s + session.offset_s(name, "thermal")
+        if max(times_s[0] - thermal_s[-1], thermal_s[0] - times_s[-1]) > _APART_S:
+            raise InputError(
+                f"{session.folder}: the thermal and {name} frames share no time; their starts are "
+                f"{abs(times_s[0] - thermal_s[0]):.3f} s apart. Name them by one clock, or set "
+                f"time_offset_s in {session.rig_file}."
+            )
     if settings.mesh and not tracked:
         raise InputError(
             f"{session.folder}: --mesh needs a moving recording with depth, aligned in 3-D. "
             "Leave it out."
         )
+
+
+def _came_with_mesh(path: Path) -> bool:
+    """Whether the `mesh.ply` beside an earlier dataset is that run's, and not a user's own."""
+    with suppress(InputError, KeyError, ValueError), PairsFile(path) as file:
+        return AlignSettings.model_validate_json(file.provenance["settings"]).mesh
+    return False
 
 
 def _fingerprint(session: Session, settings: AlignSettings) -> str:

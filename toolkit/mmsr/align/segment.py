@@ -54,7 +54,7 @@ class SegmentAligner:
         if len(track.indices) >= 3:
             motion = estimate_motion(frames, track, clocks, self._steady_s, self._settings)
             timeline = motion.adjustment.timeline
-            outcome.clocks = timeline.clocks
+            outcome.clocks, outcome.conflicts = timeline.clocks, motion.adjustment.conflicts
         boundary_s = times_s[end] - outcome.clocks["thermal"].offset_s if end < self.total else 9e99
         outcome.next_time_s = max(boundary_s, last.next_time_s)
         own = self._thermal.between(last.next_time_s if earlier else -9e99, outcome.next_time_s)
@@ -96,16 +96,16 @@ class SegmentAligner:
         length = min(SEGMENT_FRAMES, max(round(SEGMENT_S / period_s), 10))
         end = start + length if self.total - start > 1.25 * length else self.total
         overlap = max(2, round(_OVERLAP_S / period_s))
-        return range(start if last.lost else start - overlap, min(end + overlap, len(times_s))), end
+        first = start if last.lost else max(start - overlap, 0)
+        return range(first, min(end + overlap, len(times_s))), end
 
     def _clock_priors(self, last: SegmentOutcome) -> dict[str, Clock]:
         if last.clocks:
             return {
                 n: replace(c, sigma_s=c.sigma_s + _CLOCK_DRIFT_S) for n, c in last.clocks.items()
             }
-        cameras = self._session.rig.cameras
         return {
-            name: Clock(cameras[name].time_offset_s - cameras["depth"].time_offset_s, sigma_s)
+            name: Clock(self._session.offset_s(name, "depth"), sigma_s)
             for name, sigma_s in _CLOCK_SIGMA_S.items()
         }
 

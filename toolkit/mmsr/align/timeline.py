@@ -9,6 +9,9 @@ from scipy.signal import savgol_filter
 from mmsr.rig import Rig, Trajectory
 from mmsr.rig.pose import adjoint, invert
 
+_PAUSE_FRAMES = 100
+"""Across a longer gap, as when the clock is set, the frames keep no common beat."""
+
 
 @dataclass(frozen=True)
 class Clock:
@@ -98,6 +101,9 @@ def steadied(stamps_s: np.ndarray) -> np.ndarray:
         return stamps_s
     steps = np.diff(stamps_s)
     usual = np.quantile(steps, 0.5, method="lower")
+    pauses = np.flatnonzero(steps > _PAUSE_FRAMES * usual)
+    if len(pauses):
+        return np.concatenate([steadied(run) for run in np.split(stamps_s, pauses + 1)])
     period = steps[np.abs(steps - usual) < 0.5 * usual].mean()
     # Count ticks against a phase that follows slowly, so that one late stamp is not a lost frame.
     ticks, phase = np.zeros(len(stamps_s)), 0.0

@@ -36,7 +36,7 @@ class UntrackedAligner:
         start = earlier[-1].next_index if earlier else 0
         end = min(start + _BATCH * self._every, self.total)
         start_s = self._session.streams["thermal"].times_s[start]
-        self._frames.hold(start_s, start_s)
+        self._frames.hold(start_s, start_s, "thermal")
         for made in self._frames.pool.map(self._make, range(start, end, self._every)):
             keep(made)
         return SegmentOutcome(next_index=end)
@@ -60,10 +60,8 @@ class UntrackedAligner:
         return make_pair(session, shot, self._settings)
 
     def _partner(self, name: str, thermal: int) -> int | None:
-        session, cameras = self._session, self._session.rig.cameras
-        time_s, stream = session.streams["thermal"].times_s[thermal], session.streams[name]
-        if not session.stills:
-            time_s += cameras["thermal"].time_offset_s - cameras[name].time_offset_s
+        session, stream = self._session, self._session.streams[name]
+        time_s = session.streams["thermal"].times_s[thermal] + session.offset_s("thermal", name)
         nearest = stream.nearest(time_s)
         allowed_s = 0 if session.stills else stream.period_s
         return nearest if abs(stream.times_s[nearest] - time_s) <= allowed_s else None

@@ -1,5 +1,6 @@
 """`mmsr align`: recordings into pixel-aligned pairs."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -86,4 +87,6 @@ def align(
             f"Report: {result.output / 'report.html'}",
         ]
         click.echo("\n  ".join(lines))
-    click.echo(f"Next: mmsr bench --table 1 --data {(output or results[0].output) / 'pairs.h5'}")
+    folders = [output] if output else [result.output for result in results]
+    data = " ".join(f"--data {shlex.quote(str(folder / 'pairs.h5'))}" for folder in folders)
+    click.echo(f"Next: mmsr bench --table 1 {data}")

@@ -78,6 +78,11 @@ class Session:
         """False where a thermal frame is saturated or missing. 8-bit frames have no such mark."""
         return valid_pixels(values, self.rig.cameras["thermal"].max_count)
 
+    def offset_s(self, stream: str, other: str) -> float:
+        """What the rig says to add to a stream's timestamps to get the other's time."""
+        cameras = self.rig.cameras
+        return 0.0 if self.stills else cameras[stream].time_offset_s - cameras[other].time_offset_s
+
     def _sized(self, name: str, file: Path, picture: np.ndarray) -> np.ndarray:
         width, height = self.rig.cameras[name].size
         if picture.shape[:2] != (height, width):
