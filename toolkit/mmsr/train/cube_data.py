@@ -155,7 +155,9 @@ def _sides(infos: Sequence[CubeInfo], semi_supervised: bool) -> tuple[list[str |
     splits = assign_splits([replace(infos[i], split=tested[i]) for i in seen])
     sides = dict.fromkeys(set(whole) - hidden) | dict(zip(seen, splits.of, strict=True))
     made = "" if any(info.split == "test" for info in infos) else "test by scene; "
-    return [sides.get(i, "unlabelled") for i in range(len(infos))], made + splits.method
+    given = any(info.split for info in infos)
+    method = splits.method if given else splits.method.removeprefix("as given; ")
+    return [sides.get(i, "unlabelled") for i in range(len(infos))], made + method
 
 
 def _digest(*arrays: np.ndarray | None) -> str:
