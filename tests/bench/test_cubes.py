@@ -28,13 +28,18 @@ def bench(table, data, folder, methods=("bicubic",), **options):
     return run_bench(table, data, folder, methods=methods, budget=ONE_STEP, **options)
 
 
+def as_another_scene_at_low_resolution(cube):
+    name, values = f"low-{cube.name}", 1 - cube.values.transpose(0, 2, 1)
+    return replace(cube, name=name, scene=name, values=values, low_resolution=True, split=None)
+
+
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cubes")
     write_smooth(folder / "lab.h5")
     write_smooth(folder / "swir.h5", wavelengths_nm=np.linspace(900, 1700, 8))
     write_smooth(folder / "photos.h5", bands=3)
-    write_smooth(folder / "low.h5", lambda cube: replace(cube, low_resolution=True, split=None))
+    write_smooth(folder / "low.h5", as_another_scene_at_low_resolution)
     return folder
 
 
@@ -93,7 +98,8 @@ def test_renderings_keep_grey_and_the_order_of_colours():
 @pytest.mark.parametrize(("table", "rows"), [("hsi-1", 10), ("2", 8), ("3", 8), ("4", 7)])
 def test_the_tables_hold_the_papers_rows(table, rows):
     spec = load_table(table)
-    assert len(line_up(spec, (), "paper", None).rows) == rows
+    names = line_up(spec, (), "paper", None).rows
+    assert sum(not name.startswith("mmsr-") for name in names) == rows
     assert spec.semi_supervised == (table != "4")
 
 

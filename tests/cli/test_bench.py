@@ -18,7 +18,7 @@ def mmsr(*arguments):
 
 
 def test_list_shows_each_table_with_its_rows():
-    assert "(bicubic, cgsr, san, drln, rcan, fl-mfrn)" in mmsr("bench", "--list").stdout
+    assert "(bicubic, cgsr, san, drln, rcan, fl-mfrn, " in mmsr("bench", "--list").stdout
 
 
 def test_with_no_data_the_table_is_simulated_and_says_so(tmp_path):

@@ -30,7 +30,7 @@ class Fcnn3d(nn.Module):
             nn.ReLU(True),
             nn.Conv3d(9, 1, (3, 5, 5)),
         )
-        for layer in self.layers[::2] if edges else ():  # biases would shut ReLUs on faint input
+        for layer in list(self.layers)[::2] if edges else ():  # biases would shut the ReLUs
             nn.init.kaiming_normal_(layer.get_parameter("weight"))
             nn.init.zeros_(layer.get_parameter("bias"))
         for parameter in self.layers[-1].parameters() if skip else ():
