@@ -62,9 +62,8 @@ def main(repeats=9, device="auto"):
         )
     ours = statistics.median(times["mmsr-thermal"][1:])
     for name in ("fl-mfrn, plain", "rcan"):
-        print(
-            f"mmsr-thermal is {statistics.median(times[name][1:]) / ours:.1f} times as fast as {name}"
-        )
+        ratio = statistics.median(times[name][1:]) / ours
+        print(f"mmsr-thermal is {ratio:.1f} times as fast as {name}")
     difference = networks["fl-mfrn, tuned"](low, guide) - plain(low, guide)
     print(f"largest difference between tuned and plain: {difference.abs().max():.1e}")
 
