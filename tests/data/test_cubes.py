@@ -15,7 +15,7 @@ def make_cubes(tmp_path, values):
     def make(name, cubes, known_as="", **fields):
         with write_cubes(tmp_path / name, known_as=known_as) as writer:
             for cube in cubes:
-                writer.add(Cube(cube, values, 4095, cube, **fields))
+                writer.add(Cube(cube, np.roll(values, ord(cube) - ord("a")), 4095, cube, **fields))
         return tmp_path / name
 
     return make
