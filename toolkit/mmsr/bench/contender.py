@@ -83,8 +83,9 @@ def _trained_elsewhere(name: str, weights: Path, card: ModelCard, benchmark: Ben
             f"{name} learned from other data ({'simulated: ' if seen.simulated else ''}"
             f"{', '.join(seen.names)}), which may hold these test pictures."
         )
-    if card.further_data:
-        caveats.append(f"{name} also learned from {card.further_data}.")
+    if more := "; ".join(filter(None, (card.further_data, card.started_from))):
+        marks.append("more data")
+        caveats.append(f"{name} also learned from {more}.")
     return Entry(
         method=name,
         steps=card.steps,

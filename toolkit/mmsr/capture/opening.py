@@ -32,7 +32,11 @@ def load_preset(name: str) -> Preset:
 
 @contextmanager
 def open_sources(
-    source: str | None = None, preset: str | None = None, *, stills: bool = False, board: bool = False
+    source: str | None = None,
+    preset: str | None = None,
+    *,
+    stills: bool = False,
+    board: bool = False,
 ) -> Iterator[list[Source]]:
     """Open the simulator or a RealSense recording (`source`), a preset's cameras, or else every
     attached one. For `stills`, a depth camera adds its infrared view, and for a `board` it

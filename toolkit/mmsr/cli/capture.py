@@ -67,7 +67,9 @@ def capture(
     refuse_used(folder)
     with ExitStack() as stack:
         stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
-        sources = stack.enter_context(open_sources(source, preset, stills=stills, board=bool(board)))
+        sources = stack.enter_context(
+            open_sources(source, preset, stills=stills, board=bool(board))
+        )
         recorder = stack.enter_context(Recorder(sources, folder, settings))
         # A second Ctrl-C must not cut short the writing of the queued frames.
         stack.callback(signal.signal, signal.SIGINT, signal.SIG_IGN)

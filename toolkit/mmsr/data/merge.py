@@ -116,5 +116,3 @@ def _agreed(provenances: list[dict[str, Any]]) -> dict[str, Any]:
         for key, value in provenances[0].items()
         if all(key in other and np.array_equal(other[key], value) for other in provenances[1:])
     }
-
-

@@ -150,8 +150,8 @@ def _start_from(path: Path, network: nn.Module, new: ModelCard) -> str:
             f"{new.architecture} {new.arguments}. Give --init weights of the same network."
         )
     network.load_state_dict(fitting, strict=False)
-    data = ", ".join(card.training_data.names)
-    return f"weights {files_fingerprint([path])}, trained on {data}"
+    data = filter(None, (", ".join(card.training_data.names), card.further_data, card.started_from))
+    return f"weights {files_fingerprint([path])}, trained on {'; '.join(data)}"
 
 
 def _read_history(path: Path) -> History:
