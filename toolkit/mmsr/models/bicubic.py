@@ -43,18 +43,23 @@ class Bicubic(nn.Module):
             self.register_buffer(name, kernel, persistent=False)
 
     def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
-        if not torch.compiler.is_exporting():  # two matrix products are faster, for a known size
+        if not torch.compiler.is_compiling():  # two matrix products are faster, for a known size
             return resize(low, low.shape[-2] * self.scale, low.shape[-1] * self.scale)
-        phases = F.conv2d(mirrored(low, 2).flatten(0, 1)[:, None], self.enlarging)
+        phases = _filtered(mirrored(low, 2).flatten(0, 1)[:, None], self.enlarging)
         return F.pixel_shuffle(phases, self.scale)[:, 0].unflatten(0, low.shape[:2])
 
     def shrink(self, high: Tensor) -> Tensor:
         """The way down, for sides that are multiples of the scale."""
-        if not torch.compiler.is_exporting():
+        if not torch.compiler.is_compiling():
             return resize(high, high.shape[-2] // self.scale, high.shape[-1] // self.scale)
         padded = mirrored(high, 2 * self.scale).flatten(0, 1)[:, None]
-        low = F.conv2d(F.pixel_unshuffle(padded, self.scale), self.shrinking.transpose(0, 1))
+        low = _filtered(F.pixel_unshuffle(padded, self.scale), self.shrinking.transpose(0, 1))
         return low[:, 0].unflatten(0, high.shape[:2])
+
+
+def _filtered(pictures: Tensor, kernels: Tensor) -> Tensor:
+    with torch.autocast(pictures.device.type, enabled=False):
+        return F.conv2d(pictures.float(), kernels)
 
 
 def mirrored(pictures: Tensor, margin: int) -> Tensor:

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 import psutil
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from mmsr.data.patches import Patch, draw_patches
@@ -25,16 +26,26 @@ class Picture(Protocol):
         """That part of each layer, C×h×w."""
 
 
+def sent(values: ArrayLike, device: torch.device, dtype: torch.dtype = torch.float32) -> Tensor:
+    """Values on a device, without waiting for the work that is queued there."""
+    return torch.as_tensor(values, dtype=dtype).to(device, non_blocking=True)
+
+
 class Batches:
     """Draws patches from pictures whose layers have the same types and channels."""
 
     def __init__(self, pictures: Sequence[Picture], device: torch.device) -> None:
         self._pictures, self._device = pictures, device
         self.shapes = [picture.shape for picture in pictures]
+        self._shortest = min(map(min, self.shapes))
         self._starts = np.cumsum([0, *(height * width for height, width in self.shapes)])
         pixel = pictures[0].window(slice(1), slice(1))
         size = self._starts[-1] * sum(layer.nbytes for layer in pixel)
         self._held = self._load(pixel) if size < MEMORY_SHARE * _free_bytes(device) else None
+
+    def cut(self, size: int, zooms: Sequence[float], rng: np.random.Generator) -> int:
+        """The side that one of `zooms` shrinks to `size`, or the nearest that all pictures have."""
+        return max(size, min(round(size / rng.choice(zooms)), self._shortest))
 
     def draw(self, size: int, count: int, rng: np.random.Generator) -> list[Tensor]:
         """Each layer as N×C×size×size, the same whether it is held or read."""
@@ -43,7 +54,7 @@ class Batches:
             cuts = zip(*map(self._read, patches), strict=True)
             return [torch.from_numpy(np.array(layer)).to(self._device) for layer in cuts]
         # Each orientation is a corner to start from and a step along each of the patch's axes.
-        walks = torch.tensor([self._walk(patch) for patch in patches]).to(self._device)
+        walks = sent([self._walk(patch) for patch in patches], self._device, torch.int64)
         start, down, across = walks.T[..., None, None]
         steps = torch.arange(size, device=self._device)
         places = (start + down * steps[:, None] + across * steps).flatten()

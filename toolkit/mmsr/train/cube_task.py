@@ -20,8 +20,10 @@ from mmsr.data.patches import ORIENTATIONS
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
 from mmsr.fingerprint import fingerprint
+from mmsr.models.bicubic import resize
 from mmsr.models.spectral import NORMALISATION, super_resolve_cube
 from mmsr.progress import Progress, silent
+from mmsr.train.bands import colour_blends, some_bands
 from mmsr.train.batches import Batches, Picture
 from mmsr.train.cube_data import load_cube_data, load_rgb
 from mmsr.train.cube_example import CubeExample, HeldCube
@@ -123,12 +125,16 @@ class CubeTask:
         device: torch.device,
     ) -> Tensor:
         size = self._patch_size(training)
-        truth, valid = self._held(name, pictures, size, device).draw(size, training.batch, rng)
-        if training.bands and training.bands < truth.shape[1]:
-            chosen = np.argsort(rng.random(truth.shape[:2]), axis=1)[:, : training.bands]
-            truth = truth[np.arange(len(truth))[:, None], chosen]
+        batches = self._held(name, pictures, size, device)
+        truth, valid = batches.draw(batches.cut(size, training.zooms, rng), training.batch, rng)
+        if training.bands and name == "rgb":
+            truth = colour_blends(truth, training.bands, rng)
+        elif training.bands:
+            truth = some_bands(truth, training.bands, rng)
+        if truth.shape[-1] > size:
+            truth, valid = resize(truth, size, size), resize(valid, size, size) > 0.99
         low = sense(truth, self.scale, training.sensor_share, rng)
-        estimate = network(None, rgb=low) if name == "rgb" else network(low)
+        estimate = network(None, rgb=low) if name == "rgb" and not training.bands else network(low)
         return cube_loss(estimate, truth, valid, training)
 
     def _consistency(

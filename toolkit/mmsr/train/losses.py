@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from mmsr.train.recipe import Training
+
+_DARK = 1e-3
 
 
 def cube_loss(estimate: Tensor, truth: Tensor, valid: Tensor, training: Training) -> Tensor:
@@ -14,9 +15,22 @@ def cube_loss(estimate: Tensor, truth: Tensor, valid: Tensor, training: Training
     if training.variation:
         loss = loss + total_variation(estimate, training.variation == "squared")
     if training.angle_weight:
-        cosines = F.cosine_similarity(estimate, truth, dim=1).clamp(-1 + 1e-6, 1 - 1e-6)
-        loss = loss + training.angle_weight * (torch.acos(cosines) / torch.pi * valid[:, 0]).mean()
+        angles = spectral_angles(estimate, truth)
+        loss = loss + training.angle_weight * (angles / torch.pi * valid[:, 0]).mean()
     return loss
+
+
+def spectral_angles(estimate: Tensor, truth: Tensor) -> Tensor:
+    """N×H×W radians, fading for spectra so dark that their direction is noise.
+
+    They come from the chord, since a cosine's gradient is unbounded where the spectra agree.
+    """
+    first, second = (
+        cube * cube.square().sum(1, keepdim=True).add(_DARK**2).rsqrt()
+        for cube in (estimate, truth)
+    )
+    half_chords = (first - second).square().sum(1).add(1e-8).sqrt() / 2
+    return 2 * half_chords.clamp(max=1 - 1e-6).asin()
 
 
 def pixel_loss(errors: Tensor, valid: Tensor, training: Training) -> Tensor:

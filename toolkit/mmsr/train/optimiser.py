@@ -43,17 +43,20 @@ class Muon(torch.optim.AdamW):
             for weight in group["params"]:
                 if weight.grad is None or weight.ndim < 2 or min(weight.shape[:2]) < _NARROWEST:
                     continue
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-                ahead = weight.grad.lerp_(momentum, _MOMENTUM).flatten(1)
-                alike[weight.shape].append((weight, ahead, group))
-                weight.grad = None
-        for shape, own in alike.items():
-            updates = _orthogonal(torch.stack([ahead for _, ahead, _ in own]))
+                if "momentum" not in self.state[weight]:
+                    self.state[weight]["momentum"] = torch.zeros_like(weight)
+                alike[weight.shape, group["lr"], group["weight_decay"]].append(weight)
+        for (shape, rate, decay), weights in alike.items():  # few calls keep a GPU busy
+            ahead = [weight.grad for weight in weights]
+            momenta = [self.state[weight]["momentum"] for weight in weights]
+            torch._foreach_lerp_(momenta, ahead, 1 - _MOMENTUM)
+            torch._foreach_lerp_(ahead, momenta, _MOMENTUM)
+            updates = _orthogonal(torch.stack(ahead).flatten(2))
             size = 0.2 * max(updates.shape[1:]) ** 0.5
-            for (weight, _, group), update in zip(own, updates, strict=True):
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.add_(update.view(shape), alpha=-group["lr"] * size)
+            torch._foreach_mul_(weights, 1 - rate * decay)
+            torch._foreach_add_(weights, updates.view(-1, *shape).unbind(), alpha=-rate * size)
+            for weight in weights:
+                weight.grad = None
         return super().step(closure)
 
 

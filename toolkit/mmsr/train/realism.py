@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
 from mmsr.models.bicubic import resize
+from mmsr.train.batches import sent
 
 
 def sense(truth: Tensor, scale: int, share: float, rng: np.random.Generator) -> Tensor:
@@ -19,7 +20,7 @@ def sense(truth: Tensor, scale: int, share: float, rng: np.random.Generator) -> 
     size = truth.shape[-1]
     low = resize(truth, size // scale, size // scale)
     for index in np.flatnonzero(rng.random(len(low)) < share).tolist():
-        optics = truth.new_tensor(_optics(size, scale, int(rng.integers(2, 11)) / 20))
+        optics = sent(_optics(size, scale, int(rng.integers(2, 11)) / 20), truth.device)
         with torch.autocast(truth.device.type, enabled=False):
             seen = optics @ truth[index] @ optics.T
         noise, stripes = np.exp(rng.uniform(np.log(0.004), np.log(0.08), 2))
@@ -29,7 +30,7 @@ def sense(truth: Tensor, scale: int, share: float, rng: np.random.Generator) -> 
         )
         dead = rng.random(seen.shape) < 0.004 * (rng.random() < 0.3)
         faults += dead * rng.normal(0, 3, seen.shape)
-        low[index] = seen + seen.new_tensor(faults) * seen.std()
+        low[index] = seen + sent(faults, seen.device) * seen.std()
     return low
 
 
@@ -45,7 +46,7 @@ def mislead(guide: Tensor, share: float, rng: np.random.Generator) -> Tensor:
     gains = rng.uniform(0.7, 1.3, (len(guide), 1, 1, 1)) * rng.uniform(
         0.9, 1.1, (len(guide), 3, 1, 1)
     )
-    guide, size = (guide * guide.new_tensor(gains)).clamp_(max=1), guide.shape[-1]
+    guide, size = (guide * sent(gains, guide.device)).clamp_(max=1), guide.shape[-1]
     for index in np.flatnonzero(rng.random(len(guide)) < share).tolist():
         own, fault = guide[index], rng.random()
         if fault < 0.3:

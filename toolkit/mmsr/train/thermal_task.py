@@ -75,8 +75,9 @@ class ThermalTask:
     ) -> Tensor:
         """Eq. 6 over valid pixels. Patches are standardised as their whole pictures will be."""
         size = self._patch_size(training)
-        cut = min(round(size / rng.choice(training.zooms)), *map(min, self._shapes))
-        truth, valid, guide = self._batches(device).draw(max(cut, size), training.batch, rng)
+        batches = self._batches(device)
+        cut = batches.cut(size, training.zooms, rng)
+        truth, valid, guide = batches.draw(cut, training.batch, rng)
         guide = guide / 255
         if cut > size:
             truth, guide = resize(truth, size, size), resize(guide, size, size)
