@@ -66,3 +66,14 @@ def shuffle_upsampler(width: int, scale: int, relu: bool = False) -> nn.Sequenti
 def high_pass(pictures: Tensor) -> Tensor:
     """Each pixel less the mean of the 3×3 around it, in float32 so that faint edges survive."""
     return pictures - F.avg_pool2d(F.pad(pictures, (1, 1, 1, 1), mode="replicate"), 3, stride=1)
+
+
+def window_mean(pictures: Tensor, side: int) -> Tensor:
+    """The mean of the side×side window around each pixel, with zeros beyond the picture."""
+    return F.avg_pool2d(pictures, side, stride=1, padding=side // 2)
+
+
+def halved(pictures: Tensor) -> Tensor:
+    """The mean of each 2×2 block, faster than pooling gives it."""
+    rows = pictures[..., ::2, :] + pictures[..., 1::2, :]
+    return (rows[..., ::2] + rows[..., 1::2]) / 4

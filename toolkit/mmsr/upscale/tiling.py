@@ -48,6 +48,8 @@ def choose_tiling(architecture: str, bands: int, scale: int, side: int | None = 
     pixel_bytes, margin = {
         "bicubic": (bands * 68 * scale**2, 4),
         "mmsr-thermal": (400 * scale**2, 24),
+        "mmsr-thermal-2": (5000 + 100 * scale**2, 40),
+        "mmsr-spectral-2": (bands * (600 + 24 * scale**2) + 2000 + 130 * scale**2, 16),
         "mmsr-spectral": (bands * (600 + 24 * scale**2) + 2000, 12),
     }.get(architecture, ((1536 if bands == 1 else 6144) * scale**2, 16))
     if side is None:
