@@ -28,7 +28,7 @@ def write_blocks(path, *, scenes="abcdef", dtypes=(np.uint16,), seed=0, hidden=N
     return path
 
 
-def write_recipe(path, *, steps=6, learning_rate=0.01, mixed_precision=True):
+def write_recipe(path, *, steps=6, learning_rate=0.01, mixed_precision=True, optimiser="adam"):
     path.write_text(f"""
 architecture: fl-mfrn
 arguments: {{width: 16, blocks: 1}}
@@ -37,6 +37,7 @@ profiles:
     budget: {{steps: {steps}}}
     batch: 4
     patch: 96
+    optimiser: {optimiser}
     learning_rate: {learning_rate:f}
     module_rates: [{{module: upsampler, factor: 0.01}}]
     schedule: {{cool_down: 0.5}}

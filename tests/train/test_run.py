@@ -46,9 +46,9 @@ def test_learns_to_beat_bicubic_and_keeps_its_best_weights(tmp_path, data, recip
     assert (card.steps, card.scale, card.training_data.names) == (best.step, 8, ("blocks",))
 
 
-@pytest.mark.parametrize("mixed_precision", [True, False])
-def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, data, mixed_precision):
-    recipe = write_recipe(tmp_path / "small.yaml", mixed_precision=mixed_precision)
+@pytest.mark.parametrize("settings", [{}, {"mixed_precision": False}, {"optimiser": "muon"}])
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, data, settings):
+    recipe = write_recipe(tmp_path / "small.yaml", **settings)
     seen = []
 
     def interrupt(stage, done, total):

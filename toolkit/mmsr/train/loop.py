@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
@@ -53,11 +53,7 @@ class Trainer:
         self.objectives = task.objectives(training.model_copy(update={"batch": share}))
         self.network = _channels_last(network.to(self.fabric.device))
         self.optimiser = make_optimiser(network, training)
-        model: Any = self.network
-        self.compiled = training.compiled and device.type == "cuda"
-        if self.compiled:  # Validation, of any size, stays eager.
-            model = torch.compile(model, mode="reduce-overhead", dynamic=False)
-        self.model, self.stepper = self.fabric.setup(model, self.optimiser)
+        self.model, self.stepper = self.fabric.setup(self.network, self.optimiser)
         budget = training.budget
         self.total_steps = budget.steps or math.ceil(
             (budget.epochs or 0) * task.steps_per_epoch(training)
@@ -74,9 +70,6 @@ class Trainer:
             lambda: read_tensors(checkpoint) if checkpoint.exists() else None
         ):
             history = restore_checkpoint(*saved, self.network, self.optimiser)
-        if self.compiled:  # The first pass compiles, which a budget in minutes must not count.
-            rng = np.random.default_rng(seed)
-            self.fabric.backward(self.objectives[0](self.model, rng, self.fabric.device))
         saved_at, leads = time.monotonic(), self.fabric.is_global_zero
         log = SummaryWriter(self.folder / LOGS, purge_step=history.steps + 1) if leads else None
         with log or nullcontext():

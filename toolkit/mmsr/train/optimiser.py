@@ -36,6 +36,10 @@ class Muon(torch.optim.AdamW):
     its weak directions as fast as its strong ones. All other parameters get AdamW. Updates have
     about the size of Adam's, so one learning rate serves both."""
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Load without Adam's own loader, which wants a step count from every parameter."""
+        torch.optim.Optimizer.__setstate__(self, state)
+
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         alike = defaultdict(list)

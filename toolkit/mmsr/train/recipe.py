@@ -67,7 +67,6 @@ class Training(Settings):
     sensor_share: float = Field(default=0, ge=0, le=1)
     bad_guide_share: float = Field(default=0, ge=0, le=1)
     mixed_precision: bool = True
-    compiled: bool = False
     validations: PositiveInt = 5
     arguments: dict[str, bool | int | float | str] = Field(default_factory=dict)
     # For cubes:
