@@ -28,7 +28,9 @@ def write_blocks(path, *, scenes="abcdef", dtypes=(np.uint16,), seed=0, hidden=N
     return path
 
 
-def write_recipe(path, *, steps=6, learning_rate=0.01, mixed_precision=True, optimiser="adam"):
+def write_recipe(
+    path, *, steps=6, learning_rate=0.01, mixed_precision=True, optimiser="adam", averaging=False
+):
     path.write_text(f"""
 architecture: fl-mfrn
 arguments: {{width: 16, blocks: 1}}
@@ -43,5 +45,6 @@ profiles:
     schedule: {{cool_down: 0.5}}
     mixed_precision: {mixed_precision}
     validations: 3
+    averaging: {averaging}
 """)
     return path

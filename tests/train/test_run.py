@@ -46,7 +46,35 @@ def test_learns_to_beat_bicubic_and_keeps_its_best_weights(tmp_path, data, recip
     assert (card.steps, card.scale, card.training_data.names) == (best.step, 8, ("blocks",))
 
 
-@pytest.mark.parametrize("settings", [{}, {"mixed_precision": False}, {"optimiser": "muon"}])
+class ScriptedTask(ThermalTask):
+    """Gives each validation the next of `gains`, and records the weights that it was shown."""
+
+    def __init__(self, data, gains):
+        super().__init__(data, 8)
+        self.gains, self.shown = iter(gains), []
+
+    def validate(self, network, device):
+        self.shown.append(torch.cat([p.detach().flatten() for p in network.parameters()]))
+        return next(self.gains)
+
+
+@pytest.mark.parametrize(("gains", "kept"), [([1, 0, 2, 0, 3], 4), ([1, 0, 2, 3, 0], 3)])
+def test_averaging_keeps_the_best_of_the_weights_and_their_running_means(
+    tmp_path, data, gains, kept
+):
+    task, recipe = ScriptedTask(data, gains), write_recipe(tmp_path / "a.yaml", averaging=True)
+    trained = train_task(task, recipe, tmp_path / "run")
+    first, second, _, third, last_mean = task.shown
+    assert not torch.allclose(second, third)
+    assert torch.allclose(last_mean, first / 4 + second / 4 + third / 2, atol=1e-6)
+    assert [point.gain_db for point in trained.history.curve] == [1, 2, 3]
+    saved = load_weights(trained.weights)[0].parameters()
+    assert torch.equal(torch.cat([p.flatten() for p in saved]), task.shown[kept])
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"mixed_precision": False}, {"optimiser": "muon", "averaging": True}]
+)
 def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, data, settings):
     recipe = write_recipe(tmp_path / "small.yaml", **settings)
     seen = []

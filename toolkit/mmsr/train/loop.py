@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from copy import deepcopy
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -125,16 +126,25 @@ class Trainer:
         return cast(torch.Tensor, self.fabric.all_reduce(own)).tolist()
 
     def _validate(self, history: History) -> History:
-        self.network.eval()
-        with self.fabric.autocast():
-            gain_db = self.on_leader(lambda: self.task.validate(self.network, self.fabric.device))
-        self.network.train()
+        gain_db = self.on_leader(lambda: self._keep_best(history))
         self._require_finite(gain_db, "validation score", history)
-        if self.fabric.is_global_zero and (not history.curve or gain_db > history.best.gain_db):
-            card = self.card.model_copy(update={"steps": history.steps})
-            save_weights(self.folder / WEIGHTS, self.network, card)
         point = Validation(step=history.steps, spent=self._spent(history), gain_db=gain_db)
         return history.model_copy(update={"curve": (*history.curve, point)})
+
+    def _keep_best(self, history: History) -> float:
+        """Score the network, and its mean with the kept weights if the recipe averages. The better
+        one gives the score, and is kept if it is the best so far."""
+        candidates = [self.network]
+        if self.training.averaging and history.curve:
+            candidates.append(_midway(self.network, read_tensors(self.folder / WEIGHTS)[0]))
+        with self.fabric.autocast():
+            gains = [self.task.validate(each.eval(), self.fabric.device) for each in candidates]
+        self.network.train()
+        gain_db = max(gains)
+        if math.isfinite(gain_db) and (not history.curve or gain_db > history.best.gain_db):
+            card = self.card.model_copy(update={"steps": history.steps})
+            save_weights(self.folder / WEIGHTS, candidates[gains.index(gain_db)], card)
+        return gain_db
 
     def _require_finite(self, value: float, what: str, history: History) -> None:
         if not math.isfinite(value):
@@ -143,6 +153,15 @@ class Trainer:
                 f"{self.folder}: the {what} became {value} at step {history.steps}.{kept} "
                 "Train again with a lower learning_rate in the recipe."
             )
+
+
+def _midway(network: nn.Module, other: dict[str, torch.Tensor]) -> nn.Module:
+    """A copy whose weights are the mean of the network's and `other`."""
+    mean = deepcopy(network)
+    for name, own in mean.state_dict().items():
+        if own.is_floating_point():
+            own.lerp_(other[name].to(own.device), 0.5)
+    return mean
 
 
 def _channels_last(network: nn.Module) -> nn.Module:

@@ -68,6 +68,7 @@ class Training(Settings):
     bad_guide_share: float = Field(default=0, ge=0, le=1)
     mixed_precision: bool = True
     validations: PositiveInt = 5
+    averaging: bool = False
     arguments: dict[str, bool | int | float | str] = Field(default_factory=dict)
     # For cubes:
     patch_at_scale: PositiveInt | None = None
