@@ -7,8 +7,8 @@ import torch
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.guide_shift import GuideShift, moved
-from mmsr.models.mmsr_spectral_2 import MmsrSpectral2
-from mmsr.models.mmsr_thermal_2 import MmsrThermal2
+from mmsr.models.mmsr_spectral import MmsrSpectral
+from mmsr.models.mmsr_thermal import MmsrThermal
 
 
 def disturbed(network):
@@ -58,7 +58,7 @@ def test_an_aligned_guide_stays_within_a_quarter_of_a_pixel():
 
 @pytest.mark.parametrize("scale", [4, 8])
 def test_paint_adds_nothing_to_a_wall_of_one_temperature(scale):
-    network, low = disturbed(MmsrThermal2(scale, width=8)), torch.zeros(1, 1, 11, 21)
+    network, low = disturbed(MmsrThermal(scale, width=8)), torch.zeros(1, 1, 11, 21)
     low[..., :4] = 3
     plain = torch.full((1, 3, 11 * scale, 21 * scale), 0.5)
     added = (network(low, torch.rand_like(plain)) - network(low, plain)).abs()
@@ -68,7 +68,7 @@ def test_paint_adds_nothing_to_a_wall_of_one_temperature(scale):
 
 @pytest.mark.parametrize("scale", [4, 8])
 def test_a_cube_may_be_scaled_offset_by_band_and_reordered(scale):
-    network = disturbed(MmsrSpectral2(scale, width=8, trunk_width=8, blocks=1))
+    network = disturbed(MmsrSpectral(scale, width=8, trunk_width=8, blocks=1))
     low, offsets, order = torch.rand(2, 5, 7, 6), torch.randn(5, 1, 1), torch.randperm(5)
     high = network(low)
     assert (high - Bicubic(scale)(low)).std() > 0.01

@@ -1,11 +1,7 @@
-from pathlib import Path
-
-import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
 
-import mmsr
 from mmsr.errors import InputError
 from mmsr.models.flmfrn import FlMfrn
 from mmsr.models.weights import DataSummary, ModelCard, load_weights, save_weights
@@ -28,15 +24,6 @@ def test_a_weights_file_alone_rebuilds_the_network(tmp_path):
     loaded, card = load_weights(tmp_path / "w.safetensors")
     assert (card, loaded.guided, loaded.training) == (CARD, False, False)
     torch.testing.assert_close(loaded.state_dict(), network.state_dict(), atol=0, rtol=0)
-
-
-@pytest.mark.parametrize("name", ["mmsr-thermal", "mmsr-spectral"])
-def test_weights_stored_by_version_0_1_give_the_output_that_it_gave(name):
-    path = Path(__file__).parent / "stored" / f"{name}.safetensors"
-    picture = np.add.outer(np.arange(6.0) ** 2, 5 * np.sin(np.arange(7.0)))
-    low = picture if name == "mmsr-thermal" else np.stack([picture, picture[::-1]])
-    expected = np.load(path.with_suffix(".npy"))
-    np.testing.assert_allclose(mmsr.upscale(low, model=path), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from mmsr.models.inference import tuned
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights
 
-EXPORTABLE = ("mmsr-thermal", "mmsr-thermal-2", "mmsr-spectral", "mmsr-spectral-2", "fl-mfrn")
+EXPORTABLE = ("mmsr-thermal", "mmsr-spectral", "fl-mfrn")
 
 
 @dataclass(frozen=True)

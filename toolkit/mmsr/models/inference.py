@@ -11,14 +11,10 @@ from mmsr.models.flmfrn import FlMfrn
 from mmsr.models.gdrrn import Gdrrn
 from mmsr.models.hsisr import Hsisr
 from mmsr.models.mmsr_spectral import MmsrSpectral
-from mmsr.models.mmsr_spectral_2 import MmsrSpectral2
 from mmsr.models.mmsr_thermal import MmsrThermal
-from mmsr.models.mmsr_thermal_2 import MmsrThermal2
 from mmsr.models.single_image import SingleImageNetwork
 from mmsr.models.sspsr import Sspsr
 from mmsr.models.upsampler import FoldedUpsampler, Upsampler
-
-_OUR_OWN = MmsrThermal | MmsrThermal2 | MmsrSpectral | MmsrSpectral2
 
 
 @torch.no_grad()
@@ -34,7 +30,9 @@ def tuned(network: nn.Module) -> nn.Module:
             _fold_batch_norms(layers)
         if isinstance(network.upsampler, Upsampler):
             network.add_module("upsampler", FoldedUpsampler(network.upsampler))
-    if isinstance(network, _OUR_OWN | FlMfrn | SingleImageNetwork | Hsisr | Sspsr | Gdrrn):
+    if isinstance(
+        network, FlMfrn | SingleImageNetwork | MmsrThermal | MmsrSpectral | Hsisr | Sspsr | Gdrrn
+    ):
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.requires_grad_(False)
 

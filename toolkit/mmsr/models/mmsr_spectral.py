@@ -1,30 +1,39 @@
-"""mmsr-spectral: one small network for cubes of any number of bands."""
+"""mmsr-spectral: one network for cubes of any number of bands, which share the scene's edges."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.blocks import Residual, high_pass, zeroed
+from mmsr.models.blocks import high_pass, zeroed
+
+_REACH = 4
+"""How far around a pixel its band's darkest value is sought."""
 
 
 class MmsrSpectral(nn.Module):
     """Maps N×bands×h×w to N×bands×sh×sw.
 
     Each band passes through a narrow stream of its own. Their mean passes once through a wide
-    trunk, which finds the scene's edges and steers every stream. With no biases and only
-    differences as input, scaling or offsetting a cube does the same to its output.
+    trunk, which steers every stream and gives each pixel one way, for all bands, to turn a stream
+    into detail. With no biases and only differences as input, scaling or offsetting a cube does
+    the same to its output.
     """
 
-    def __init__(self, scale: int, width: int = 32, trunk_width: int = 64, blocks: int = 4) -> None:
+    def __init__(
+        self, scale: int, width: int = 32, trunk_width: int = 64, blocks: int = 6, rounds: int = 2
+    ) -> None:
         super().__init__()
         self.scale, self.bicubic = scale, Bicubic(scale)
-        self.entry = nn.Sequential(_conv(1, width), _block(width))
-        self.gather = nn.Sequential(_conv(width, trunk_width, 1), nn.ReLU(True))
-        self.trunk = nn.Sequential(*(_block(trunk_width) for _ in range(blocks)))
-        self.steer = zeroed(_conv(trunk_width, 4 * width, 1))
-        self.exit = nn.ModuleList(_block(width) for _ in range(2))
+        self.entry = nn.Sequential(_conv(2, width), _Block(width))
+        self.gather = nn.Sequential(_conv(width, width, 1), nn.ReLU(True))
+        self.trunk = nn.Sequential(
+            _conv(width, trunk_width), *(_Block(trunk_width) for _ in range(blocks))
+        )
+        self.steer = nn.ModuleList(zeroed(_conv(trunk_width, 2 * width, 1)) for _ in range(rounds))
+        self.exit = nn.ModuleList(_Block(width) for _ in range(rounds))
         self.output = zeroed(_conv(width, scale**2))
+        self.mixing = zeroed(_conv(trunk_width, width * scale**2, 1))
         self.doubt = zeroed(_conv(trunk_width, 1, 1))
 
     def forward(self, low: Tensor | None, rgb: Tensor | None = None) -> Tensor:
@@ -32,24 +41,51 @@ class MmsrSpectral(nn.Module):
         low = rgb if low is None else low
         assert low is not None
         bands = low.shape[:2]
-        streams = self.entry(high_pass(low).flatten(0, 1)[:, None])
-        shared = self.trunk(self.gather(streams).unflatten(0, bands).mean(1)).float()
-        strength = shared.square().mean(1, keepdim=True).add(1e-16).rsqrt()
-        signals = self.steer(shared * strength)[:, None].chunk(4, 2)
-        own = streams.float().square().mean(1, keepdim=True).add(1e-16).sqrt().to(streams.dtype)
-        for block, gain, hint in zip(self.exit, signals[:2], signals[2:], strict=True):
-            steered = streams.unflatten(0, bands) * (1 + gain) + own.unflatten(0, bands) * hint
-            streams = block(steered.flatten(0, 1).contiguous(memory_format=torch.channels_last))
-        added = F.pixel_shuffle(self.output(streams).float(), self.scale)[:, 0].unflatten(0, bands)
-        high = self.bicubic(low) + added
+        inputs = torch.stack([high_pass(low), 0.3 * (low - _darkest(low))], 2).flatten(0, 1)
+        streams = self.entry(_channels_last(inputs))
+        pooled = _by_pixel(self.gather(streams), bands).mean(1).permute(0, 3, 1, 2)
+        shared = self.trunk(pooled).float()
+        shared = shared * shared.square().mean(1, keepdim=True).add(1e-16).rsqrt()
+        for steer, block in zip(self.steer, self.exit, strict=True):
+            gain, hint = steer(shared).permute(0, 2, 3, 1)[:, None].chunk(2, 4)
+            own = _by_pixel(streams, bands)
+            size = torch.linalg.vector_norm(own, dim=4, keepdim=True).to(own.dtype)
+            steered = (own * (1 + gain)).addcmul_(size, hint * own.shape[4] ** -0.5)
+            streams = block(steered.flatten(0, 1).permute(0, 3, 1, 2))
+        mixing = self.mixing(0.2 * shared).permute(0, 2, 3, 1).unflatten(3, (-1, self.scale**2))
+        mixed = _by_pixel(streams, bands).permute(0, 2, 3, 1, 4) @ mixing
+        added = _by_pixel(self.output(streams), bands).float() + mixed.permute(0, 3, 1, 2, 4)
+        added = added.unflatten(4, (self.scale, self.scale)).transpose(3, 4)
+        high = self.bicubic(low) + added.flatten(4, 5).flatten(2, 3)
         # Make the output shrink back to the input, except where the input looks noisy.
-        trust = 1 - self.doubt(shared * strength).float()
+        trust = 1 - self.doubt(shared).float()
         return high + self.bicubic(trust * (low - self.bicubic.shrink(high)))
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = _conv(width, width), zeroed(_conv(width, width))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.second(self.first(features).relu_()).add_(features)
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
 
 
-def _block(width: int) -> Residual:
-    return Residual(_conv(width, width), nn.ReLU(True), zeroed(_conv(width, width)))
+def _darkest(low: Tensor) -> Tensor:
+    """The least value near each pixel. It stands in for black, which an offset would move."""
+    side = 2 * _REACH + 1
+    rows = F.max_pool2d(-low, (side, 1), stride=1, padding=(_REACH, 0))
+    return -F.max_pool2d(rows, (1, side), stride=1, padding=(0, _REACH))
+
+
+def _channels_last(pictures: Tensor) -> Tensor:
+    return pictures.contiguous(memory_format=torch.channels_last)
+
+
+def _by_pixel(streams: Tensor, bands: torch.Size) -> Tensor:
+    """N·bands×C×h×w as N×bands×h×w×C, which is how it lies in memory."""
+    return streams.permute(0, 2, 3, 1).unflatten(0, bands)

@@ -19,7 +19,7 @@ from mmsr.upscale.model import Models
 from mmsr.upscale.settings import UpscaleSettings
 from mmsr.upscale.tiling import Span, choose_tiling
 
-_EQUIVARIANT = ("bicubic", "mmsr-spectral", "mmsr-spectral-2")
+_EQUIVARIANT = ("bicubic", "mmsr-spectral")
 
 
 class Enlarger:

@@ -87,14 +87,13 @@ class Models:
         if path not in self._loaded:
             network, card = load_weights(path)
             bands = card.arguments.get("bands")
-            kind: Kind = "thermal" if card.normalisation == thermal.NORMALISATION else "cube"
             self._loaded[path] = Model(
-                str(self._file or _SHIPPED[kind]),
+                str(self._file or card.architecture),
                 card.architecture,
                 tuned(network).to(self._device),
                 card.scale,
                 self._device,
-                kind,
+                "thermal" if card.normalisation == thermal.NORMALISATION else "cube",
                 None if bands is None else int(bands),
             )
         return self._loaded[path]

@@ -47,10 +47,8 @@ def choose_tiling(architecture: str, bands: int, scale: int, side: int | None = 
     """Tiles of the given `side`, or the largest whose activations take 1 GB at most."""
     pixel_bytes, margin = {
         "bicubic": (bands * 68 * scale**2, 4),
-        "mmsr-thermal": (400 * scale**2, 24),
-        "mmsr-thermal-2": (5000 + 100 * scale**2, 40),
-        "mmsr-spectral-2": (bands * (600 + 24 * scale**2) + 2000 + 130 * scale**2, 16),
-        "mmsr-spectral": (bands * (600 + 24 * scale**2) + 2000, 12),
+        "mmsr-thermal": (5000 + 100 * scale**2, 32),
+        "mmsr-spectral": (bands * (600 + 24 * scale**2) + 2000 + 130 * scale**2, 12),
     }.get(architecture, ((1536 if bands == 1 else 6144) * scale**2, 16))
     if side is None:
         side = min(max(math.isqrt(_BUDGET_BYTES // pixel_bytes), MIN_TILE), 2048 // scale)
