@@ -1,6 +1,6 @@
 """`mmsr upscale` on a large ENVI cube under a cap on memory (Linux).
 
-    python benchmarks/upscale_memory.py --model bicubic           # 4 GB of output
+    python benchmarks/upscale_memory.py                           # 4 GB of output
     python benchmarks/upscale_memory.py --bands 224 --side 68     # one full tile of the network
 
 The cap is RLIMIT_DATA, which counts all that a process allocates, touched or not, but not the

@@ -10,6 +10,9 @@ from mmsr.models.guide_shift import GuideShift
 
 _FAINT = 0.02
 """The local contrast, in deviations of the thermal picture, that lets half of the detail in."""
+_FARTHEST = 2
+"""The most deviations from the mean that the U-Net is told of. A small hot object lies ten times
+as far out as anything in training; its edges and the bicubic path are not limited."""
 
 
 class MmsrThermal(nn.Module):
@@ -60,7 +63,8 @@ class MmsrThermal(nn.Module):
         colour = self.fourfold.shrink(guide)
         brightness = colour.mean(1, keepdim=True)
         gain = 3 / (brightness.abs() + 0.15)
-        layers = [0.3 * low, 3 * edges, 2 * brightness, gain * high_pass(brightness), colour, gain]
+        level = 0.3 * low.clamp(-_FARTHEST, _FARTHEST)
+        layers = [level, 3 * edges, 2 * brightness, gain * high_pass(brightness), colour, gain]
         context, colour, gain = self.twice(torch.cat(layers, 1)).split([4, 3, 1], 1)
         corners = [guide[..., row::2, column::2] for row in (0, 1) for column in (0, 1)]
         inputs = torch.cat([context, *((corner - colour) * gain for corner in corners)], 1)
