@@ -15,10 +15,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mmsr.atomic import write_bytes
 from mmsr.data.export import export_dataset
 from mmsr.data.import_pairs import import_pairs
 from mmsr.data.split_file import split_file
+from mmsr.outputs.atomic import write_bytes
 from mmsr.pictures import encode_picture
 
 STEPS = {

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from mmsr.atomic import write_bytes
 from mmsr.cli import main
 from mmsr.cli.data import data
+from mmsr.outputs.atomic import write_bytes
 from mmsr.pictures import encode_picture
 
 

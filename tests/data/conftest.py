@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from mmsr.atomic import write_bytes
 from mmsr.data.pairs import Pair, write_pairs
+from mmsr.outputs.atomic import write_bytes
 from mmsr.pictures import encode_picture
 
 

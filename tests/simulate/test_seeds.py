@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mmsr.fingerprint import files_fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.session import open_session
 from mmsr.simulate.recording import STREAMS, Simulation
 

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ValidationError
 
 from mmsr.align.outcome import Previews, SegmentOutcome
 from mmsr.align.pairing import Made
-from mmsr.atomic import write_text
 from mmsr.data.pairs import PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
+from mmsr.outputs.atomic import write_text
 
 Work = Callable[[list[SegmentOutcome], Callable[[Made], None]], SegmentOutcome]
 

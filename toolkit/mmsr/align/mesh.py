@@ -8,8 +8,8 @@ import numpy as np
 from mmsr.align.frames import DepthFrame, reduce_depth
 from mmsr.align.fusion import fuse
 from mmsr.align.outcome import SegmentOutcome
-from mmsr.atomic import write_bytes
 from mmsr.data.pairs import Pair
+from mmsr.outputs.atomic import write_bytes
 from mmsr.rig.pose import invert, transform
 from mmsr.session import Session
 

@@ -19,12 +19,12 @@ from mmsr.align.result import AlignResult, summarise
 from mmsr.align.segment import SegmentAligner
 from mmsr.align.settings import AlignSettings
 from mmsr.align.untracked import UntrackedAligner
-from mmsr.atomic import refuse_existing, write_text
 from mmsr.data.hdf5 import is_finished
 from mmsr.data.merge import merge_datasets
 from mmsr.data.pairs import PairsFile, write_pairs
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint, fingerprint
+from mmsr.outputs.atomic import refuse_existing, write_text
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.session import Session, open_session
 

@@ -10,9 +10,9 @@ from mmsr.bench.benchmark import Benchmark
 from mmsr.bench.lineup import Method
 from mmsr.bench.results import Entry
 from mmsr.bench.undertraining import enough_epochs, undertraining
-from mmsr.fingerprint import files_fingerprint, fingerprint
 from mmsr.models.inference import tuned
 from mmsr.models.weights import ModelCard, load_weights
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.train.hardware import describe
 from mmsr.train.recipe import Recipe, Training
 from mmsr.train.run import TrainedModel

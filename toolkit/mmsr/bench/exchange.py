@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from mmsr.atomic import write_bytes, write_text
 from mmsr.bench.assembly import Sheet
 from mmsr.bench.benchmark import Case, Trial
 from mmsr.bench.kinds import open_suite
@@ -23,6 +22,7 @@ from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.data.export import free_stem
 from mmsr.models.bicubic import Bicubic
+from mmsr.outputs.atomic import write_bytes, write_text
 from mmsr.pictures import encode_picture
 from mmsr.progress import Progress, silent
 from mmsr.train.job import claim_folder

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmsr.atomic import write_text
 from mmsr.bench.benchmark import Crop, Panel
 from mmsr.bench.formats import to_csv, to_latex, to_markdown
 from mmsr.bench.grid import Grid, to_grid
 from mmsr.bench.plots import quality_against_time, validation_curves
 from mmsr.bench.results import Results
+from mmsr.outputs.atomic import write_text
 from mmsr.report.charts import Chart
 from mmsr.report.page import picture_uri, write_page
 

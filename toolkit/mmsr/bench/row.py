@@ -12,7 +12,7 @@ from mmsr.bench.results import Entry, PictureScore, Row
 from mmsr.bench.suite import Suite
 from mmsr.bench.table import TableFile
 from mmsr.errors import InputError
-from mmsr.fingerprint import fingerprint
+from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from mmsr.bench.benchmark import Benchmark, Case
-from mmsr.fingerprint import fingerprint
 from mmsr.models.weights import DataSummary
+from mmsr.outputs.fingerprint import fingerprint
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from pathlib import Path
 from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
-from mmsr.atomic import back_up, refuse_existing
 from mmsr.calibrate.assembly import assemble_rig, camera_places, refine_depth_place, untied_advice
 from mmsr.calibrate.joint import fit_jointly
 from mmsr.calibrate.page import write_report
 from mmsr.calibrate.result import CalibrationResult, summarise
 from mmsr.calibrate.single import calibrate_camera
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint, fingerprint
+from mmsr.outputs.atomic import back_up, refuse_existing
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.rig import Rig
 from mmsr.rig.board import Board

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mmsr import __version__
-from mmsr.atomic import write_text
 from mmsr.capture.monitor import Counts
 from mmsr.capture.source import CameraError, Description
 from mmsr.errors import InputError, OutputError
+from mmsr.outputs.atomic import write_text
 from mmsr.rig import Rig, Sensor
 from mmsr.session.layout import CAPTURE_LOG
 

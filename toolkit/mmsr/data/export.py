@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr.atomic import atomic_folder
 from mmsr.data.container import Slabs
 from mmsr.data.formats import open_dataset
 from mmsr.data.manifest import MANIFEST, ArrayFile, Item, Manifest, is_export, to_json
 from mmsr.errors import OutputError
-from mmsr.fingerprint import files_fingerprint
 from mmsr.listing import some
+from mmsr.outputs.atomic import atomic_folder
+from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.pictures import encode_picture
 from mmsr.progress import Progress, silent
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mmsr.atomic import refuse_existing, write_bytes
 from mmsr.data.archives import unpack
 from mmsr.data.camera_response import read_camera_response
 from mmsr.data.cards import CACHE_VARIABLE, Card, cache_folder
@@ -16,6 +15,7 @@ from mmsr.data.download import download
 from mmsr.data.import_cubes import CubeSettings, import_cubes
 from mmsr.data.import_pairs import import_pairs
 from mmsr.errors import InputError, OutputError
+from mmsr.outputs.atomic import refuse_existing, write_bytes
 from mmsr.progress import Progress, silent
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import h5py
 
-from mmsr.atomic import atomic_path
 from mmsr.errors import OutputError
+from mmsr.outputs.atomic import atomic_path
 
 
 @contextmanager

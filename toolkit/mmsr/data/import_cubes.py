@@ -17,7 +17,7 @@ from mmsr.data.readers.rgb import open_rgb
 from mmsr.data.readers.source import CubeSource, ReadOptions
 from mmsr.data.readers.survey import Survey
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint, fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 
 _MAXIMUM = "the dataset's maximum"

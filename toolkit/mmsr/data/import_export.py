@@ -8,8 +8,8 @@ from mmsr.data.container import ContainerWriter, Slabs, write_container
 from mmsr.data.hdf5 import is_finished
 from mmsr.data.manifest import MANIFEST, ArrayFile, Manifest, from_json
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint, fingerprint
 from mmsr.listing import some
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.pictures import SUFFIXES, read_picture
 from mmsr.progress import Progress, silent
 

@@ -14,7 +14,7 @@ from mmsr.data.pairs import Pair, write_pairs
 from mmsr.data.radiometric import UndecodableError
 from mmsr.data.thermal import KELVIN_PER_DEGREE, ThermalPicture, read_thermal, refusal, valid_pixels
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint, fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.pictures import read_picture
 from mmsr.progress import Progress, silent
 

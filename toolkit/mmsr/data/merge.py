@@ -12,7 +12,7 @@ from mmsr.data.container import ContainerWriter, ItemInfo, write_container
 from mmsr.data.formats import open_dataset
 from mmsr.data.hdf5 import is_finished
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint, fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 
 

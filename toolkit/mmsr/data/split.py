@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mmsr.data.container import ItemInfo
 from mmsr.errors import InputError
-from mmsr.fingerprint import fingerprint
+from mmsr.outputs.fingerprint import fingerprint
 
 GAP = 0.05
 """The share of a lone scene that is left out between two of its blocks of time."""

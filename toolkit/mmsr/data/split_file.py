@@ -14,7 +14,7 @@ from mmsr.data.hdf5 import is_finished
 from mmsr.data.pairs import PairInfo
 from mmsr.data.split import Splits, assign_splits
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint, fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 
 

@@ -10,13 +10,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mmsr.atomic import refuse_existing, write_bytes
 from mmsr.errors import InputError, MissingDependencyError
-from mmsr.fingerprint import files_fingerprint
 from mmsr.models import thermal
 from mmsr.models.inference import tuned
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights
+from mmsr.outputs.atomic import refuse_existing, write_bytes
+from mmsr.outputs.fingerprint import files_fingerprint
 
 EXPORTABLE = ("mmsr-thermal", "mmsr-spectral", "fl-mfrn")
 

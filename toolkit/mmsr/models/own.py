@@ -11,8 +11,8 @@ from types import ModuleType
 from torch import nn
 
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint
 from mmsr.models.registry import ARCHITECTURES
+from mmsr.outputs.fingerprint import files_fingerprint
 
 
 def register_own(architecture: str, recipe: Path) -> str:

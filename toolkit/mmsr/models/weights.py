@@ -7,9 +7,9 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor, nn
 
-from mmsr.atomic import write_bytes
 from mmsr.errors import InputError
 from mmsr.models.registry import Blueprint
+from mmsr.outputs.atomic import write_bytes
 from mmsr.settings import Settings
 
 FORMAT = "mmsr-weights"

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr.atomic import refuse_existing
 from mmsr.data.container import SPLITS, ItemInfo
 from mmsr.data.cubes import CubesFile
 from mmsr.data.facts import describe, facts
@@ -15,6 +14,7 @@ from mmsr.data.glance import glance
 from mmsr.data.leaks import Leak, stored_leaks
 from mmsr.data.pairs import PairsFile
 from mmsr.errors import OutputError
+from mmsr.outputs.atomic import refuse_existing
 from mmsr.progress import Progress, silent
 from mmsr.report.page import false_colour, picture_uri, write_page
 

@@ -11,7 +11,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from mmsr import __version__
-from mmsr.atomic import write_text
+from mmsr.outputs.atomic import write_text
 from mmsr.pictures import encode_picture
 
 _TEMPLATES = jinja2.Environment(

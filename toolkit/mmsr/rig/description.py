@@ -7,8 +7,8 @@ import numpy as np
 import yaml
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from mmsr.atomic import write_text
 from mmsr.errors import InputError
+from mmsr.outputs.atomic import write_text
 from mmsr.rig.camera import Camera, LensModel
 from mmsr.rig.pose import invert
 from mmsr.settings import Settings

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr.atomic import write_bytes
+from mmsr.outputs.atomic import write_bytes
 from mmsr.pictures import encode_picture
 
 

@@ -13,8 +13,8 @@ from mmsr.data.leaks import Placed
 from mmsr.data.resize import shrink
 from mmsr.data.split import assign_splits
 from mmsr.errors import InputError
-from mmsr.fingerprint import fingerprint
 from mmsr.models.weights import DataSummary
+from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.train.cube_example import HeldCube, StoredCube
 from mmsr.train.naming import dataset_names

@@ -19,9 +19,9 @@ from mmsr.data.cards import load_card
 from mmsr.data.patches import ORIENTATIONS
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
-from mmsr.fingerprint import fingerprint
 from mmsr.models.bicubic import resize
 from mmsr.models.spectral import NORMALISATION, super_resolve_cube
+from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.train.bands import colour_blends, some_bands
 from mmsr.train.batches import Batches, Picture

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from mmsr.atomic import refuse_existing, write_text
 from mmsr.errors import OutputError
-from mmsr.fingerprint import fingerprint
+from mmsr.outputs.atomic import refuse_existing, write_text
+from mmsr.outputs.fingerprint import fingerprint
 
 JOB_FILE = "job.json"
 

@@ -8,13 +8,13 @@ import torch
 from torch import nn
 
 from mmsr import __version__
-from mmsr.atomic import write_text
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint
 from mmsr.models.registry import count_parameters
 from mmsr.models.weights import DataSummary, ModelCard, read_weights
+from mmsr.outputs.atomic import write_text
+from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.train.checkpoint import History
 from mmsr.train.cube_task import CubeSetting, CubeTask

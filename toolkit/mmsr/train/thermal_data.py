@@ -13,9 +13,9 @@ from mmsr.data.leaks import Placed
 from mmsr.data.pairs import SPLITS, PairsFile
 from mmsr.data.split import assign_splits
 from mmsr.errors import InputError
-from mmsr.fingerprint import fingerprint
 from mmsr.models.thermal import input_statistics
 from mmsr.models.weights import DataSummary
+from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.train.naming import dataset_names
 from mmsr.train.thermal_example import ThermalExample

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from mmsr.errors import InputError, MissingDependencyError, OutputError
-from mmsr.fingerprint import files_fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.pictures import read_colour
 from mmsr.progress import Progress, silent
 from mmsr.upscale import jobs

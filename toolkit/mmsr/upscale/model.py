@@ -8,12 +8,12 @@ import torch
 from torch import nn
 
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint
 from mmsr.models import thermal
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.inference import tuned
 from mmsr.models.shipped import NAMES, SCALES, shipped_weights
 from mmsr.models.weights import load_weights
+from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.upscale.settings import Kind, UpscaleSettings
 
 DEFAULT_SCALE = 4

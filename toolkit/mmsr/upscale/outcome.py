@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from mmsr.atomic import write_text
 from mmsr.errors import InputError, OutputError
-from mmsr.fingerprint import files_fingerprint
+from mmsr.outputs.atomic import write_text
+from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.upscale.enlarger import Enlarger
 from mmsr.upscale.jobs import Job
 

@@ -13,7 +13,7 @@ from mmsr.data.guide import fit_guide
 from mmsr.data.hdf5 import is_finished
 from mmsr.data.pairs import Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
-from mmsr.fingerprint import files_fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.upscale.enlarger import Enlarger
 from mmsr.upscale.guides import Guide

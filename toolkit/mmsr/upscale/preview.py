@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr.atomic import atomic_path
+from mmsr.outputs.atomic import atomic_path
 from mmsr.upscale.enlarger import Enlarger
 
 _PANEL_PX = 640

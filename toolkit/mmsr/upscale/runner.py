@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 from mmsr import __version__
-from mmsr.atomic import refuse_existing
 from mmsr.data.writers import write_enlarged
-from mmsr.fingerprint import fingerprint
+from mmsr.outputs.atomic import refuse_existing
+from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress
 from mmsr.upscale.enlarger import Enlarger
 from mmsr.upscale.jobs import Job

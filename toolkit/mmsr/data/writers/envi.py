@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from mmsr.atomic import atomic_path, write_text
 from mmsr.data.readers.envi import DATA_SUFFIXES, INTERLEAVES, TYPES, read_header
 from mmsr.data.readers.source import CubeSource, reading
 from mmsr.data.writers.enlarged import Enlarged
+from mmsr.outputs.atomic import atomic_path, write_text
 
 _Fields = dict[str, str | list[str]]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from mmsr.atomic import atomic_path
 from mmsr.data.writers.enlarged import Enlarged
+from mmsr.outputs.atomic import atomic_path
 
 _MAX_VERSION_5_BYTES = 2**28
 _HEADER = b"MATLAB 7.3 MAT-file, HDF5 schema 1.00 .".ljust(116) + bytes(8) + b"\x00\x02IM"

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr.atomic import atomic_path, write_bytes
 from mmsr.data.writers.enlarged import Enlarged
+from mmsr.outputs.atomic import atomic_path, write_bytes
 from mmsr.pictures import encode_picture
 
 PICTURE_TYPES = {

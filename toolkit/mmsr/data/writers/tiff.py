@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from mmsr.atomic import atomic_path
 from mmsr.data.readers.source import CubeSource
 from mmsr.data.readers.tiff import GEO_TAGS
 from mmsr.data.writers.enlarged import Enlarged
+from mmsr.outputs.atomic import atomic_path
 
 _TYPES = {"GeoKeyDirectoryTag": "H", "GeoAsciiParamsTag": "s", "GDAL_METADATA": "s"}
 _RASTER_TYPE, _PIXEL_IS_POINT = 1025, 2

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mmsr.atomic import back_up
 from mmsr.errors import InputError, OutputError
+from mmsr.outputs.atomic import back_up
 from mmsr.rig.description import RECORDING_KEYS, Rig
 from mmsr.rig.importing.cameras import read_camera, to_sensor
 from mmsr.rig.importing.opencv import read_pose

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from mmsr.atomic import atomic_folder, atomic_path, refuse_existing, write_text
 from mmsr.errors import OutputError
+from mmsr.outputs.atomic import atomic_folder, atomic_path, refuse_existing, write_text
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_a_failure_keeps_the_old_file_and_blames_the_right_one(old, fault, repor
 def test_a_killed_writer_keeps_the_old_file(old):
     script = """
 import pathlib, signal, sys
-from mmsr.atomic import atomic_path
+from mmsr.outputs.atomic import atomic_path
 with atomic_path(pathlib.Path(sys.argv[1])) as scratch:
     scratch.write_text("half")
     signal.raise_signal(signal.SIGKILL)

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from mmsr.errors import InputError
-from mmsr.fingerprint import files_fingerprint, fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 
 
 def test_values_count_and_the_order_of_keys_does_not():
