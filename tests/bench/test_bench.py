@@ -32,7 +32,7 @@ def test_trains_what_is_missing_and_then_does_nothing(tmp_path):
     assert small["size_mb"] == pytest.approx(small["parameters"] * 4e-6)
     assert 0 < small["rmse_k"] < 210 * 0.04
 
-    stamps = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    stamps = {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
     again = run_bench("1", data, folder, methods=methods)
     assert again.reused and again.results == both.results
     with pytest.raises(OutputError, match="differs in its seed"):
@@ -42,7 +42,7 @@ def test_trains_what_is_missing_and_then_does_nothing(tmp_path):
     write_recipe(methods[1], learning_rate=0.001)
     with pytest.raises(OutputError, match="differs in its recipe"):
         run_bench("1", data, folder, methods=methods)
-    assert stamps == {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    assert stamps == {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
 
 def test_simulated_reaches_every_export_and_hides_the_papers_figures(tmp_path):

@@ -58,7 +58,7 @@ def test_another_aspect_ratio_is_refused_and_nothing_is_left(make_tree, output):
     source = make_tree("visible/b.png", picture=np.zeros((9, 16), np.uint8))
     with pytest.raises(InputError, match=r"b\.png: is 16×9, another aspect ratio"):
         import_pairs(source, output)
-    assert not list(output.parent.iterdir())
+    assert not output.parent.exists()
 
 
 def test_a_finished_job_does_nothing_and_a_changed_one_is_refused(make_tree, output):

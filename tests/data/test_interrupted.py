@@ -66,7 +66,7 @@ def test_kills_keep_the_earlier_output_and_their_leftovers_do_not_pile_up(job):
     earlier = outputs()
     for _ in range(2):
         assert exit_code(lambda: job(overwrite=True, progress=die)) == -signal.SIGKILL
-        assert (outputs(), len(list(Path("to").iterdir()))) == (earlier, 2)
+        assert (outputs(), len(list(Path("to").iterdir()))) == (earlier, 3)  # scratch and lock
     job(overwrite=True)
     assert list(Path("to").iterdir()) == [Path("to/out")]
 

@@ -50,7 +50,7 @@ def test_repeats_do_no_harm(make_dataset, make_pair, tmp_path):
     assert [merge_datasets([a, b], output).written for _ in range(2)] == [True, False]
     with pytest.raises(OutputError, match="--overwrite"):
         merge_datasets([a], output)
-    with pytest.raises(OutputError, match="--overwrite"):
+    with pytest.raises(OutputError, match="is an input"):
         merge_datasets([a, b], a)
     with pytest.raises(InputError, match=r"a\.h5: is given twice"):
         merge_datasets([b, a, a], tmp_path / "other.h5")

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from mmsr.errors import OutputError
-from mmsr.outputs.atomic import atomic_folder, atomic_path, refuse_existing, write_text
+from mmsr.outputs.atomic import atomic_folder, atomic_path, write_text
+from mmsr.outputs.claim import refuse_existing
 
 
 @pytest.fixture

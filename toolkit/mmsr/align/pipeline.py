@@ -23,7 +23,8 @@ from mmsr.data.hdf5 import is_finished
 from mmsr.data.merge import merge_datasets
 from mmsr.data.pairs import PairsFile, write_pairs
 from mmsr.errors import InputError
-from mmsr.outputs.atomic import refuse_existing, write_text
+from mmsr.outputs.atomic import write_text
+from mmsr.outputs.claim import refuse_existing
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.session import Session, open_session

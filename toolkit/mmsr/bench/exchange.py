@@ -23,9 +23,9 @@ from mmsr.data.cubes import dataset_format
 from mmsr.data.export import free_stem
 from mmsr.models.bicubic import Bicubic
 from mmsr.outputs.atomic import write_bytes, write_text
+from mmsr.outputs.job import claim_folder
 from mmsr.pictures import encode_picture
 from mmsr.progress import Progress, silent
-from mmsr.train.job import claim_folder
 
 MANIFEST = "inputs.json"
 
@@ -61,28 +61,35 @@ def export_inputs(
     with open_suite(spec, data, progress) as suite:
         summary, protocol = suite.summary, protocol_fingerprint(spec, suite)
         stems = [stem for stem, _ in _named_cases(suite)]
-        own = (MANIFEST, "low/*.tif", "guide/*.png")
-        claim_folder(folder, own, overwrite, protocol=protocol, pictures=stems)
-        written, listed = False, []
-        for stem, case in _named_cases(suite):
-            files = {f"low/{stem}.tif": case.low.astype(np.float32)}
-            if case.guide is not None:
-                files[f"guide/{stem}.png"] = case.guide
-            for name, picture in files.items():
-                if overwrite or not (folder / name).exists():
-                    path, written = folder / name, True
-                    write_bytes(path, _encoded(picture, path.suffix), sync=False)
-            listed.append({"name": stem, "files": list(files), "output_shape": case.shape})
-            progress("Writing inputs", len(listed), len(stems))
-        if written or not (folder / MANIFEST).exists():
-            manifest = {
-                "scale": spec.scale,
-                "scoring": suite.scoring,
-                "protocol": protocol,
-                "data": summary.model_dump(),
-                "pictures": listed,
-            }
-            write_text(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+        claim = claim_folder(
+            folder,
+            {"protocol": protocol, "pictures": stems},
+            results=[MANIFEST],
+            others=("low/*.tif", "guide/*.png"),
+            inputs=data,
+            overwrite=overwrite,
+        )
+        with claim as job:
+            written, listed = False, []
+            for stem, case in _named_cases(suite):
+                files = {f"low/{stem}.tif": case.low.astype(np.float32)}
+                if case.guide is not None:
+                    files[f"guide/{stem}.png"] = case.guide
+                for name, picture in files.items():
+                    if not (job.folder / name).exists():
+                        path, written = job.folder / name, True
+                        write_bytes(path, _encoded(picture, path.suffix), sync=False)
+                listed.append({"name": stem, "files": list(files), "output_shape": case.shape})
+                progress("Writing inputs", len(listed), len(stems))
+            if written or not job.finished:
+                manifest = {
+                    "scale": spec.scale,
+                    "scoring": suite.scoring,
+                    "protocol": protocol,
+                    "data": summary.model_dump(),
+                    "pictures": listed,
+                }
+                write_text(job.folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
         return ExportedInputs(folder, len(stems), spec.scale, summary.simulated, written)
 
 

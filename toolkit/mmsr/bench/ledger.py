@@ -1,6 +1,7 @@
 """A table's folder, which holds a valid table after every row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from mmsr.bench.assembly import Sheet
@@ -8,31 +9,37 @@ from mmsr.bench.benchmark import Benchmark, Crop
 from mmsr.bench.report import FILES, RESULTS, write_exports
 from mmsr.bench.results import Results, Row
 from mmsr.errors import InputError, OutputError
-from mmsr.train.job import claim_folder
+from mmsr.outputs.job import claim_folder
 
 
-class Ledger:
-    """The rows that are scored so far, starting from those of an earlier run.
+@contextmanager
+def open_ledger(folder: Path, sheet: Sheet, overwrite: bool) -> Iterator["Ledger"]:
+    """Hold a table's folder. A table that is replaced stays until the block has ended well.
 
     Raises:
         OutputError: the folder holds a different run, or rows that this one would drop.
         InputError: its results are damaged.
     """
+    table, suite = sheet.table, sheet.suite
+    settings = {
+        "table": table.model_dump(include={"kind", "scale"}),
+        "protocol": [table.metrics[0], suite.scoring],
+        "data": suite.summary.fingerprint,
+        "profile": sheet.profile,
+        "budget": sheet.budget.model_dump(exclude_none=True) if sheet.budget else None,
+        "seed": sheet.seed,
+    }
+    with claim_folder(
+        folder, settings, results=[RESULTS], others=FILES, overwrite=overwrite
+    ) as job:
+        yield Ledger(job.folder, sheet, overwrite)
+
+
+class Ledger:
+    """The rows that are scored so far, starting from those of an earlier run."""
 
     def __init__(self, folder: Path, sheet: Sheet, overwrite: bool) -> None:
         self.folder, self.sheet = folder, sheet
-        table, suite = sheet.table, sheet.suite
-        claim_folder(
-            folder,
-            FILES,
-            overwrite,
-            table=table.model_dump(include={"kind", "scale"}),
-            protocol=[table.metrics[0], suite.scoring],
-            data=suite.summary.fingerprint,
-            profile=sheet.profile,
-            budget=sheet.budget.model_dump(exclude_none=True) if sheet.budget else None,
-            seed=sheet.seed,
-        )
         self._earlier = None if overwrite else self._read()
         self.rows: list[Row] = list(self._earlier.rows) if self._earlier else []
 

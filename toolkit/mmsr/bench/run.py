@@ -1,6 +1,7 @@
 """Running a table from end to end."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,15 +13,17 @@ from mmsr.bench.benchmark import Benchmark, Crop, Trial
 from mmsr.bench.contender import Contender, prepare
 from mmsr.bench.forecast import forecast_s
 from mmsr.bench.kinds import CubeOptions, open_suite
-from mmsr.bench.ledger import Ledger
+from mmsr.bench.ledger import Ledger, open_ledger
 from mmsr.bench.lineup import Field, Method, line_up
 from mmsr.bench.measure import median_time_ms
 from mmsr.bench.report import REPORT, Section, to_section
 from mmsr.bench.results import Results
 from mmsr.bench.row import score
 from mmsr.bench.table import load_table
+from mmsr.outputs.claim import refuse_inputs
 from mmsr.progress import Progress, silent
 from mmsr.train.hardware import choose_device, is_leader
+from mmsr.train.loop import WEIGHTS
 from mmsr.train.recipe import Budget
 from mmsr.train.run import HISTORY, TrainedModel, train_on
 
@@ -40,11 +43,11 @@ class BenchRun:
 
 
 class BenchInterrupted(KeyboardInterrupt):
-    """Ctrl-C, after the partial table `results` was written."""
+    """Ctrl-C, after the partial table `results` was written to `folder`."""
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Results, folder: Path) -> None:
         super().__init__()
-        self.results = results
+        self.results, self.folder = results, folder
 
 
 def run_bench(
@@ -71,8 +74,9 @@ def run_bench(
     `methods` replaces the table's own rows, and `budget`
     gives each of them the same length of training. Training runs are kept in `trained`, by default
     `folder`, so tables can share them. With `overwrite` all is scored again, but training that is
-    finished and unchanged is still reused. Before any training, `forecast` is told roughly how
-    many seconds each unfinished method needs.
+    finished and unchanged is still reused; the old table, and each old run, stays until its
+    replacement is whole. Before any training, `forecast` is told roughly how many
+    seconds each unfinished method needs.
 
     Under `torchrun`, processes other than the first only help to train, and return None.
 
@@ -85,7 +89,7 @@ def run_bench(
     spec, hardware = load_table(table), choose_device(device)
     lineup, runs = line_up(spec, methods, profile, budget), trained or folder
     progress = progress if is_leader() else silent
-    with open_suite(spec, data, progress, cubes, lineup.needs_rgb) as suite:
+    with open_suite(spec, data, progress, cubes, lineup.needs_rgb) as suite, ExitStack() as held:
         fields = [lineup.field(benchmark) for benchmark in suite.benchmarks]
         cells = [(field.benchmark, method) for field in fields for method in field.methods]
 
@@ -94,15 +98,25 @@ def run_bench(
             cell = suite.runs_folder(benchmark, runs) / recipe.name
             if training is None:
                 return None
-            return train_on(benchmark, recipe, training, cell, seed, hardware, overwrite, progress)
+            job = (benchmark, recipe, training, cell, seed, hardware, overwrite, progress)
+            return train_on(*job, reuse=True)
 
+        if overwrite:
+            refuse_inputs(
+                (
+                    suite.runs_folder(b, runs) / m.recipe.name / WEIGHTS
+                    for b, m in cells
+                    if m.training
+                ),
+                (method.weights for _, method in cells if method.weights),
+            )
         if not is_leader():
             for benchmark, method in cells:
                 train(benchmark, method)
             return None
 
         sheet = Sheet(Path(table).stem, spec, suite, lineup.rows, fields, profile, budget, seed)
-        ledger = Ledger(folder, sheet, overwrite)
+        ledger = held.enter_context(open_ledger(folder, sheet, overwrite))
         if forecast and (seconds := _forecast(fields, ledger, runs, hardware, progress)):
             forecast(seconds)
         trials: dict[Benchmark, dict[str, Trial]] = {each: {} for each in suite.benchmarks}
@@ -114,7 +128,7 @@ def run_bench(
                 )
         except KeyboardInterrupt:
             if so_far := ledger.write_partial():
-                raise BenchInterrupted(so_far) from None
+                raise BenchInterrupted(so_far, ledger.folder) from None
             raise
 
         @cache

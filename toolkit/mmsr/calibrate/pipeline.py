@@ -15,7 +15,8 @@ from mmsr.calibrate.page import write_report
 from mmsr.calibrate.result import CalibrationResult, summarise
 from mmsr.calibrate.single import calibrate_camera
 from mmsr.errors import InputError
-from mmsr.outputs.atomic import back_up, refuse_existing
+from mmsr.outputs.atomic import back_up
+from mmsr.outputs.claim import refuse_existing
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.rig import Rig

@@ -105,7 +105,7 @@ def bench(
             )
     except BenchInterrupted as stop:
         print_results(stop.results, as_json)
-        note(f"{folder}: holds the partial table. Run the command again to go on.")
+        note(f"{stop.folder}: holds the partial table. Run the command again to go on.")
         raise click.exceptions.Exit(130) from None
     if run is None:
         return

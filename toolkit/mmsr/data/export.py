@@ -1,7 +1,9 @@
 """A dataset as plain folders, from which `import_export` makes the same dataset again."""
 
 import re
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from mmsr.data.manifest import MANIFEST, ArrayFile, Item, Manifest, is_export, t
 from mmsr.errors import OutputError
 from mmsr.listing import some
 from mmsr.outputs.atomic import atomic_folder
+from mmsr.outputs.claim import claim
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.pictures import encode_picture
 from mmsr.progress import Progress, silent
@@ -37,9 +40,13 @@ def export_dataset(
         InputError: `source` is damaged.
         OutputError: `folder` cannot be written, or holds something else.
     """
-    with open_dataset(source) as file:
+    with open_dataset(source) as file, ExitStack() as held:
         digest = files_fingerprint([source])
-        if _is_finished(folder, digest, overwrite):
+        _refuse_strangers(folder, overwrite)
+        is_same = partial(_holds, folder, digest)
+        if held.enter_context(
+            claim(folder, is_same, inputs=[source], overwrite=overwrite, folder=True)
+        ):
             return Exported(folder, len(file), False)
         items, stems = [], set[str]()
         with atomic_folder(folder) as scratch:
@@ -78,25 +85,22 @@ def free_stem(name: str, taken: set[str]) -> str:
     return stem
 
 
-def _is_finished(folder: Path, digest: str, overwrite: bool) -> bool:
+def _holds(folder: Path, digest: str) -> bool:
+    earlier = Manifest.read(folder)
+    return earlier.fingerprint == digest and all((folder / f).is_file() for f in earlier.files)
+
+
+def _refuse_strangers(folder: Path, overwrite: bool) -> None:
+    """An export is replaced as a whole, so nothing else may be in its folder."""
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return False
+        return
     if not is_export(folder):
         raise OutputError(f"{folder}: exists, and is not an export. Give a new or empty folder.")
-    earlier = Manifest.read(folder)
-    if not overwrite:
-        if earlier.fingerprint == digest and all((folder / f).is_file() for f in earlier.files):
-            return True
-        raise OutputError(
-            f"{folder}: holds another export, or has lost files. Choose another folder, or pass "
-            "--overwrite."
-        )
-    if strangers := earlier.strangers(folder):
+    if overwrite and (strangers := Manifest.read(folder).strangers(folder)):
         raise OutputError(
             f"{folder}: also holds {some(strangers)}, which a new export would delete. "
             "Move that away, or choose another folder."
         )
-    return False
 
 
 def _suffix(key: str, array: Slabs) -> str:

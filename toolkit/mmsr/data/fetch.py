@@ -15,7 +15,9 @@ from mmsr.data.download import download
 from mmsr.data.import_cubes import CubeSettings, import_cubes
 from mmsr.data.import_pairs import import_pairs
 from mmsr.errors import InputError, OutputError
-from mmsr.outputs.atomic import refuse_existing, write_bytes
+from mmsr.outputs.atomic import write_bytes
+from mmsr.outputs.claim import claim, refuse_existing
+from mmsr.outputs.lock import locked
 from mmsr.progress import Progress, silent
 
 
@@ -49,7 +51,8 @@ def fetch(
             f"{card.name}: has no direct download. {card.instructions} "
             f"Then run `mmsr data fetch {card.name} --from PATH` with the archive or its folder."
         )
-    with _in_cache():
+    # The dataset has its own lock. This one is for the download, and comes before it.
+    with _in_cache(), locked(card.path.with_suffix(".download"), card.path):
         if not origin.startswith(("http://", "https://")):
             return _store(card, _checked(Path(origin), card.sha256), overwrite, progress)
         refuse_existing(card.path, overwrite)
@@ -77,11 +80,15 @@ def _store(card: Card, source: Path, overwrite: bool, progress: Progress) -> Fet
     if card.kind == "response":
         read_camera_response(source)
         content = source.read_bytes()
-        if card.path.is_file() and card.path.read_bytes() == content:
-            return Fetched(card.path, False)
-        refuse_existing(card.path, overwrite)
-        write_bytes(card.path, content)
-        return Fetched(card.path, True)
+        with claim(
+            card.path,
+            lambda: card.path.read_bytes() == content,
+            inputs=[source],
+            overwrite=overwrite,
+        ) as finished:
+            if not finished:
+                write_bytes(card.path, content)
+        return Fetched(card.path, not finished)
     if source.is_dir():
         return _import(card, source, overwrite, progress)
     with TemporaryDirectory(prefix="unpacking-", dir=cache_folder()) as scratch:

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import h5py
 
-from mmsr.errors import OutputError
 from mmsr.outputs.atomic import atomic_path
+from mmsr.outputs.claim import claim
 
 
 @contextmanager
@@ -30,21 +30,28 @@ def write_hdf5(path: Path) -> Iterator[h5py.File]:
         file.close()
 
 
-def is_finished(path: Path, digest: str, overwrite: bool) -> bool:
-    """Whether `path` already holds the job whose root attribute `fingerprint` is `digest`.
+def claim_dataset(
+    path: Path, digest: str, inputs: Iterable[Path], overwrite: bool
+) -> AbstractContextManager[bool]:
+    """`outputs.claim` for a dataset, whose root attribute `fingerprint` tells its job.
 
-    Raises:
-        OutputError: it holds something else, and may not be replaced.
+    A dataset may be kept in the folder that it is imported from, without being an input.
     """
-    if overwrite or not path.is_file():
-        return False
+    if path.suffix.lower() in (".h5", ".hdf5") or _fingerprint(path):
+        inputs = (each for each in inputs if not each.is_dir())
+    return claim(path, lambda: _fingerprint(path) == digest, inputs=inputs, overwrite=overwrite)
+
+
+def _fingerprint(path: Path) -> str | None:
     with suppress(OSError), h5py.File(path, "r", locking=False) as file:
-        if file.attrs.get("fingerprint") == digest:
-            return True
-    raise OutputError(
-        f"{path}: already exists, and was not made from these inputs and settings. "
-        "Choose another name, or pass --overwrite."
-    )
+        return file.attrs.get("fingerprint")
+    return None
+
+
+def is_finished(path: Path, digest: str, overwrite: bool) -> bool:
+    """Whether `path` already holds the job of `digest`. Raises `OutputError` for another's."""
+    with claim_dataset(path, digest, (), overwrite) as finished:
+        return finished
 
 
 def _create_unbuffered(path: Path) -> h5py.File:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mmsr.data.cube_folders import CubeFiles, Kind, find_cubes
 from mmsr.data.cubes import CubeInfo, CubesWriter, write_cubes
-from mmsr.data.hdf5 import is_finished
+from mmsr.data.hdf5 import claim_dataset
 from mmsr.data.known_sets import KnownSet, is_div2k, recognise
 from mmsr.data.readers import cube_paths, open_cube
 from mmsr.data.readers.bands import open_bands
@@ -79,33 +79,35 @@ def import_cubes(
         settings = replace(settings, halve=is_div2k(found.cubes))
     if settings.halve and found.cubes[0].layout != "rgb":
         raise InputError(f"{source}: holds cubes, and only photographs are halved. Drop --halve.")
-    contents = []
+    contents, inputs = [], [source]
     for done, files in enumerate(found.cubes):
         progress("Checking files", done, len(found.cubes))
         paths = cube_paths(files.paths[0]) if files.layout == "file" else files.paths
+        inputs += paths
         contents.append((files.name, files.split, files_fingerprint(paths)))
     digest = fingerprint("import cubes", asdict(settings), contents)
-    if is_finished(output, digest, overwrite):
-        return ImportedCubes(False, found.skipped)
+    with claim_dataset(output, digest, inputs, overwrite) as finished:
+        if finished:
+            return ImportedCubes(False, found.skipped)
 
-    with write_cubes(output, fingerprint=digest, source=source.resolve().name) as writer:
-        if known:
-            writer.provenance["known_as"] = known.name
-        peaks: dict[str, float] = {}
-        for done, files in enumerate(found.cubes):
-            progress("Importing cubes", done, len(found.cubes))
-            cube = _open(files, settings, known)
-            info = _describe(files, cube, settings, known)
-            name = writer.free_name(info.name)
-            info = replace(info, name=name, scene=settings.scene or name)
-            peak = _store(writer, info, cube)
-            if info.attributes["full_scale_from"] == _MAXIMUM:
-                peaks[info.name] = peak
-        maximum = max(peaks.values(), default=1.0)
-        if maximum <= 0:
-            raise InputError(f"{source}: has no value above 0 to scale by. Pass --full-scale.")
-        for name in peaks:
-            writer.annotate(name, full_scale=maximum)
+        with write_cubes(output, fingerprint=digest, source=source.resolve().name) as writer:
+            if known:
+                writer.provenance["known_as"] = known.name
+            peaks: dict[str, float] = {}
+            for done, files in enumerate(found.cubes):
+                progress("Importing cubes", done, len(found.cubes))
+                cube = _open(files, settings, known)
+                info = _describe(files, cube, settings, known)
+                name = writer.free_name(info.name)
+                info = replace(info, name=name, scene=settings.scene or name)
+                peak = _store(writer, info, cube)
+                if info.attributes["full_scale_from"] == _MAXIMUM:
+                    peaks[info.name] = peak
+            maximum = max(peaks.values(), default=1.0)
+            if maximum <= 0:
+                raise InputError(f"{source}: has no value above 0 to scale by. Pass --full-scale.")
+            for name in peaks:
+                writer.annotate(name, full_scale=maximum)
     return ImportedCubes(True, found.skipped)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.data.container import ContainerWriter, Slabs, write_container
-from mmsr.data.hdf5 import is_finished
+from mmsr.data.hdf5 import claim_dataset
 from mmsr.data.manifest import MANIFEST, ArrayFile, Manifest, from_json
 from mmsr.errors import InputError
 from mmsr.listing import some
@@ -31,15 +31,18 @@ def import_export(
         )
     contents = files_fingerprint(source / name for name in (MANIFEST, *manifest.files))
     digest = fingerprint("import export", contents)
-    if is_finished(output, digest, overwrite):
-        return False
-    provenance = from_json(manifest.provenance) | {"fingerprint": digest}
-    with write_container(output, manifest.format, provenance) as file:
-        writer = ContainerWriter(file)
-        for done, item in enumerate(manifest.items):
-            progress("Importing", done, len(manifest.items))
-            arrays = {key: _read(source / array.file, array) for key, array in item.arrays.items()}
-            writer.store(item.name, from_json(item.attributes), arrays)
+    with claim_dataset(output, digest, [source], overwrite) as finished:
+        if finished:
+            return False
+        provenance = from_json(manifest.provenance) | {"fingerprint": digest}
+        with write_container(output, manifest.format, provenance) as file:
+            writer = ContainerWriter(file)
+            for done, item in enumerate(manifest.items):
+                progress("Importing", done, len(manifest.items))
+                arrays = {
+                    key: _read(source / array.file, array) for key, array in item.arrays.items()
+                }
+                writer.store(item.name, from_json(item.attributes), arrays)
     return True
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mmsr.data.folders import CameraFolders, PairFiles, find_pairs
 from mmsr.data.guide import read_guide
-from mmsr.data.hdf5 import is_finished
+from mmsr.data.hdf5 import claim_dataset
 from mmsr.data.pairs import Pair, write_pairs
 from mmsr.data.radiometric import UndecodableError
 from mmsr.data.thermal import KELVIN_PER_DEGREE, ThermalPicture, read_thermal, refusal, valid_pixels
@@ -94,23 +94,26 @@ def import_pairs(
     unit = unit or ThermalUnit()
     digest = fingerprint("import", guide_scale, astuple(unit), contents)
     recordings = tuple(map(refusal, found.recordings))
-    if is_finished(output, digest, overwrite):
-        with h5py.File(output, "r", locking=False) as file:
-            earlier = tuple(file.attrs.get("refused", "").splitlines())
-        return Imported(False, found.unpaired, recordings + earlier)
-    root = source.thermal.parent if isinstance(source, CameraFolders) else source
-    refused: list[str] = []
-    with write_pairs(output, fingerprint=digest, source=root.resolve().name) as writer:
-        for done, files in enumerate(pairs):
-            progress("Importing pairs", done, len(pairs))
-            try:
-                writer.add(_read_pair(files, root, guide_scale, unit))
-            except UndecodableError as error:
-                refused.append(str(error))
-        if len(refused) == len(pairs):
-            raise InputError(f"{refused[0]} No other pair can be read either.")
-        if refused:
-            writer.provenance["refused"] = "\n".join(refused)
+    inputs = astuple(source) if isinstance(source, CameraFolders) else (source,)
+    inputs += tuple(path for files in pairs for path in (files.thermal, files.visible))
+    with claim_dataset(output, digest, inputs, overwrite) as finished:
+        if finished:
+            with h5py.File(output, "r", locking=False) as file:
+                earlier = tuple(file.attrs.get("refused", "").splitlines())
+            return Imported(False, found.unpaired, recordings + earlier)
+        root = source.thermal.parent if isinstance(source, CameraFolders) else source
+        refused: list[str] = []
+        with write_pairs(output, fingerprint=digest, source=root.resolve().name) as writer:
+            for done, files in enumerate(pairs):
+                progress("Importing pairs", done, len(pairs))
+                try:
+                    writer.add(_read_pair(files, root, guide_scale, unit))
+                except UndecodableError as error:
+                    refused.append(str(error))
+            if len(refused) == len(pairs):
+                raise InputError(f"{refused[0]} No other pair can be read either.")
+            if refused:
+                writer.provenance["refused"] = "\n".join(refused)
     return Imported(True, found.unpaired, (*recordings, *refused))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmsr.data.container import ContainerWriter, ItemInfo, write_container
 from mmsr.data.formats import open_dataset
-from mmsr.data.hdf5 import is_finished
+from mmsr.data.hdf5 import claim_dataset
 from mmsr.errors import InputError
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
@@ -60,33 +60,36 @@ def merge_datasets(
         raise InputError(f"{twice}: is given twice. Name each dataset once.")
     joined = () if separate_scenes else _joined_scenes(inputs, infos)
     digest = fingerprint("merge", separate_scenes, files_fingerprint(inputs))
-    if is_finished(output, digest, overwrite):
-        return Merged(False, joined)
+    with claim_dataset(output, digest, inputs, overwrite) as finished:
+        if finished:
+            return Merged(False, joined)
 
-    source = ", ".join(path.name for path in inputs)
-    done, total = 0, sum(map(len, infos))
-    scene_of_picture: dict[tuple[str, bytes], str] = {}
-    # Cubes that exist only at low resolution add no truth, so the others still say what this is.
-    with_truth = [
-        provenance
-        for provenance, items in zip(provenances, infos, strict=True)
-        if not all(info.low_resolution for info in items)
-    ]
-    with write_container(output, file.format, _agreed(with_truth or provenances)) as target:
-        writer = ContainerWriter(target)
-        writer.provenance.update(fingerprint=digest, source=source)
-        for number, (path, items) in enumerate(zip(inputs, infos, strict=True), 1):
-            with open_dataset(path) as file:
-                for info in items:
-                    progress("Merging", done, total)
-                    scene = info.scene
-                    if scene == info.name:
-                        picture = scene, file.digest(info.name)
-                        scene = scene_of_picture.setdefault(picture, writer.free_name(info.name))
-                    elif separate_scenes:
-                        scene = f"{number}/{scene}"
-                    writer.copy(file, info.name, scene=scene)
-                    done += 1
+        source = ", ".join(path.name for path in inputs)
+        done, total = 0, sum(map(len, infos))
+        scene_of_picture: dict[tuple[str, bytes], str] = {}
+        # Cubes that exist only at low resolution add no truth, so the others say what this is.
+        with_truth = [
+            provenance
+            for provenance, items in zip(provenances, infos, strict=True)
+            if not all(info.low_resolution for info in items)
+        ]
+        with write_container(output, file.format, _agreed(with_truth or provenances)) as target:
+            writer = ContainerWriter(target)
+            writer.provenance.update(fingerprint=digest, source=source)
+            for number, (path, items) in enumerate(zip(inputs, infos, strict=True), 1):
+                with open_dataset(path) as file:
+                    for info in items:
+                        progress("Merging", done, total)
+                        scene = info.scene
+                        if scene == info.name:
+                            picture = scene, file.digest(info.name)
+                            scene = scene_of_picture.setdefault(
+                                picture, writer.free_name(info.name)
+                            )
+                        elif separate_scenes:
+                            scene = f"{number}/{scene}"
+                        writer.copy(file, info.name, scene=scene)
+                        done += 1
     return Merged(True, joined)
 
 

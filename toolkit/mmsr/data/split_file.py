@@ -1,16 +1,16 @@
 """Storing a split in a dataset, so that every program that reads it uses the same one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mmsr.data.container import ContainerWriter, ItemInfo, write_container
+from mmsr.data.container import ContainerWriter, ItemInfo, dataset_format, write_container
 from mmsr.data.cubes import CubeInfo
 from mmsr.data.duplicates import join_scenes
 from mmsr.data.formats import open_dataset
-from mmsr.data.hdf5 import is_finished
+from mmsr.data.hdf5 import claim_dataset
 from mmsr.data.pairs import PairInfo
 from mmsr.data.split import Splits, assign_splits
 from mmsr.errors import InputError
@@ -42,12 +42,28 @@ def split_file(
         InputError: `source` is damaged, or has too few pairs.
         OutputError: `output` cannot be written, or holds something else.
     """
+    dataset_format(source)
+    digest = fingerprint("split", seed, val, test, reset, files_fingerprint([source]))
+    # The copy holds all that the source does, so it may take the source's place.
+    with claim_dataset(output, digest, (), overwrite) as finished:
+        if not finished:
+            _copy(
+                source, output, digest, partial(_assign, source, seed, val, test), reset, progress
+            )
+    return not finished
+
+
+def _copy(
+    source: Path,
+    output: Path,
+    digest: str,
+    assign: Callable[[Sequence[ItemInfo]], Splits],
+    reset: bool,
+    progress: Progress,
+) -> None:
     with open_dataset(source) as file:
-        digest = fingerprint("split", seed, val, test, reset, files_fingerprint([source]))
-        if is_finished(output, digest, overwrite):
-            return False
         stored: list[Any] = [_unsplit(info) if reset else info for info in file.infos()]
-        assign, provenance = partial(_assign, source, seed, val, test), file.provenance
+        provenance = file.provenance
         splits = assign(join_scenes([file] * len(file), stored, progress, assign))
     with (
         write_container(output, provenance["format"], provenance) as target,
@@ -58,7 +74,6 @@ def split_file(
         for done, (name, split) in enumerate(zip(file.names, splits.of, strict=True)):
             progress("Splitting", done, len(file))
             writer.copy(file, name, split=split, split_method=splits.method)
-    return True
 
 
 def _assign(source: Path, seed: int, val: float, test: float, infos: Sequence[ItemInfo]) -> Splits:

@@ -1,7 +1,7 @@
 """The demo's steps: simulate, calibrate, align, split, train and score, measure, and report."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mmsr import __version__
@@ -14,17 +14,17 @@ from mmsr.demo.accuracy import RoomAccuracy, compare_pairs, room_accuracy
 from mmsr.demo.calibration import CalibrationAccuracy, calibration_accuracy
 from mmsr.demo.page import write_demo_page
 from mmsr.demo.plan import DemoPlan
+from mmsr.outputs.job import claim_folder
 from mmsr.progress import Progress, silent
 from mmsr.rig import Rig
 from mmsr.simulate.boards import BoardSimulation
 from mmsr.simulate.cubes import simulate_cubes
 from mmsr.simulate.recording import Simulation
-from mmsr.train.job import claim_folder
 from mmsr.train.recipe import Budget
 
+REPORT, DATASET = "report.html", "pairs.h5"
 _OWN_FILES = (
-    "report.html",
-    "pairs.h5",
+    DATASET,
     "cubes.h5",
     "rig.yaml",
     "rig-report.html",
@@ -66,15 +66,24 @@ def run_demo(
         OutputError: `folder` cannot be written, or holds other files under the demo's names.
     """
     plan = plan or DemoPlan()
+    settings = {"plan": plan.model_dump(), "version": __version__}
+    with claim_folder(
+        folder, settings, results=[REPORT], others=_OWN_FILES, overwrite=overwrite
+    ) as job:
+        # A replacement has a folder to itself, in which its steps resume.
+        run = _run_steps(job.folder, plan, overwrite and job.folder == folder, progress)
+    return replace(run, dataset=folder / DATASET, report=folder / REPORT)
+
+
+def _run_steps(folder: Path, plan: DemoPlan, overwrite: bool, progress: Progress) -> DemoRun:
     simulations = plan.simulations()
     sessions, aligned = folder / "sessions", folder / "aligned"
-    dataset, report = folder / "pairs.h5", folder / "report.html"
-    claim_folder(folder, _OWN_FILES, overwrite, plan=plan.model_dump(), version=__version__)
+    dataset, report = folder / DATASET, folder / REPORT
 
     boards, rig_file = plan.boards(), folder / "rig.yaml"
-    [stills] = _record({"boards": boards}, folder, overwrite, progress)
+    [stills] = _record({"boards": boards}, folder, progress)
     calibrated = calibrate_rig(stills, boards.board, rig_file, progress=progress)
-    recordings = _record(simulations, sessions, overwrite, progress)
+    recordings = _record(simulations, sessions, progress)
     align_sessions(recordings, aligned, rig_file=rig_file, overwrite=overwrite, progress=progress)
     split_file(aligned / "pairs.h5", dataset, overwrite=overwrite, progress=progress)
     bench = run_bench(
@@ -99,7 +108,7 @@ def run_demo(
 
 def _bench_cubes(folder: Path, plan: DemoPlan, overwrite: bool, progress: Progress) -> BenchRun:
     dataset = folder / "cubes.h5"
-    if overwrite or not dataset.exists():
+    if not dataset.exists():
         simulate_cubes(dataset, progress=progress)
     bench = run_bench(
         "4",
@@ -115,12 +124,9 @@ def _bench_cubes(folder: Path, plan: DemoPlan, overwrite: bool, progress: Progre
 
 
 def _record(
-    simulations: Mapping[str, Simulation | BoardSimulation],
-    sessions: Path,
-    overwrite: bool,
-    progress: Progress,
+    simulations: Mapping[str, Simulation | BoardSimulation], sessions: Path, progress: Progress
 ) -> list[Path]:
     for scene, simulation in simulations.items():
-        if overwrite or not (sessions / scene / "rig.yaml").exists():  # it is written last
+        if not (sessions / scene / "rig.yaml").exists():  # it is written last
             simulation.record(sessions / scene, progress)
     return [sessions / scene for scene in simulations]

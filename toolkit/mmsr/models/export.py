@@ -15,7 +15,8 @@ from mmsr.models import thermal
 from mmsr.models.inference import tuned
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights
-from mmsr.outputs.atomic import refuse_existing, write_bytes
+from mmsr.outputs.atomic import write_bytes
+from mmsr.outputs.claim import refuse_existing
 from mmsr.outputs.fingerprint import files_fingerprint
 
 EXPORTABLE = ("mmsr-thermal", "mmsr-spectral", "fl-mfrn")

@@ -30,7 +30,7 @@ def atomic_path(path: Path, *, sync: bool = True) -> Iterator[Path]:
     Raises:
         OutputError: the folder cannot be written, or the disk is full.
     """
-    with _writing(path):
+    with writing(path):
         if path.is_dir():
             raise OutputError(f"{path}: is a folder. Give the name of a file.")
         scratch = _scratch(path)
@@ -45,7 +45,7 @@ def atomic_path(path: Path, *, sync: bool = True) -> Iterator[Path]:
             if error.errno in _NO_SPACE or str(error.filename) == str(scratch):
                 raise _unwritable(path, error) from error
             raise
-        with _writing(path):
+        with writing(path):
             if sync:
                 with scratch.open("rb+") as file:
                     os.fsync(file.fileno())
@@ -67,7 +67,7 @@ def atomic_folder(folder: Path) -> Iterator[Path]:
         raise OutputError(f"{folder}: is in use, so cannot be replaced. Give a new folder in it.")
     scratch = _scratch(place)
     try:
-        with _writing(folder):
+        with writing(folder):
             _remove_leftovers(place)
             (scratch / "new").mkdir(parents=True)
             yield scratch / "new"
@@ -80,7 +80,7 @@ def atomic_folder(folder: Path) -> Iterator[Path]:
 
 def write_bytes(path: Path, content: bytes, *, sync: bool = True) -> None:
     """Write a whole file atomically, creating its folder."""
-    with atomic_path(path, sync=sync) as scratch, _writing(path):
+    with atomic_path(path, sync=sync) as scratch, writing(path):
         scratch.write_bytes(content)
 
 
@@ -97,12 +97,6 @@ def back_up(path: Path) -> Path | None:
     backup = next(name for name in names if not name.exists())
     write_bytes(backup, path.read_bytes())
     return backup
-
-
-def refuse_existing(path: Path, overwrite: bool) -> None:
-    """Raise `OutputError` if `path` exists and may not be replaced."""
-    if path.exists() and not overwrite:
-        raise OutputError(f"{path}: already exists. Choose another name, or pass --overwrite.")
 
 
 def _scratch(path: Path) -> Path:
@@ -131,7 +125,8 @@ def _discard(scratch: Path, path: Path) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
+    """Report any `OSError` of the block as an `OutputError` on `path`."""
     try:
         yield
     except OSError as error:

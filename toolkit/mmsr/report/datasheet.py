@@ -14,7 +14,8 @@ from mmsr.data.glance import glance
 from mmsr.data.leaks import Leak, stored_leaks
 from mmsr.data.pairs import PairsFile
 from mmsr.errors import OutputError
-from mmsr.outputs.atomic import refuse_existing
+from mmsr.outputs.claim import refuse_existing, refuse_inputs
+from mmsr.outputs.lock import locked
 from mmsr.progress import Progress, silent
 from mmsr.report.page import false_colour, picture_uri, write_page
 
@@ -33,7 +34,13 @@ def write_datasheet(
     """
     if page.suffix.lower() not in (".html", ".htm"):
         raise OutputError(f"{page}: the datasheet is a web page. Give a name that ends in .html.")
-    refuse_existing(page, overwrite)
+    refuse_inputs([page], [source])
+    with locked(page):
+        refuse_existing(page, overwrite)
+        return _write(source, page, progress)
+
+
+def _write(source: Path, page: Path, progress: Progress) -> list[Leak]:
     summary, leaks = describe(source), stored_leaks(source, progress)
     with open_dataset(source) as file:
         sides: dict[str | None, list[ItemInfo]] = defaultdict(list)

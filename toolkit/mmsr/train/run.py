@@ -1,6 +1,7 @@
 """A training job: it starts, resumes, or finds itself finished."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,11 +16,11 @@ from mmsr.models.registry import count_parameters
 from mmsr.models.weights import DataSummary, ModelCard, read_weights
 from mmsr.outputs.atomic import write_text
 from mmsr.outputs.fingerprint import files_fingerprint
+from mmsr.outputs.job import Job, claim_folder
 from mmsr.progress import Progress, silent
 from mmsr.train.checkpoint import History
 from mmsr.train.cube_task import CubeSetting, CubeTask
 from mmsr.train.hardware import choose_device, is_leader
-from mmsr.train.job import claim_folder
 from mmsr.train.loop import CHECKPOINT, LOGS, WEIGHTS, Trainer
 from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
 from mmsr.train.task import Task
@@ -61,6 +62,7 @@ def train_model(
 
     `scale` is by default 8 for pairs and 4 for cubes.
     `init` is a weights file of the same network, to fine-tune.
+    With `overwrite`, an earlier run stays in `folder` until the new one is finished.
 
     Raises:
         InputError: the method, the data or the device is unusable.
@@ -89,8 +91,13 @@ def train_on(
     overwrite: bool,
     progress: Progress,
     init: Path | None = None,
+    *,
+    reuse: bool = False,
 ) -> TrainedModel:
-    """`train_model` for data of any kind that is already loaded."""
+    """`train_model` for data of any kind that is already loaded.
+
+    With `reuse`, `overwrite` leaves a run that is finished and unchanged.
+    """
     card = ModelCard(
         **recipe.blueprint(training, task.kind, task.bands).model_dump(),
         scale=task.scale,
@@ -105,34 +112,45 @@ def train_on(
         card = card.model_copy(update={"started_from": _start_from(init, network, card)})
     trainer = Trainer(network, card, task, training, folder, device)
 
-    def claim() -> tuple[str, History | None]:
-        digest = claim_folder(
-            folder,
-            (HISTORY, WEIGHTS, CHECKPOINT, f"{LOGS}/events.out.tfevents.*"),
-            overwrite,
-            model=card.model_dump(include={"architecture", "arguments", "scale", "normalisation"}),
-            budget=training.budget.model_dump(exclude_none=True),
-            recipe=training.model_dump(exclude={"budget"}, exclude_defaults=True),
-            data=task.summary.fingerprint + card.further_data,
-            init=card.started_from,
-            seed=seed,
-        )
-        finished = (folder / HISTORY).exists() and (folder / WEIGHTS).exists()
-        return digest, _read_history(folder / HISTORY) if finished else None
+    settings = {
+        "model": card.model_dump(include={"architecture", "arguments", "scale", "normalisation"}),
+        "budget": training.budget.model_dump(exclude_none=True),
+        "recipe": training.model_dump(exclude={"budget"}, exclude_defaults=True),
+        "data": task.summary.fingerprint + card.further_data,
+        "init": card.started_from,
+        "seed": seed,
+    }
+    # A run may go on from the weights that it replaces, which stay until it is finished.
+    in_place = init and init.resolve() == (folder / WEIGHTS).resolve()
+    claim = claim_folder(
+        folder,
+        settings,
+        results=(HISTORY, WEIGHTS),
+        others=(CHECKPOINT, f"{LOGS}/events.out.tfevents.*"),
+        inputs=[init] if init and not in_place else [],
+        overwrite=overwrite,
+        reuse=reuse,
+    )
+    with ExitStack() as held:
 
-    digest, earlier = trainer.on_leader(claim)
-    history = earlier or trainer.fit(seed, f"Training {recipe.name}", progress)
-    if not earlier and is_leader():
-        write_text(folder / HISTORY, history.model_dump_json(indent=2) + "\n")
-        (folder / CHECKPOINT).unlink()
+        def start() -> tuple[Job, History | None]:
+            job = held.enter_context(claim)
+            return job, _read_history(job.folder / HISTORY) if job.finished else None
+
+        job, earlier = trainer.on_leader(start)
+        trainer.folder = job.folder
+        history = earlier or trainer.fit(seed, f"Training {recipe.name}", progress)
+        if not earlier and is_leader():
+            write_text(job.folder / HISTORY, history.model_dump_json(indent=2) + "\n")
+            (job.folder / CHECKPOINT).unlink(missing_ok=True)
     return TrainedModel(
         method=recipe.name,
         weights=folder / WEIGHTS,
         parameters=count_parameters(network),
         history=history,
         data=task.summary,
-        fingerprint=digest,
-        reused=earlier is not None,
+        fingerprint=job.fingerprint,
+        reused=earlier is not None and job.folder == folder,
         warnings=tuple(task.warnings),
     )
 

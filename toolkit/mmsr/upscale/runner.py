@@ -6,7 +6,7 @@ from functools import cached_property
 
 from mmsr import __version__
 from mmsr.data.writers import write_enlarged
-from mmsr.outputs.atomic import refuse_existing
+from mmsr.outputs.claim import refuse_existing
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress
 from mmsr.upscale.enlarger import Enlarger

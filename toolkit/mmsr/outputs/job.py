@@ -1,0 +1,121 @@
+"""The rule of `claim` for a job that writes many files into a folder, and can resume."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmsr.outputs.atomic import write_text, writing
+from mmsr.outputs.claim import is_finished, refuse_existing, refuse_inputs
+from mmsr.outputs.fingerprint import fingerprint
+from mmsr.outputs.lock import locked
+
+JOB_FILE = "job.json"
+NEXT, _WHOLE = ".next", ".whole"
+"""A replacement's sub-folder while it is made, and while its files move into place."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job works in `folder`, where it finds what it wrote before. `finished`: that is all."""
+
+    folder: Path
+    fingerprint: str
+    finished: bool
+
+
+@contextmanager
+def claim_folder(
+    folder: Path,
+    settings: Mapping[str, object],
+    *,
+    results: Sequence[str],
+    others: Sequence[str] = (),
+    inputs: Iterable[Path] = (),
+    overwrite: bool,
+    reuse: bool = False,
+) -> Iterator[Job]:
+    """Hold some of a folder's files for the job with these settings. Its other files are safe.
+
+    A job that replaces another works in a sub-folder, where it can resume too. Its files take the
+    place of the old ones once the block has ended well.
+
+    Args:
+        results: the files that are all there only when the job is finished.
+        others: patterns for the rest of its files.
+        reuse: the job is a step of a larger one, so `overwrite` replaces it only if it changed.
+
+    Raises:
+        OutputError: the folder is being written, cannot be, or holds what may not be replaced.
+    """
+    record = {"fingerprint": fingerprint(settings), **settings}
+    patterns, inputs = (*results, *others), list(inputs)
+
+    def is_whole(place: Path) -> bool:
+        return all((place / name).exists() for name in results)
+
+    with locked(folder / JOB_FILE, folder):
+        _move_in(folder)
+        earlier, present = _read_record(folder), _matches(folder, patterns)
+        refuse_inputs([*present, folder / NEXT] if overwrite else present, inputs)
+        same = earlier.get("fingerprint") == record["fingerprint"]
+        if not same:
+            _refuse_other(folder, present, earlier, record, overwrite)
+        again = overwrite and not reuse and is_whole(folder)
+        work = folder / NEXT if present and (again or not same) else folder
+        if _read_record(work).get("fingerprint") != record["fingerprint"]:
+            if work != folder:
+                shutil.rmtree(work, ignore_errors=True)
+            write_text(work / JOB_FILE, json.dumps(record, indent=2) + "\n")
+        yield Job(work, str(record["fingerprint"]), is_whole(work))
+        if work != folder:
+            with writing(folder):
+                for path in _matches(folder, patterns):
+                    if not (work / path.relative_to(folder)).exists():
+                        path.unlink()
+                work.rename(folder / _WHOLE)
+            _move_in(folder)
+
+
+def _refuse_other(
+    folder: Path,
+    present: Sequence[Path],
+    earlier: Mapping[str, object],
+    record: Mapping[str, object],
+    overwrite: bool,
+) -> None:
+    if earlier.keys() != record.keys():  # No job of this kind wrote here.
+        for path in (folder / JOB_FILE, *present):
+            refuse_existing(path, overwrite)
+    elif present:
+        changed = [key for key in record if fingerprint(record[key]) != fingerprint(earlier[key])]
+        cause = f"holds a run that differs in its {', '.join(changed[1:]) or 'settings'}"
+        is_finished([folder], lambda: False, overwrite, cause)
+
+
+def _move_in(folder: Path) -> None:
+    """Put a whole replacement's files in place. If that is interrupted, the next claim goes on."""
+    whole = folder / _WHOLE
+    with writing(folder):
+        if not whole.is_dir():
+            return
+        for path in [path for path in whole.rglob("*") if not path.is_dir()]:
+            target = folder / path.relative_to(whole)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(path, target)
+        shutil.rmtree(whole)
+
+
+def _matches(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    return [path for pattern in patterns for path in folder.glob(pattern)]
+
+
+def _read_record(folder: Path) -> dict[str, object]:
+    """The settings of an earlier job; empty if the file is absent or unreadable."""
+    try:
+        record = json.loads((folder / JOB_FILE).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) else {}
