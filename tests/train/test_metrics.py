@@ -43,8 +43,8 @@ def test_eight_bits_are_clipped_but_not_rounded():
 
 def test_sixteen_bits_use_their_own_range_and_give_kelvin():
     pair = example(ramp(np.uint16, 7400), attributes={"kelvin_per_count": 0.04})
-    scores = pair.scores(pair.truth + 0.98)  # Cropped to 40×60, the ramp spans 98 counts.
-    assert (scores["psnr"], scores["rmse_k"]) == pytest.approx((40, 0.98 * 0.04))
+    scores = pair.scores(pair.truth + 0.94)  # The medians of the 40×60 ramp span 94 counts.
+    assert (scores["psnr"], scores["rmse_k"]) == pytest.approx((40, 0.94 * 0.04))
 
 
 def test_the_border_and_invalid_pixels_do_not_count():
@@ -53,7 +53,7 @@ def test_the_border_and_invalid_pixels_do_not_count():
     pair = example(np.where(valid, ramp(np.uint16), 16383), thermal_valid=valid)
     estimate = np.where(pair.valid, pair.truth, -500.0)
     estimate[:4] = estimate[:, -4:] = -500
-    assert pair.peak == 98
+    assert pair.peak == 94
     assert pair.scores(estimate) == pytest.approx({"psnr": math.inf, "ssim": 1})
 
 

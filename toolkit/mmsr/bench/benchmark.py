@@ -72,14 +72,16 @@ class Benchmark(Task, Protocol):
     """A task with test data.
 
     Attributes:
-        scoring: its protocol in words. Rows scored under other words cannot join its tables.
         disturbances: what a `Trial` may do to the input, in words, by name.
         known_as: the key of its figures in a table row's `paper_on`, if it has any.
     """
 
-    scoring: str
     disturbances: Mapping[str, str]
     known_as: str
+
+    @property
+    def scoring(self) -> str:
+        """Its protocol in words. Rows scored under other words cannot join its tables."""
 
     @property
     def datasets(self) -> Sequence[str]:

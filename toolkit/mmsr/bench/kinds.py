@@ -69,7 +69,10 @@ def _thermal(
             f"{table.title}: is a thermal table, and --rgb, --camera-response and --protocol are "
             "for cubes. Drop them."
         )
-    return [ThermalBenchmark(data, table.scale, progress)]
+    benchmark = ThermalBenchmark(data, table.scale, progress)
+    benchmark.require("test")
+    benchmark.warnings = [*benchmark.warnings, *benchmark.data.guide_faults(progress)]
+    return [benchmark]
 
 
 def _cubes(

@@ -20,24 +20,29 @@ from mmsr.train.thermal_task import ThermalTask
 
 CROPS = 3
 TIMED_INPUT = (64, 80)
+_SCORING = (
+    "Inputs are shrunk with MATLAB's bicubic kernel. Each test picture is scored on its valid "
+    "pixels, without a border as wide as the scale, and the scores are averaged. The peak is "
+    "255 for 8-bit data, whose estimates are clipped but not rounded, and otherwise the true "
+    "picture's range{}. Time is the median for one 80×64 input in float32."
+)
 _SHIFTS = {f"shift-{pixels}": pixels for pixels in (1, 2, 4)}
 
 
 class ThermalBenchmark(ThermalTask):
     """The `Benchmark` of pairs datasets."""
 
-    scoring = (
-        "Inputs are shrunk with MATLAB's bicubic kernel. Each test picture is scored on its valid "
-        "pixels, without a border as wide as the scale, and the scores are averaged. The peak is "
-        "255 for 8-bit data, whose estimates are clipped but not rounded, and otherwise the true "
-        "picture's range. Time is the median for one 80×64 input in float32."
-    )
     disturbances: Mapping[str, str] = {
         **{name: f"the guide moved {pixels} px to the right" for name, pixels in _SHIFTS.items()},
         "dark": f"the guide at {guides.DARK_GAIN:.0%} brightness, with noise",
         "other-scene": "another scene's guide (with one scene only, its own turned by 180°)",
     }
     known_as = ""
+
+    @cached_property
+    def scoring(self) -> str:
+        ranged = any(depths != {"8-bit"} for depths in self._depths.values())
+        return _SCORING.format(" after a 3×3 median filter" if ranged else "")
 
     @cached_property
     def datasets(self) -> Sequence[str]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @overwrite_option
 @json_option
 def info(file: Path, output: Path | None, overwrite: bool, as_json: bool) -> None:
-    """Describe a dataset, and look for leaks between its splits.
+    """Describe a dataset, and look for leaks between its splits and for misaligned guides.
 
     A leak is a scene, a picture or its near-duplicate in two splits. The datasheet is one web page
     that shows them, with a contact sheet.
@@ -31,6 +31,8 @@ def info(file: Path, output: Path | None, overwrite: bool, as_json: bool) -> Non
       mmsr data info pairs.h5 --json
       mmsr data info cave.h5 -o cave.html
     """
+    from mmsr.data.guide_offsets import stored_guide_offsets
+
     with progress_bar() as bar:
         if output:
             from mmsr.report.datasheet import write_datasheet
@@ -40,9 +42,13 @@ def info(file: Path, output: Path | None, overwrite: bool, as_json: bool) -> Non
             from mmsr.data.leaks import stored_leaks
 
             leaks = stored_leaks(file, bar)
-    show(file, as_json, leaks=[asdict(leak) for leak in leaks], datasheet=output)
+        offsets = stored_guide_offsets(file, bar)
+    guides = asdict(offsets) if offsets else None
+    show(file, as_json, leaks=[asdict(leak) for leak in leaks], guides=guides, datasheet=output)
     if not as_json:
         _print_rows(_leak_rows(leaks) | ({"Datasheet": output} if output else {}))
+    if offsets and offsets.fault:
+        note(f"Warning: {file}: {offsets.fault}")
 
 
 def show(path: Path, as_json: bool, **outcome: object) -> None:

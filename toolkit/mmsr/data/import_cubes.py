@@ -1,6 +1,7 @@
 """Cube files, folders of band pictures and photographs into a cubes dataset."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 
 _MAXIMUM = "the dataset's maximum"
+_STUCK = 1.1
+"""A lone pixel this many times above all that neighbours share does not set the full scale."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,7 @@ def import_cubes(
                 info = _describe(files, cube, settings, known)
                 name = writer.free_name(info.name)
                 info = replace(info, name=name, scene=settings.scene or name)
-                peak = _store(writer, info, cube)
+                peak = _store(writer, info, cube, known)
                 if info.attributes["full_scale_from"] == _MAXIMUM:
                     peaks[info.name] = peak
             maximum = max(peaks.values(), default=1.0)
@@ -172,10 +175,18 @@ def _full_scale(
     return 1.0, _MAXIMUM
 
 
-def _store(writer: CubesWriter, info: CubeInfo, cube: CubeSource) -> float:
-    """Returns the cube's peak."""
-    survey = Survey(cube)
-    name = writer.add_tiles(info, survey.tiles())
+def _store(writer: CubesWriter, info: CubeInfo, cube: CubeSource, known: KnownSet | None) -> float:
+    """Returns the cube's peak: its largest value, unless that is a stuck pixel's."""
+    survey, shared = Survey(cube), np.zeros(cube.shape[0])
+    lone_peaks_matter = info.attributes["full_scale_from"] == _MAXIMUM and not known
+
+    def tiles() -> Iterator[tuple[tuple[slice, ...], np.ndarray]]:
+        for place, values in survey.tiles():
+            if lone_peaks_matter:
+                np.maximum(shared, [_shared_peak(band) for band in values], out=shared)
+            yield place, values
+
+    name = writer.add_tiles(info, tiles())
     valid = survey.valid
     if valid is not None and not valid.any():
         raise InputError(
@@ -183,4 +194,11 @@ def _store(writer: CubesWriter, info: CubeInfo, cube: CubeSource) -> float:
             "Remove it, or correct its no-data value and its list of bad bands."
         )
     writer.add_masks(name, valid, survey.band_valid)
-    return survey.peak
+    peak = float((shared if survey.band_valid is None else shared[survey.band_valid]).max())
+    return peak if 0 < _STUCK * peak < survey.peak else survey.peak
+
+
+def _shared_peak(band: np.ndarray) -> float:
+    """The largest value that two neighbouring pixels both reach."""
+    across, down = np.minimum(band[:, 1:], band[:, :-1]), np.minimum(band[1:], band[:-1])
+    return float(max(across.max(initial=0), down.max(initial=0)))

@@ -11,6 +11,10 @@ MIN_OVER_PICTURE, MIN_OVER_DETAIL = 0.25, 0.6
 """The mean correlation that fine detail must then reach: over the whole picture, or, as for an
 object on a plain background, over the parts that have detail."""
 
+MIN_PATTERN = {8: 0.95, 16: 0.8, 32: 0.4, 64: 0.6}
+"""What the product of two `pattern`s must reach, by the longer side that was recorded. Smaller
+pictures than the pattern agree more by chance, and larger ones have less noise in it."""
+
 
 @dataclass(frozen=True)
 class Features:
@@ -25,6 +29,23 @@ def thumbnail(picture: np.ndarray) -> np.ndarray:
     small = cv2.resize(picture, (16, 12), interpolation=cv2.INTER_AREA).astype(np.float32).ravel()
     small -= small.mean()
     return small / (np.linalg.norm(small) or 1)
+
+
+def pattern(picture: np.ndarray) -> np.ndarray:
+    """The detail at 32×24, each place counting alike. It tells the views of a fixed camera,
+    however few its pixels and whatever warm thing moves through.
+
+    A unit vector, or a shorter one if over half of the picture is bare.
+    """
+    small = cv2.resize(picture.astype(np.float32), (32, 24), interpolation=cv2.INTER_AREA)
+    detail = small - cv2.GaussianBlur(small, (5, 5), 1)
+    even = (detail / np.sqrt(cv2.blur(detail**2, (3, 3)) + 0.1)).ravel()
+    return even / max(float(np.linalg.norm(even)), 0.6 * even.size**0.5)
+
+
+def same_pattern(first: np.ndarray, second: np.ndarray, side: int) -> bool:
+    """Whether two `pattern`s are of one view. `side` is the smaller picture's longer side."""
+    return bool(first @ second > np.interp(side, [*MIN_PATTERN], [*MIN_PATTERN.values()]))
 
 
 def features(picture: np.ndarray) -> Features | None:

@@ -12,6 +12,8 @@ from mmsr.data.container import SPLITS, Container, ContainerWriter, store_mask, 
 from mmsr.errors import InputError
 
 FORMAT = "mmsr-pairs"
+UPSCALED = "upscale_model"
+"""The attribute of a pair whose thermal picture is a model's estimate."""
 _ARRAYS = ("thermal", "visible", "valid", "thermal_valid", "depth")
 
 

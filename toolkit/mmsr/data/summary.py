@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mmsr.data.container import SPLITS, ItemInfo
-from mmsr.data.pairs import PairsFile
+from mmsr.data.pairs import UPSCALED, PairsFile
 from mmsr.data.split import split_methods
 
 
@@ -19,6 +19,8 @@ class Summary:
         split_method: how the splits came about; empty if there are none.
         shared_scenes: the scenes that lie in more than one split.
         calibrated: the pairs that have a `kelvin_per_count`.
+        unchecked: those in which `align` found no edges to confirm the alignment by.
+        upscaled: those whose thermal picture is a model's estimate.
     """
 
     path: Path
@@ -32,6 +34,8 @@ class Summary:
     types: dict[str, int]
     calibrated: int
     simulated: int
+    unchecked: int
+    upscaled: int
 
 
 def count_splits(infos: Sequence[ItemInfo]) -> dict[str, int]:
@@ -62,4 +66,6 @@ def summarise(path: Path) -> Summary:
         types=dict(Counter(info.dtype.name for info in infos).most_common()),
         calibrated=sum("kelvin_per_count" in info.attributes for info in infos),
         simulated=sum(bool(info.attributes.get("simulated")) for info in infos),
+        unchecked=sum(bool(info.attributes.get("unchecked")) for info in infos),
+        upscaled=sum(UPSCALED in info.attributes for info in infos),
     )

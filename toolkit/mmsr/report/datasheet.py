@@ -11,6 +11,7 @@ from mmsr.data.cubes import CubesFile
 from mmsr.data.facts import describe, facts
 from mmsr.data.formats import open_dataset
 from mmsr.data.glance import glance
+from mmsr.data.guide_offsets import guide_offsets
 from mmsr.data.leaks import Leak, stored_leaks
 from mmsr.data.pairs import PairsFile
 from mmsr.errors import OutputError
@@ -59,6 +60,7 @@ def _write(source: Path, page: Path, progress: Progress) -> list[Leak]:
             facts=facts(summary),
             provenance=file.provenance,
             leaks=leaks,
+            guides=guide_offsets(file, progress).fault if isinstance(file, PairsFile) else "",
             drawn=[[_pictures(file, n)[0] for n in leak.names] for leak in leaks[:SHOWN_LEAKS]],
             sheets=sheets,
         )

@@ -76,6 +76,7 @@ def train_model(
         task = CubeTask(data, scale or 4, cubes, progress)
     elif cubes in (None, CubeSetting()):
         task = ThermalTask(data, scale or 8, progress)
+        task.warnings = [*task.warnings, *task.data.guide_faults(progress)]
     else:
         raise InputError(f"{data[0]}: holds pairs, but the options given are for cubes. Drop them.")
     return train_on(task, recipe, training, folder, seed, hardware, overwrite, progress, init)

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from mmsr.data.duplicates import join_scenes
+from mmsr.data.guide_offsets import guide_offsets
 from mmsr.data.leaks import Placed
-from mmsr.data.pairs import SPLITS, PairsFile
+from mmsr.data.pairs import SPLITS, UPSCALED, PairsFile
 from mmsr.data.split import assign_splits
 from mmsr.errors import InputError
 from mmsr.models.thermal import input_statistics
@@ -96,6 +97,12 @@ class ThermalData:
         """Every pair that is used, with its split."""
         return [Placed(p.file, p.name, side) for side in SPLITS for p in getattr(self, side).stored]
 
+    def guide_faults(self, progress: Progress = silent) -> list[str]:
+        """A warning for each dataset whose guides do not lie on its thermal pictures."""
+        files = {p.dataset: p.file for side in SPLITS for p in getattr(self, side).stored}
+        faults = {name: guide_offsets(file, progress).fault for name, file in files.items()}
+        return [f"{name}: {fault}" for name, fault in faults.items() if fault]
+
 
 def load_thermal_data(
     paths: Sequence[Path], scale: int, progress: Progress = silent
@@ -105,11 +112,11 @@ def load_thermal_data(
     The split does not follow a run's seed, so that runs with any seed share their test scenes.
 
     Raises:
-        InputError: a file is unreadable, empty or given twice.
+        InputError: a file is unreadable, empty, upscaled or given twice.
     """
     names = dataset_names(paths)
     stored: dict[str, list[StoredPair]] = {split: [] for split in SPLITS}
-    unusable, simulated = [], False
+    unusable, unchecked, simulated = [], 0, False
     files = [PairsFile(path) for path in paths]
     for file in files:
         if not len(file):
@@ -119,6 +126,12 @@ def load_thermal_data(
         for file, dataset in zip(files, names, strict=True)
         for info in file.infos()
     ]
+    for file, _, info in entries:
+        if UPSCALED in info.attributes:
+            raise InputError(
+                f"{file.path}: {info.name} was made by `mmsr upscale`, so it is an estimate and "
+                "cannot serve as truth. Give the dataset that it was made from."
+            )
     infos = join_scenes([file for file, *_ in entries], [info for *_, info in entries], progress)
     splits = assign_splits(infos)
     for done, ((file, dataset, info), split) in enumerate(zip(entries, splits.of, strict=True)):
@@ -130,6 +143,7 @@ def load_thermal_data(
         if example := ThermalExample.from_pair(pair, dataset, scale):
             plain = pair.guide_scale == 1 and bool(example.valid.all())
             facts = (example.truth.shape, input_statistics(example.low), plain, _digest(example))
+            unchecked += bool(info.attributes.get("unchecked"))
             stored[split].append(StoredPair(file, info.name, dataset, scale, *facts))
         else:
             unusable.append(info.name)
@@ -141,7 +155,8 @@ def load_thermal_data(
         **{split: len(stored[split]) for split in SPLITS},
     )
     examples = {split: Examples(stored[split]) for split in SPLITS}
-    return ThermalData(**examples, summary=summary, warnings=_warnings(stored["train"], unusable))
+    warnings = _warnings(stored["train"], unusable, unchecked)
+    return ThermalData(**examples, summary=summary, warnings=warnings)
 
 
 def _digest(example: ThermalExample) -> str:
@@ -152,7 +167,7 @@ def _digest(example: ThermalExample) -> str:
     return digest.hexdigest()
 
 
-def _warnings(train: Sequence[StoredPair], unusable: Sequence[str]) -> list[str]:
+def _warnings(train: Sequence[StoredPair], unusable: Sequence[str], unchecked: int) -> list[str]:
     warnings = []
     if unusable:
         warnings.append(
@@ -166,5 +181,10 @@ def _warnings(train: Sequence[StoredPair], unusable: Sequence[str]) -> list[str]
         warnings.append(
             f"{len(small)} training picture(s) are so small that the model learns from "
             f"{width}×{height} inputs. Larger pictures or a smaller scale would teach it more."
+        )
+    if unchecked:
+        warnings.append(
+            f"{unchecked} pair(s) are unchecked: `mmsr align` found no edges in them by which to "
+            "confirm the alignment."
         )
     return warnings

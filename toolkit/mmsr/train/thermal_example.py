@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 
 from mmsr.data.fill import fill_pixels
@@ -43,7 +44,7 @@ class ThermalExample:
         if not inner.size or not metrics.whole_windows(inner).any():
             return None
         truth = fill_pixels(truth, valid)
-        if truth.min() == truth.max():
+        if truth.min() == truth.max() or not _peak(truth, valid):
             return None
         guide = pair.visible.transpose(2, 0, 1)
         if pair.guide_scale > 1:
@@ -58,9 +59,7 @@ class ThermalExample:
     @property
     def peak(self) -> float:
         """255 for 8 bits; otherwise the picture's own range, since sensors use little of theirs."""
-        if self.truth.dtype == np.uint8:
-            return 255.0
-        return float(self.truth.max()) - float(self.truth.min())
+        return _peak(self.truth, self.valid)
 
     def psnr(self, estimate: np.ndarray) -> float:
         """The PSNR of an H×W estimate, in dB."""
@@ -82,6 +81,15 @@ class ThermalExample:
         if self.truth.dtype == np.uint8:
             estimate = estimate.clip(0, 255)
         return tuple(_inner(layer, self.scale) for layer in (self.truth, estimate, self.valid))
+
+
+def _peak(truth: np.ndarray, valid: np.ndarray) -> float:
+    """The range is that of the medians of valid 3×3 windows, which stuck pixels cannot move."""
+    if truth.dtype == np.uint8:
+        return 255.0
+    medians = cv2.medianBlur((truth - np.float64(truth.min())).astype(np.float32), 3)
+    whole = cv2.erode(valid.astype(np.uint8), np.ones((3, 3), np.uint8))
+    return float(np.ptp(_inner(medians, 1)[_inner(whole, 1) > 0]))
 
 
 def _inner(picture: np.ndarray, border: int) -> np.ndarray:
