@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from mmsr.align import AlignSettings, align_session
 from mmsr.bench.exchange import export_inputs
 from mmsr.bench.run import run_bench
+from mmsr.calibrate.pipeline import calibrate_rig
 from mmsr.cli import main
 from mmsr.data.export import export_dataset
 from mmsr.data.import_cubes import CubeSettings, import_cubes
@@ -20,11 +22,14 @@ from mmsr.data.merge import merge_datasets
 from mmsr.data.split_file import split_file
 from mmsr.errors import OutputError
 from mmsr.report.datasheet import write_datasheet
+from mmsr.rig.board import Board
 from mmsr.train.run import train_model
+from mmsr.upscale.files import upscale_files
 
 from ..train.samples import write_blocks, write_recipe
 
 DATA, RECIPE, OUT = Path("d.h5"), Path("small.yaml"), Path("out")
+EXAMPLES = Path(__file__).parents[1] / "released/examples"
 
 
 @pytest.fixture(autouse=True)
@@ -129,11 +134,24 @@ def test_overwrite_trains_a_finished_run_again_but_resumes_an_unfinished_one():
         "data merge d.h5 -o d.h5",
         "data merge link/d.h5 -o d.h5",
         "data info d.html -o d.html",
+        "export w.safetensors -o w.safetensors",
+        "calibrate q --board chess:4x3:30mm -o q/thermal/0.png",
+        "rig import --thermal lens.yaml -o lens.yaml",
     ],
 )
 def test_an_input_is_never_replaced(command):
     export_dataset(DATA, Path("folders"))
     shutil.copy(DATA, "d.html")
+    shutil.copy(EXAMPLES / "mmsr-thermal-x4.safetensors", "w.safetensors")
+    lens = cv2.FileStorage("lens.yaml", cv2.FILE_STORAGE_WRITE)
+    for key, value in {
+        "K": np.eye(3),
+        "D": np.zeros(5),
+        "image_width": 2,
+        "image_height": 2,
+    }.items():
+        lens.write(key, value)
+    lens.release()
     Path("link").symlink_to(Path.cwd())
     before = files(Path())
     result = CliRunner().invoke(main, [*command.split(), "--overwrite"])
@@ -145,7 +163,18 @@ def test_a_dataset_may_lie_in_the_folder_that_it_is_imported_from():
     assert all(import_pairs(Path("q"), Path("q/p.h5"), overwrite=True).written for _ in range(2))
 
 
-WRITING = ("Importing", "Merging", "Splitting", "Exporting", "Training", "Writing")
+WRITING = (
+    "Importing",
+    "Merging",
+    "Splitting",
+    "Exporting",
+    "Training",
+    "Writing",
+    "Aligning",
+    "Upscaling",
+    "Finding",
+)
+FLAT = AlignSettings(method="homography")
 JOBS = {
     "import pairs": lambda **options: import_pairs(Path("q"), OUT, **options),
     "import cubes": lambda **options: import_cubes(
@@ -156,6 +185,11 @@ JOBS = {
     "export": lambda **options: export_dataset(DATA, OUT, **options),
     "export inputs": lambda **options: export_inputs("1", [DATA], OUT, **options),
     "info": lambda **options: write_datasheet(Path("split.h5"), Path("out.html"), **options),
+    "align": lambda **options: align_session(Path("session"), OUT, FLAT, **options),
+    "calibrate": lambda **options: calibrate_rig(
+        Path("q"), Board.parse("chess:4x3:30mm"), OUT, **options
+    ),
+    "upscale": lambda **options: upscale_files(Path("q/thermal/0.png"), Path("out.png"), **options),
     "train": train,
     "bench": bench,
 }
@@ -164,6 +198,7 @@ JOBS = {
 @pytest.mark.parametrize("name", JOBS)
 def test_a_second_command_on_the_same_output_is_refused(name):
     split_file(DATA, Path("split.h5"))
+    shutil.copytree(EXAMPLES / "session", "session")
     refusals = []
     stages = ("Describing",) if name == "info" else WRITING
 
@@ -172,6 +207,8 @@ def test_a_second_command_on_the_same_output_is_refused(name):
             with pytest.raises(OutputError, match="being written by another command") as refusal:
                 JOBS[name](overwrite=True)
             refusals.append(str(refusal.value))
+            raise KeyboardInterrupt
 
-    JOBS[name](progress=start_another)
-    assert refusals[0].startswith("out") and not list(Path().rglob(".*"))
+    with pytest.raises(KeyboardInterrupt):
+        JOBS[name](progress=start_another)
+    assert refusals[0].startswith("out") and not list(Path().rglob("*.lock"))

@@ -19,7 +19,7 @@ from mmsr.align.result import AlignResult, summarise
 from mmsr.align.segment import SegmentAligner
 from mmsr.align.settings import AlignSettings
 from mmsr.align.untracked import UntrackedAligner
-from mmsr.data.hdf5 import is_finished
+from mmsr.data.hdf5 import claim_dataset
 from mmsr.data.merge import merge_datasets
 from mmsr.data.pairs import PairsFile, write_pairs
 from mmsr.errors import InputError
@@ -54,16 +54,26 @@ def align_session(
     """
     output, settings = output or folder / "aligned", settings or AlignSettings()
     session = open_session(folder, rig_file=rig_file, stills=settings.stills)
-    scene = settings.scene or folder.resolve().name
-    through_depth = settings.method == "3d" and "depth" in session.streams
-    tracked = through_depth and not session.stills
-    _check_request(session, settings, tracked)
+    _check_request(session, settings, tracked=_method(session, settings)[1])
     digest = _fingerprint(session, settings)
-    if is_finished(output / "pairs.h5", digest, overwrite):
+    with claim_dataset(output / "pairs.h5", digest, [session.rig_file], overwrite) as finished:
+        if not finished:
+            return _align(session, output, settings, digest, overwrite, progress)
         with PairsFile(output / "pairs.h5") as file:
             result = AlignResult.model_validate_json(file.provenance["alignment"])
-        return result.model_copy(update={"output": output, "written": False})
+    return result.model_copy(update={"output": output, "written": False})
 
+
+def _align(
+    session: Session,
+    output: Path,
+    settings: AlignSettings,
+    digest: str,
+    overwrite: bool,
+    progress: Progress,
+) -> AlignResult:
+    folder, scene = session.folder, settings.scene or session.folder.resolve().name
+    through_depth, tracked = _method(session, settings)
     saved = Checkpoint(output, digest, overwrite)
     failed = output / ".no-pairs"  # marks a report that the next attempt may replace
     if not saved.begun:
@@ -74,8 +84,6 @@ def align_session(
         _align_segments(session, settings, saved, tracked, progress)
     except InputError:
         saved.remove()
-        with suppress(OSError):
-            output.rmdir()
         raise
 
     frames = [frame for segment in saved.segments for frame in segment.frames]
@@ -138,6 +146,12 @@ def align_sessions(
         files = [result.output / "pairs.h5" for result in results]
         merge_datasets(files, gathered / "pairs.h5", overwrite=overwrite, progress=progress)
     return results
+
+
+def _method(session: Session, settings: AlignSettings) -> tuple[bool, bool]:
+    """Whether the guide is rendered through depth, and whether the camera is tracked."""
+    through_depth = settings.method == "3d" and "depth" in session.streams
+    return through_depth, through_depth and not session.stills
 
 
 def _check_request(session: Session, settings: AlignSettings, tracked: bool) -> None:

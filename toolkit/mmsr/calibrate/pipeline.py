@@ -16,7 +16,7 @@ from mmsr.calibrate.result import CalibrationResult, summarise
 from mmsr.calibrate.single import calibrate_camera
 from mmsr.errors import InputError
 from mmsr.outputs.atomic import back_up
-from mmsr.outputs.claim import refuse_existing
+from mmsr.outputs.claim import claim, refuse_existing
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.rig import Rig
@@ -52,14 +52,28 @@ def calibrate_rig(
     earlier = Rig.load(own) if own.exists() else None
     in_place = earlier is not None and output.resolve() == own.resolve()
     start = None if in_place or earlier is None else earlier.model_dump()
-    pictures = files_fingerprint(file for shots in files.values() for file in shots.values())
-    digest = fingerprint(str(board), refine_depth, start, pictures)
+    views = [file for shots in files.values() for file in shots.values()]
+    digest = fingerprint(str(board), refine_depth, start, files_fingerprint(views))
     stored = _stored_result(output)
-    if stored and stored.fingerprint == digest and not overwrite:
-        return stored.model_copy(update=paths | {"written": False})
-    refuse_existing(output, overwrite or in_place)
-    refuse_existing(paths["report"], overwrite or stored is not None)
+    same = stored is not None and stored.fingerprint == digest
+    replaces = overwrite or (in_place and not same)
+    with claim(output, lambda: same, inputs=views, overwrite=replaces) as finished:
+        if stored and finished:
+            return stored.model_copy(update=paths | {"written": False})
+        refuse_existing(paths["report"], overwrite or stored is not None)
+        return _calibrate(folder, files, board, earlier, refine_depth, digest, paths, progress)
 
+
+def _calibrate(
+    folder: Path,
+    files: dict[str, dict[str, Path]],
+    board: Board,
+    earlier: Rig | None,
+    refine_depth: bool,
+    digest: str,
+    paths: dict[str, Path],
+    progress: Progress,
+) -> CalibrationResult:
     seeing = {camera: files[stream] for stream, camera in _CAMERA_OF.items() if stream in files}
     done, total = itertools.count(1), sum(map(len, seeing.values()))
     # The depth camera's place was measured against the colour camera's earlier lens.
@@ -89,8 +103,8 @@ def calibrate_rig(
             "Check the board's size and pitch."
         ) from None
     write_report(paths["report"], result, fits, joint, rig.simulated)
-    backup = back_up(output)
-    rig.save(output)
+    backup = back_up(paths["rig"])
+    rig.save(paths["rig"])
     return result.model_copy(update=paths | {"backup": backup})
 
 

@@ -20,6 +20,7 @@ from mmsr.capture.monitor import Counts, Tally, hints
 from mmsr.capture.source import CameraError, Frame, Source
 from mmsr.capture.stamping import Stamper
 from mmsr.errors import MmsrError, OutputError
+from mmsr.outputs.lock import locked
 from mmsr.session.writer import write_frame
 from mmsr.settings import Settings
 
@@ -86,8 +87,9 @@ class Recorder:
         self._writers = [threading.Thread(target=self._write, daemon=True) for _ in range(writers)]
 
     def __enter__(self) -> Self:
-        refuse_used(self.folder)
-        self.rig.save(self.folder / "rig.yaml")
+        with locked(self.folder):  # From then on, the folder is not empty.
+            refuse_used(self.folder)
+            self.rig.save(self.folder / "rig.yaml")
         write_log(self.folder, self._descriptions, self._settings.stills)
         self._log = (self.folder / "frames.csv").open("xb", buffering=0)
         self._log.write(b"stream,time_s,arrived_s,device_s,counter\n")

@@ -48,12 +48,6 @@ def _fingerprint(path: Path) -> str | None:
     return None
 
 
-def is_finished(path: Path, digest: str, overwrite: bool) -> bool:
-    """Whether `path` already holds the job of `digest`. Raises `OutputError` for another's."""
-    with claim_dataset(path, digest, (), overwrite) as finished:
-        return finished
-
-
 def _create_unbuffered(path: Path) -> h5py.File:
     # HDF5 flushes buffered pixels when a dataset is released, and crashes the process if that
     # fails. Without its buffers, a full disk is an ordinary exception from the write itself.

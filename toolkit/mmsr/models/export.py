@@ -16,7 +16,7 @@ from mmsr.models.inference import tuned
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.atomic import write_bytes
-from mmsr.outputs.claim import refuse_existing
+from mmsr.outputs.claim import claim
 from mmsr.outputs.fingerprint import files_fingerprint
 
 EXPORTABLE = ("mmsr-thermal", "mmsr-spectral", "fl-mfrn")
@@ -57,16 +57,19 @@ def export_onnx(
             f"{', '.join(EXPORTABLE)}, at the scale that they were trained for."
         )
     metadata = {"mmsr_weights": files_fingerprint([weights]), "mmsr_card": card.model_dump_json()}
-    finished = False
-    with suppress(Exception):  # any file that does not parse is someone else's
-        stored = onnx.load(output, load_external_data=False).metadata_props
-        finished = not overwrite and {entry.key: entry.value for entry in stored} == metadata
+
+    def is_same() -> bool:
+        with suppress(Exception):  # any file that does not parse is someone else's
+            stored = onnx.load(output, load_external_data=False).metadata_props
+            return {entry.key: entry.value for entry in stored} == metadata
+        return False
+
     graph, inputs = _graph(tuned(network), card)
-    if not finished:
-        refuse_existing(output, overwrite)
-        proto = _trace(graph, card.scale, list(inputs))
-        onnx.helper.set_model_props(proto, metadata)
-        write_bytes(output, proto.SerializeToString())
+    with claim(output, is_same, inputs=[weights], overwrite=overwrite) as finished:
+        if not finished:
+            proto = _trace(graph, card.scale, list(inputs))
+            onnx.helper.set_model_props(proto, metadata)
+            write_bytes(output, proto.SerializeToString())
     channels = "bands" if "cube" in inputs else "1"
     return Exported(
         output, card.scale, inputs, f"1×{channels}×{card.scale}h×{card.scale}w", not finished

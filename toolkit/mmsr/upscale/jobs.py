@@ -11,6 +11,7 @@ from mmsr.data.folders import THERMAL_NAMES, VISIBLE_NAMES
 from mmsr.data.readers.envi import envi_files
 from mmsr.data.writers import WRITERS, output_files
 from mmsr.errors import InputError, OutputError
+from mmsr.outputs.claim import refuse_inputs
 
 PREVIEW = ".preview.png"
 _LOSSY = (".jpg", ".jpeg")
@@ -105,12 +106,11 @@ class GuideFolder:
 
 def check_apart(jobs: list[Job]) -> None:
     """Raise `OutputError` if an output would replace an input or another output."""
-    read = {path.resolve() for job in jobs for path in (*job.inputs, job.guide) if path}
+    read = (path for job in jobs for path in (*job.inputs, job.guide) if path)
+    refuse_inputs((path for job in jobs for path in job.outputs), read)
     makers: dict[str, Job] = {}
     for job in jobs:
         for path in job.outputs:
-            if path.resolve() in read:
-                raise OutputError(f"{path}: is an input, and would be lost. Choose another name.")
             first = makers.setdefault(path.name.casefold(), job)
             if first is not job:
                 raise OutputError(

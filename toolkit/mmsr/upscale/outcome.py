@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from mmsr.errors import InputError, OutputError
+from mmsr.errors import InputError
 from mmsr.outputs.atomic import write_text
+from mmsr.outputs.claim import is_finished
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.upscale.enlarger import Enlarger
 from mmsr.upscale.jobs import Job
@@ -64,9 +65,11 @@ def finished(job: Job, digest: str, overwrite: bool) -> Output | None:
     Raises:
         OutputError: something else is in its place, and may not be replaced.
     """
-    present = [path for path in job.outputs if path.exists()]
-    if overwrite or not present:
-        return None
+    earlier = None if overwrite else _recorded(job, digest)
+    return earlier if is_finished(job.outputs, lambda: earlier is not None, overwrite) else None
+
+
+def _recorded(job: Job, digest: str) -> Output | None:
     with suppress(OSError, ValueError, KeyError, TypeError, InputError):
         content = json.loads(_record_path(job).read_bytes())
         if content.pop("fingerprint") == digest and (
@@ -75,10 +78,7 @@ def finished(job: Job, digest: str, overwrite: bool) -> Output | None:
             old = Output(**content)
             shape, notes = tuple(old.shape), tuple(old.notes)
             return replace(old, output=job.output, shape=shape, notes=notes, written=False)
-    raise OutputError(
-        f"{present[0]}: already exists, and was not made from these inputs and settings. "
-        "Choose another name, or pass --overwrite."
-    )
+    return None
 
 
 def _record_path(job: Job) -> Path:

@@ -10,8 +10,8 @@ import numpy as np
 
 from mmsr.data.container import dataset_format
 from mmsr.data.guide import fit_guide
-from mmsr.data.hdf5 import is_finished
-from mmsr.data.pairs import Pair, PairsFile, write_pairs
+from mmsr.data.hdf5 import claim_dataset
+from mmsr.data.pairs import UPSCALED, Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.progress import Progress, silent
@@ -22,7 +22,7 @@ from mmsr.upscale.outcome import Output, describe
 from mmsr.upscale.runner import Runner
 from mmsr.upscale.sources import picture_source
 
-_MARKS = ("upscale_model", "upscale_scale", "upscale_guided")
+_MARKS = (UPSCALED, "upscale_scale", "upscale_guided")
 
 
 def upscale_pairs(
@@ -63,23 +63,23 @@ def _prepare(pairs: PairsFile, name: str, runner: Runner) -> Enlarger:
 def _into_dataset(
     pairs: PairsFile, output: Path, digest: str, runner: Runner, progress: Progress
 ) -> tuple[Output, ...]:
-    check_apart([Job((pairs.path,), output)])
     if runner.preview:
         raise OutputError(f"{output}: has no room for previews. Name a folder, or drop --preview.")
     outputs = []
-    if is_finished(output, digest, runner.overwrite):
-        with PairsFile(output) as made:
-            for info in made.infos():
-                model, scale, guided = (info.attributes[key] for key in _MARKS)
-                facts = model, scale, (1, *info.shape), info.dtype.name, guided
-                outputs.append(Output(str(pairs.path / info.name), output, *facts, (), False))
-        return tuple(outputs)
-    with write_pairs(output, **{**pairs.provenance, "fingerprint": digest}) as writer:
-        for name in pairs.names:
-            enlarger = _prepare(pairs, name, runner)
-            writer.add(_enlarged_pair(pairs[name], enlarger))
-            outputs.append(describe(enlarger, output))
-            progress("Upscaling", len(outputs), len(pairs))
+    with claim_dataset(output, digest, [pairs.path], runner.overwrite) as finished:
+        if finished:
+            with PairsFile(output) as made:
+                for info in made.infos():
+                    model, scale, guided = (info.attributes[key] for key in _MARKS)
+                    facts = model, scale, (1, *info.shape), info.dtype.name, guided
+                    outputs.append(Output(str(pairs.path / info.name), output, *facts, (), False))
+            return tuple(outputs)
+        with write_pairs(output, **{**pairs.provenance, "fingerprint": digest}) as writer:
+            for name in pairs.names:
+                enlarger = _prepare(pairs, name, runner)
+                writer.add(_enlarged_pair(pairs[name], enlarger))
+                outputs.append(describe(enlarger, output))
+                progress("Upscaling", len(outputs), len(pairs))
     return tuple(outputs)
 
 

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from mmsr import __version__
 from mmsr.data.writers import write_enlarged
-from mmsr.outputs.claim import refuse_existing
+from mmsr.outputs.claim import refuse_existing, refuse_inputs
 from mmsr.outputs.fingerprint import fingerprint
+from mmsr.outputs.lock import locked
 from mmsr.progress import Progress
 from mmsr.upscale.enlarger import Enlarger
 from mmsr.upscale.jobs import Job
@@ -38,6 +39,7 @@ class Runner:
         """The report of a finished job. Raises `OutputError` if it would replace a user's file."""
         done = finished(job, digest, self.overwrite)
         if self.preview and not done:
+            refuse_inputs([job.preview], filter(None, (*job.inputs, job.guide)))
             refuse_existing(job.preview, self.overwrite)
         return done
 
@@ -50,14 +52,16 @@ class Runner:
         progress: Progress,
     ) -> Output:
         """Write what is missing of a job, given what `check` found."""
-        enlarger = None
-        if done is None:
-            enlarger = prepare()
-            write_enlarged(job.output, enlarger.enlarged(progress))
-            done = describe(enlarger, job.output)
-            record(job, digest, done)
-        if not self.preview:
-            return done
-        if enlarger or not job.preview.exists():
-            write_preview(job.preview, enlarger or prepare())
-        return replace(done, preview=job.preview)
+        with locked(job.output):
+            # Another command may have written it since it was checked.
+            enlarger, done = None, done or self.check(job, digest)
+            if done is None:
+                enlarger = prepare()
+                write_enlarged(job.output, enlarger.enlarged(progress))
+                done = describe(enlarger, job.output)
+                record(job, digest, done)
+            if not self.preview:
+                return done
+            if enlarger or not job.preview.exists():
+                write_preview(job.preview, enlarger or prepare())
+            return replace(done, preview=job.preview)

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mmsr.errors import InputError, OutputError
+from mmsr.errors import InputError
 from mmsr.outputs.atomic import back_up
+from mmsr.outputs.claim import is_finished, refuse_inputs
+from mmsr.outputs.lock import locked
 from mmsr.rig.description import RECORDING_KEYS, Rig
 from mmsr.rig.importing.cameras import read_camera, to_sensor
 from mmsr.rig.importing.opencv import read_pose
@@ -57,7 +59,27 @@ def import_rig(
         InputError: a file is unreadable or ambiguous, or has a lens model that is not supported.
         OutputError: `output` cannot be written, or may not be replaced.
     """
-    earlier = Rig.load(output) if update else None
+    files = [each.file for each in sources.values()] + [each.file for each in extrinsics]
+    refuse_inputs([output], files)
+    with locked(output):
+        earlier = Rig.load(output) if update else None
+        rig = _combine(sources, output, extrinsics, metres_per_count, earlier)
+        same = output.is_file() and output.read_bytes() == rig.to_yaml().encode()
+        replaces = overwrite or (update and not same)
+        if is_finished([output], lambda: same, replaces, "already exists, and --update adds to it"):
+            return Imported(rig, False, None, _missing(rig))
+        backup = back_up(output)
+        rig.save(output)
+    return Imported(rig, True, backup, _missing(rig))
+
+
+def _combine(
+    sources: Mapping[str, Source],
+    output: Path,
+    extrinsics: Sequence[Extrinsics],
+    metres_per_count: float | None,
+    earlier: Rig | None,
+) -> Rig:
     if not sources and not earlier:
         raise InputError(f"{output}: no camera is given. Pass --thermal, --visible or --depth.")
     entries = {n: s.model_dump() for n, s in earlier.cameras.items()} if earlier else {}
@@ -83,15 +105,7 @@ def import_rig(
         entry["from_reference"] = was if unmoved else place
     simulated = bool(earlier and earlier.simulated)
     content = {"reference": reference, "simulated": simulated, "cameras": entries}
-    rig = Rig.parse(content, str(output))
-
-    if output.is_file() and output.read_bytes() == rig.to_yaml().encode():
-        return Imported(rig, False, None, _missing(rig))
-    if output.exists() and not (update or overwrite):
-        raise OutputError(f"{output}: already exists. Pass --update to add to it, or --overwrite.")
-    backup = back_up(output)
-    rig.save(output)
-    return Imported(rig, True, backup, _missing(rig))
+    return Rig.parse(content, str(output))
 
 
 def _require(name: str, entries: Mapping[str, object], file: Path) -> None:
