@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mmsr.data.readers.band_axis import axis_in_doubt
 from mmsr.data.readers.envi import envi_files, open_envi
 from mmsr.data.readers.matlab import open_matlab
 from mmsr.data.readers.npy import open_npy
@@ -26,7 +27,16 @@ def open_cube(path: Path, options: ReadOptions | None = None) -> CubeSource:
     """
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
-    return READERS.get(path.suffix.lower(), open_envi)(path, options or ReadOptions())
+    options = options or ReadOptions()
+    cube = READERS.get(path.suffix.lower(), open_envi)(path, options)
+    described = cube.format == "envi" or cube.wavelengths_nm is not None or cube.georeference
+    if options.band_axis is None and not described and axis_in_doubt(cube):
+        bands, height, width = cube.shape
+        raise InputError(
+            f"{path}: would be read as {bands} bands of {width}×{height} pixels, but its bands may "
+            "lie on another axis. Pass --band-axis 2 for H×W×bands, or --band-axis 0 for bands×H×W."
+        )
+    return cube
 
 
 def cube_paths(path: Path) -> tuple[Path, ...]:

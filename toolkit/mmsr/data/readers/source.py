@@ -26,7 +26,7 @@ class ReadOptions:
     Attributes:
         key: the MATLAB variable that holds the cube.
         mask_key: the MATLAB variable, H×W, that is zero where pixels are not valid.
-        band_axis: 0, 1 or 2, counted as the file's own program shows the array.
+        band_axis: 0, 1 or 2, or -1 for the last, counted as the file's own program shows the array.
     """
 
     key: str | None = None
@@ -135,8 +135,8 @@ class CubeSource:
 
 def axes_with_bands_on(band_axis: int) -> str:
     """The `axes` of an array whose other two axes are height and width."""
-    if band_axis not in range(3):
-        raise InputError(f"The band axis must be 0, 1 or 2, not {band_axis}.")
+    if band_axis not in range(-3, 3):
+        raise InputError(f"The band axis must be 0, 1, 2 or -1 (the last), not {band_axis}.")
     return ("BHW", "HBW", "HWB")[band_axis]
 
 
