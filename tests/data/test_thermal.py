@@ -40,6 +40,21 @@ def test_false_colour_is_refused(make_tree, palette):
         read_thermal(source / "a.png")
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+@pytest.mark.parametrize("side", [2, 11])
+def test_a_palette_that_colours_only_the_hottest_pixels_is_false_colour(tmp_path, name, side):
+    picture = np.dstack([np.tile(GREY[0, :64], (64, 1))] * 3)
+    picture[20 : 20 + side, 30 : 30 + side] = 250, 0, 0
+    Image.fromarray(picture).save(tmp_path / name)
+    with pytest.raises(InputError, match="false colour"):
+        read_thermal(tmp_path / name)
+
+
+def test_the_coloured_noise_of_analogue_video_is_a_tint(real_data):
+    stills = sorted((real_data / "sessions/lincoln-stills/thermal").glob("*.jpg"))
+    assert [read_thermal(path).tinted for path in stills] == [True] * 21
+
+
 @pytest.mark.parametrize("shape", [(4, 251), (1, 4, 251), (4, 251, 1)])
 def test_an_array_keeps_its_values(tmp_path, shape):
     np.save(tmp_path / "a.npy", RAMP.reshape(shape).astype(">u2"))

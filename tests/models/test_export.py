@@ -4,26 +4,28 @@ import pytest
 import torch
 from click.testing import CliRunner
 
+import mmsr
 from mmsr.cli import main
 from mmsr.errors import OutputError
 from mmsr.models.export import export_onnx
 from mmsr.models.shipped import shipped_weights
-from mmsr.models.spectral import super_resolve_cube
-from mmsr.models.thermal import super_resolve
 from mmsr.models.weights import load_weights, save_weights
 
-CPU, SIZES = torch.device("cpu"), [(8, 10), (13, 7), (32, 41)]
+SIZES = [(8, 10), (13, 7), (32, 41)]
 
 
 def agrees_on_thermal(weights, path):
-    (network, card), rng = load_weights(weights), np.random.default_rng(0)
+    scale, rng = load_weights(weights)[1].scale, np.random.default_rng(0)
     session = onnxruntime.InferenceSession(path)
-    for size in SIZES:
-        low = (20 + rng.normal(size=size)).astype(np.float32)
-        guide = rng.integers(0, 256, (3, *np.multiply(size, card.scale)), np.uint8)
+    for size, spot in zip(SIZES, (0, -30, 600), strict=True):
+        guide = rng.integers(0, 256, (3, *size), np.uint8)
+        low = (20 + guide.mean(0) / 40).astype(np.float32)
+        low[4, 5] += spot
+        guide = guide.repeat(scale, 1).repeat(scale, 2)
         given = {"thermal": low[None, None], "guide": guide[None] / np.float32(255)}
         (high,) = session.run(None, {i.name: given[i.name] for i in session.get_inputs()})
-        assert np.abs(high[0, 0] - super_resolve(network, low, guide, CPU)).max() < 1e-4
+        expected = mmsr.upscale(low, guide.transpose(1, 2, 0), model=weights)
+        assert np.abs(high[0, 0] - expected).max() < 1e-4 * np.ptp(low)
 
 
 @pytest.mark.parametrize("scale", [4, 8])
@@ -53,11 +55,11 @@ def test_mmsr_spectral_at_any_size_and_band_count(tmp_path):
     result = CliRunner().invoke(main, ["export", "mmsr-spectral", "-o", str(tmp_path / "a.onnx")])
     assert "1×bands×4h×4w" in result.stdout
     session = onnxruntime.InferenceSession(tmp_path / "a.onnx")
-    network = load_weights(shipped_weights("mmsr-spectral", 4))[0]
     for bands, size in zip((1, 31, 4), SIZES, strict=True):
         low = np.random.default_rng(0).random((bands, *size), np.float32)
+        low[1:3] *= 100
         (high,) = session.run(None, {"cube": low[None]})
-        assert np.abs(high[0] - super_resolve_cube(network, low, CPU)).max() < 1e-4
+        assert np.abs(high[0] - mmsr.upscale(low, band_axis=0)).max() < 1e-4 * low.max()
 
 
 def test_a_model_with_no_weights_says_what_to_do(tmp_path):

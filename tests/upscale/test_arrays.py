@@ -31,10 +31,10 @@ def test_the_name_is_a_function_and_a_package_and_loads_no_torch():
 def test_a_picture_is_fed_as_in_training_and_its_guide_sets_the_scale(scene):
     low, guide, truth = scene(scale=8)
     network, _ = load_weights(shipped_weights("mmsr-thermal", 8))
-    expected = thermal.super_resolve(network, low, guide.transpose(2, 0, 1), torch.device("cpu"))
+    bare = thermal.super_resolve(network, low, guide.transpose(2, 0, 1), torch.device("cpu"))
     high = mmsr.upscale(low, guide)
-    np.testing.assert_allclose(high, expected, atol=1e-3)
-    assert psnr(high, truth) >= psnr(enlarge(low, 8), truth)
+    assert np.median(np.abs(high - bare)) < 1e-3 * np.ptp(truth)
+    assert psnr(high, truth) >= psnr(bare, truth) - 0.1 > psnr(enlarge(low, 8), truth)
 
 
 @pytest.mark.parametrize("bands", [1, 5, 224])
@@ -78,12 +78,57 @@ def test_masked_values_are_kept_and_change_nothing(scene, cube, kind):
     assert np.array_equal(with_mask.filled(np.nan), with_nan, equal_nan=True)
 
 
-def test_bands_may_come_last(cube):
+@pytest.mark.parametrize("axis", [2, -1])
+def test_bands_may_come_last(cube, axis):
     low = cube(3)[0]
-    high = mmsr.upscale(low.transpose(1, 2, 0), band_axis=2)
+    high = mmsr.upscale(low.transpose(1, 2, 0), band_axis=axis)
     assert np.array_equal(high.transpose(2, 0, 1), mmsr.upscale(low))
     with pytest.raises(InputError, match="colours are not temperatures"):
         mmsr.upscale(low.transpose(1, 2, 0))
+
+
+@pytest.mark.parametrize("shape", [(31, 32, 32), (31, 24, 40), (48, 20, 28), (16, 16, 16)])
+def test_bands_that_are_not_first_are_never_taken_for_columns(cube, shape):
+    low = cube(*shape)[0]
+    assert mmsr.upscale(low, model="bicubic").shape == (shape[0], 4 * shape[1], 4 * shape[2])
+    for order in ((1, 2, 0), (1, 0, 2)):
+        with pytest.raises(InputError, match="band_axis=-1"):
+            mmsr.upscale(low.transpose(order))
+
+
+@pytest.mark.parametrize("camera", ["still", "warming", "panning", "facing a bare wall"])
+def test_a_stack_of_frames_is_not_taken_for_a_cube(scene, camera):
+    wide, rng = scene(width=64)[0], np.random.default_rng(0)
+    frames = {
+        "still": [wide[:, :32] - 273.15] * 8,
+        "warming": [wide[:, :32] + step / 2 for step in range(8)],
+        "panning": [wide[:, 4 * step :][:, :32] for step in range(8)],
+        "facing a bare wall": np.full((8, 24, 32), 21.0),
+    }[camera] + rng.normal(0, 0.05, (8, 24, 32))
+    with pytest.raises(InputError, match=r"look like frames.*--band-axis"):
+        mmsr.upscale(frames)
+    assert mmsr.upscale(frames, band_axis=0, model="bicubic").shape == (8, 96, 128)
+
+
+@pytest.mark.parametrize("fault", ["noise", "stripes", "another unit"])
+def test_three_bad_bands_do_not_spoil_the_others(cube, fault):
+    (low, truth), rng = cube(33, 16, 16), np.random.default_rng(0)
+    bad = {
+        "noise": rng.normal(0, 2, (3, 16, 16)),
+        "stripes": rng.normal(0, 2, 16) * np.ones((3, 16, 1)),
+        "another unit": 1000 * low[:3],
+    }[fault]
+    high = np.delete(mmsr.upscale(np.insert(low, [20] * 3, bad, 0)), [20, 21, 22], 0)
+    assert psnr(high, truth) > psnr(mmsr.upscale(low), truth) - 0.2
+
+
+@pytest.mark.parametrize("model", [None, "bicubic"])
+def test_only_a_band_with_negative_values_gets_any(cube, model):
+    low = np.maximum(10_000 * cube(4, 36, 16)[0] - 4500, 0)
+    low[0, 0, 0], low[1, 0, 0] = -1, -9999
+    high = mmsr.upscale(low, model=model, no_data=-9999, tile=32)[:, 4:]
+    assert high[0, 100:].min() < -1
+    assert high[1:].min() == 0
 
 
 @pytest.mark.parametrize(("kind", "tile"), [("thermal", 96), ("cube", 64)])

@@ -97,9 +97,20 @@ def test_geotiff_covers_the_same_ground(run, values, bands, raster_type, shift):
 @pytest.mark.parametrize("axis", [0, 2])
 def test_npy_keeps_its_axes_and_must_be_called_a_cube(run, values, order, axis):
     np.save("a.npy", np.array(np.moveaxis(values, 0, axis), order=order))
-    assert "--as cube" in run("a.npy -o out", status=2).stderr
+    assert ("--band-axis" if axis else "--as cube") in run("a.npy -o out", status=2).stderr
     run(f"a.npy -o out {TILED} " + ("--band-axis 2" if axis else "--as cube"))
     assert np.array_equal(np.moveaxis(np.load("out/a.npy"), axis, 0), bicubic(values))
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.tif", "a.mat"])
+def test_a_cube_stored_the_other_way_round_asks_for_its_band_axis(run, cube, name):
+    low = cube(31, 40, 40)[0].astype(np.float32)
+    np.save("a.npy", low.transpose(1, 2, 0))
+    tifffile.imwrite("a.tif", low.transpose(1, 2, 0), photometric="minisblack")
+    scipy.io.savemat("a.mat", {"cube": low})
+    assert "--band-axis" in run(f"{name} --as cube -o b.hdr", status=2).stderr
+    run(f"{name} --as cube -o b.hdr {TILED} --band-axis {0 if name == 'a.mat' else -1}")
+    assert np.array_equal(open_cube(Path("b.hdr")).read(), bicubic(low))
 
 
 @pytest.mark.parametrize(("limit", "version"), [(2**28, 1), (0, 2)])

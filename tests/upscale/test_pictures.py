@@ -36,6 +36,27 @@ def test_counts_keep_every_level(run, shot, name):
     assert np.array_equal(read_thermal(Path(name)).values, mmsr.upscale(*shot))
 
 
+@pytest.mark.parametrize("mark", [0, 16383, 65535])
+def test_a_dead_or_saturated_count_is_masked(run, shot, mark):
+    counts = shot[0]
+    counts[10, 12] = mark
+    cv2.imwrite("in/a.png", counts)
+    run("in/a.png -o a.png")
+    expected = mmsr.upscale(np.where(counts == mark, np.nan, counts))
+    assert np.abs(read_picture(Path("a.png")) - np.nan_to_num(expected, nan=mark)).max() <= 1
+
+
+def test_isolated_pixels_go_only_on_request(run, shot):
+    counts = shot[0]
+    counts[10, 12], counts[3:5, 20:22] = 12_000, 12_000
+    cv2.imwrite("in/a.png", counts)
+    run("in/a.png -o kept.png")
+    run("in/a.png -o removed.png --remove-dead-pixels")
+    kept, removed = (read_picture(Path(name)) for name in ("kept.png", "removed.png"))
+    assert min(kept[40:44, 48:52].max(), removed[12:20, 80:88].max()) > 11_500
+    assert removed[32:52, 40:60].max() < 7800
+
+
 def test_a_folder_keeps_stems_and_formats_and_goes_on_past_bad_files(run, shot, scene):
     kelvin, grey = scene()[0].astype(np.float32), (shot[0] // 4 % 256).astype(np.uint8)
     kelvin[3, 4] = np.nan

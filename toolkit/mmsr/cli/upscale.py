@@ -19,10 +19,11 @@ from mmsr.errors import InputError
 @click.option("--preview", is_flag=True, help="Also write a before-and-after picture.")
 @click.option("--float32", is_flag=True, help="Write floats, and so keep fractions of a count.")
 @click.option("--no-data", type=float, metavar="VALUE", help="The value of missing pixels.")
+@click.option("--remove-dead-pixels", is_flag=True, help="Level isolated pixels, real ones too.")
 @click.option("--as", "kind", type=click.Choice(["thermal", "cube"]), help="What INPUT holds.")
 @click.option("--key", metavar="NAME", help="The MATLAB variable that holds the cube.")
 @click.option("--mask-key", metavar="NAME", help="The MATLAB variable that is 0 at bad pixels.")
-@click.option("--band-axis", type=click.IntRange(0, 2), help="0 for bands×H×W, 2 for H×W×bands.")
+@click.option("--band-axis", type=click.IntRange(-3, 2), help="0 for bands×H×W, 2 for H×W×bands.")
 @click.option("--full-scale", type=float, metavar="VALUE", help="For the papers' cube networks.")
 @click.option("--tile", type=int, metavar="PIXELS", help="Smaller tiles need less memory.")
 @overwrite_option
@@ -36,6 +37,7 @@ def upscale(
     preview: bool,
     float32: bool,
     no_data: float | None,
+    remove_dead_pixels: bool,
     kind: Literal["thermal", "cube"] | None,
     key: str | None,
     mask_key: str | None,
@@ -65,7 +67,9 @@ def upscale(
     from mmsr.upscale.settings import UpscaleSettings
 
     reading = ReadOptions(key, mask_key, band_axis)
-    settings = UpscaleSettings(model, scale, kind, reading, no_data, full_scale, float32, tile)
+    settings = UpscaleSettings(
+        model, scale, kind, reading, no_data, full_scale, float32, tile, remove_dead_pixels
+    )
     with progress_bar() as bar:
         result = upscale_files(
             source, output, guide, settings, preview=preview, overwrite=overwrite, progress=bar

@@ -12,6 +12,19 @@ def fill_pixels(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     return values[..., nearest[0], nearest[1]]
 
 
+def fill_dead_pixels(picture: np.ndarray) -> np.ndarray:
+    """An H×W float picture with the median of its neighbours in place of each isolated pixel.
+
+    That is one which lies outside the range of its eight neighbours by more than that range.
+    """
+    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], bool)
+    least, median, most = (
+        ndimage.rank_filter(picture, rank, footprint=ring, mode="mirror") for rank in (0, 4, 7)
+    )
+    isolated = np.maximum(picture - most, least - picture) > most - least
+    return np.where(isolated, median, picture)
+
+
 def fill_bands(values: np.ndarray, band_valid: np.ndarray) -> np.ndarray:
     """bands×… values in which each invalid band holds its nearest valid one."""
     good = np.flatnonzero(band_valid)

@@ -21,8 +21,9 @@ REFUSED = {
 }
 """What it refuses by name. A folder run lists these files, and does not pass over them."""
 KELVIN_PER_DEGREE = {"K": 1.0, "C": 1.0, "F": 5 / 9}
-MAX_TINT = 40
-"""Grey whose channels spread by more than this many of 255 levels is a palette, not a tint."""
+MAX_TINT, MAX_CHROMA_NOISE = 40, 100
+"""Of 255 levels, by how much the channels of a grey picture may spread: as a whole, and at single
+pixels if it has coloured noise throughout, as analogue video does."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,12 @@ def valid_pixels(values: np.ndarray, max_count: int | None = None) -> np.ndarray
     """False where a picture is saturated or missing. An 8-bit one has no such mark."""
     if values.dtype != np.uint16:
         return np.isfinite(values) if max_count is None else values < max_count
-    if max_count is None:
-        max_count = 16383 if values.max() == 16383 else 65535
-    return (values > 0) & (values < max_count)
+    return (values > 0) & (values < (saturation_count(values) if max_count is None else max_count))
+
+
+def saturation_count(counts: np.ndarray) -> int:
+    """The count at which a uint16 picture saturates: 14 bits' if it ends there, else 16 bits'."""
+    return 16383 if counts.max() == 16383 else 65535
 
 
 def list_thermal(folder: Path) -> list[Path]:
@@ -149,9 +153,12 @@ def _grey(path: Path, colour: np.ndarray) -> ThermalPicture:
     if not (spread > 0).any():
         return ThermalPicture(red)
     full_scale = np.iinfo(colour.dtype).max if colour.dtype.kind == "u" else float(colour.max())
-    if np.mean(spread > MAX_TINT / 255 * full_scale) > 0.05:
+    tint = np.percentile(spread, 95) * 255 / full_scale
+    # Red-hot palettes and alarms colour only a few pixels, and those are the ones that matter.
+    allowed = min(MAX_TINT + 10 * tint, MAX_CHROMA_NOISE)
+    if tint > MAX_TINT or float(spread.max()) * 255 / full_scale > allowed:
         raise InputError(
-            f"{path}: is in false colour, and colours are not temperatures. "
-            "Export the camera's counts, or a grey (white-hot) picture."
+            f"{path}: is in false colour, wholly or in part, and colours are not temperatures. "
+            "Export the camera's counts, or a grey (white-hot) picture with no coloured marks."
         )
     return ThermalPicture(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), tinted=True)

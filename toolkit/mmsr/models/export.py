@@ -12,7 +12,10 @@ from torch import Tensor, nn
 
 from mmsr.errors import InputError, MissingDependencyError
 from mmsr.models import thermal
+from mmsr.models.band_weights import band_detail, band_weights
+from mmsr.models.bounds import clamped, limits, outer_deciles
 from mmsr.models.inference import tuned
+from mmsr.models.own_units import in_own_units
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.atomic import write_bytes
@@ -76,28 +79,39 @@ def export_onnx(
     )
 
 
-class _InOwnUnits(nn.Module):
-    """A thermal network with the standardisation that `thermal.super_resolve` gives it."""
+class _Thermal(nn.Module):
+    """A thermal network as `upscale` runs it on one tile with no gaps."""
+
+    def __init__(self, network: nn.Module, scale: int) -> None:
+        super().__init__()
+        self.network, self.scale = in_own_units(network), scale
+
+    def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
+        high = self.network(low, guide, *self.network.measure(low))
+        valid = torch.ones_like(low, dtype=torch.bool)
+        return clamped(high, *limits(low, valid, outer_deciles(low.flatten())), self.scale)
+
+
+class _Cube(nn.Module):
+    """mmsr-spectral, likewise."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
-    def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
-        level = low[..., :1, :1]  # sums of raw counts would lose float32's digits
-        mean = (low - level).mean()
-        centred = low - level - mean
-        deviation = centred.square().mean().sqrt().clamp(min=1e-9)
-        return self.network(centred / deviation, guide) * deviation + mean + level
+    def forward(self, low: Tensor) -> Tensor:
+        weights = band_weights(band_detail(low[0]))[:, None, None]
+        high = self.network(low * weights) / weights
+        return torch.where(low.amin((2, 3), keepdim=True) >= 0, high.relu(), high)
 
 
 def _graph(network: nn.Module, card: ModelCard) -> tuple[nn.Module, dict[str, str]]:
     if card.normalisation != thermal.NORMALISATION:
-        return network, {"cube": "1×bands×h×w"}
+        return _Cube(network).eval(), {"cube": "1×bands×h×w"}
     inputs = {"thermal": "1×1×h×w"}
     if card.arguments.get("guided", True):
         inputs["guide"] = f"1×3×{card.scale}h×{card.scale}w, RGB from 0 to 1"
-    return _InOwnUnits(network).eval(), inputs
+    return _Thermal(network, card.scale).eval(), inputs
 
 
 def _trace(graph: nn.Module, scale: int, names: list[str]) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mmsr.data.readers.band_axis import axis_in_doubt, may_be_frames
 from mmsr.data.readers.source import CubeSource, axes_with_bands_on
 from mmsr.errors import InputError
 from mmsr.upscale.enlarger import Enlarger
@@ -26,10 +27,12 @@ def upscale(
     band_axis: int | None = None,
     full_scale: float | None = None,
     tile: int | None = None,
+    remove_dead_pixels: bool = False,
 ) -> np.ndarray:
     """An H×W thermal picture or a bands×H×W cube, `scale` times as large, in its units and type.
 
     NaN, infinity, `no_data` and what a masked array masks stay so, and change no other value.
+    So do 0 and the saturation count in a uint16 picture.
     A masked array gives one of float64.
     A guide that does not match the picture is left out, with a warning.
 
@@ -38,9 +41,11 @@ def upscale(
         scale: by default a weights file's own, else the guide's if that is 4 or 8, else 4.
         model: `bicubic`, a shipped model's name, or a weights file. By default `mmsr-thermal`
             for a picture and `mmsr-spectral` for a cube.
-        band_axis: 2 for a cube that is H×W×bands. The output's axes are the input's.
+        band_axis: 0 for bands×H×W, or 2 or -1 for H×W×bands. The output's axes are the input's.
+            Without it, an array that may be H×W×bands or a stack of frames is refused.
         full_scale: the value that stands for 1, for cube networks that depend on it.
         tile: the side of a tile in input pixels. Smaller ones need less memory.
+        remove_dead_pixels: level the isolated pixels of a thermal picture, real ones too.
 
     Raises:
         InputError: the arguments do not fit each other.
@@ -55,12 +60,17 @@ def upscale(
             band_axis=band_axis,
             full_scale=full_scale,
             tile=tile,
+            remove_dead_pixels=remove_dead_pixels,
         )
         return np.ma.masked_invalid(high)
     array = np.asarray(values)
     source = replace(_source(array, band_axis), no_data=no_data)
+    if array.ndim == 3 and band_axis is None:
+        _refuse_doubt(source)
     name = None if model is None else str(model)
-    settings = UpscaleSettings(name, scale, full_scale=full_scale, tile=tile)
+    settings = UpscaleSettings(
+        name, scale, full_scale=full_scale, tile=tile, remove_dead_pixels=remove_dead_pixels
+    )
     colour = None if guide is None else Guide("guide", _colour(np.asarray(guide)))
     enlarger = Enlarger(source, colour, Models(settings), settings)
     for note in enlarger.notes:
@@ -82,6 +92,19 @@ def _source(array: np.ndarray, band_axis: int | None) -> CubeSource:
         )
     axes = axes_with_bands_on(band_axis or 0)
     return CubeSource((name,), "npy", array.__getitem__, array.shape, array.dtype, axes)
+
+
+def _refuse_doubt(cube: CubeSource) -> None:
+    if axis_in_doubt(cube):
+        raise InputError(
+            f"{cube.path}: has the shape {cube.shape}, and its bands may not be its first axis. "
+            "Pass band_axis=-1 (--band-axis) for H×W×bands, or band_axis=0 for bands×H×W."
+        )
+    if may_be_frames(cube):
+        raise InputError(
+            f"{cube.path}: its {cube.shape[0]} layers look like frames, not bands. Upscale each "
+            "frame alone, or pass band_axis=0 (--band-axis) if it is a cube."
+        )
 
 
 def _colour(guide: np.ndarray) -> np.ndarray:

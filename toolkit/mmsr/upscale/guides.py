@@ -1,11 +1,13 @@
 """Whether a guide shows what the thermal picture shows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from mmsr.data.edges import edge_agreement
 from mmsr.data.guide import fit_guide
+from mmsr.models.thermal import input_statistics
 
 MIN_AGREEMENT = 0.12
 """Between the edge agreement of real guides a few pixels off, and that of another scene's."""
@@ -20,24 +22,31 @@ class Guide:
 
 
 def vet_guide(
-    guide: Guide, standard: np.ndarray, scale: int
+    guide: Guide, thermal: np.ndarray, scale: int
 ) -> tuple[np.ndarray | None, str | None]:
     """A guide at the output's size, or None if it is of no use, and what to tell the user.
 
-    `standard` is the thermal picture, standardised and with no gaps.
+    `thermal` is H×W, with no gaps.
 
     Raises:
         InputError: the guide has another aspect ratio.
     """
-    fitted = fit_guide(guide.colour, standard.shape, scale, guide.name)
-    if edge_agreement(standard, fitted) < MIN_AGREEMENT:
+    fitted = fit_guide(guide.colour, thermal.shape, scale, guide.name)
+    if all(edge_agreement(view, fitted) < MIN_AGREEMENT for view in _views(thermal)):
         return None, (
             f"{guide.name}: its edges do not match the thermal picture's, so it is not used. "
             "It is dark, of another scene, or not aligned; `mmsr align` makes aligned guides."
         )
-    if guide.colour.shape[1] <= standard.shape[1]:
+    if guide.colour.shape[1] <= thermal.shape[1]:
         return fitted, (
             f"{guide.name}: is no larger than the thermal picture, so it adds little. "
             f"Give one {scale} times as large, as `mmsr align --guide-scale {scale}` makes."
         )
     return fitted, None
+
+
+def _views(thermal: np.ndarray) -> Iterator[np.ndarray]:
+    """The picture standardised; then with its extremes cut, since a hot spot drowns other edges."""
+    for view in (thermal, thermal.clip(*np.percentile(thermal, [2, 98]))):
+        mean, deviation = input_statistics(view)
+        yield (view - mean) / deviation

@@ -22,6 +22,7 @@ class UpscaleSettings:
         full_scale: the value that stands for 1, for cube networks that depend on it.
         float32: give floats whatever the input's type.
         tile: the side of a tile in input pixels, its overlap included.
+        remove_dead_pixels: level the isolated pixels of a thermal picture, real ones too.
     """
 
     model: str | None = None
@@ -32,6 +33,7 @@ class UpscaleSettings:
     full_scale: float | None = None
     float32: bool = False
     tile: int | None = None
+    remove_dead_pixels: bool = False
 
     def __post_init__(self) -> None:
         if self.scale is not None and self.scale not in range(2, MAX_SCALE + 1):

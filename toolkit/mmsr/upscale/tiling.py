@@ -46,7 +46,7 @@ class Tiling:
 def choose_tiling(architecture: str, bands: int, scale: int, side: int | None = None) -> Tiling:
     """Tiles of the given `side`, or the largest whose activations take 1 GB at most."""
     pixel_bytes, margin = {
-        "bicubic": (bands * 68 * scale**2, 4),
+        "bicubic": (bands * 68 * scale**2, 8),
         "mmsr-thermal": (5000 + 100 * scale**2, 32),
         "mmsr-spectral": (bands * (600 + 24 * scale**2) + 2000 + 130 * scale**2, 12),
     }.get(architecture, ((1536 if bands == 1 else 6144) * scale**2, 16))
