@@ -89,3 +89,14 @@ def test_many_mismatched_shots_are_refused(copy_of, simulation):
     with pytest.raises(InputError, match="do not show the same board poses"):
         calibrate_rig(folder, simulation.board)
     assert not (folder / "rig.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("pitch", "more"), [("50cm", ["thermal"]), ("5mm", []), ("45mm", ["depth-ir"])]
+)
+def test_a_pitch_that_depth_contradicts_is_refused_with_the_true_one(copy_of, pitch, more):
+    folder = copy_of("visible", "depth", "rig.yaml", *more)
+    before = (folder / "rig.yaml").read_bytes()
+    with pytest.raises(InputError, match=r"depth pictures show a pitch.*--board chess:8x6:50mm"):
+        calibrate_rig(folder, Board.parse(f"chess:8x6:{pitch}"))
+    assert (folder / "rig.yaml").read_bytes() == before

@@ -1,6 +1,6 @@
 """The new `rig.yaml`: what the board showed, and all else that the earlier file knew."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 from mmsr.calibrate.depth_pose import board_points, fit_depth_pose
 from mmsr.calibrate.joint import LEAST_SHARED, JointFit
 from mmsr.calibrate.result import CalibrationResult
+from mmsr.calibrate.scale import DepthView
 from mmsr.calibrate.single import CameraFit
 from mmsr.errors import InputError
 from mmsr.pictures import DamagedPictureError
@@ -49,39 +50,54 @@ def untied_advice(
     ]
 
 
-def refine_depth_place(
+def depth_views(
     earlier: Rig | None,
     files: Mapping[str, Path],
-    board: Board,
     fits: Mapping[str, CameraFit],
     joint: JointFit,
+    places: Mapping[str, np.ndarray],
+    folder: Path,
+) -> Iterator[DepthView]:
+    """Each shot with both a board and a depth picture, if the depth camera is known."""
+    if not (earlier and _knows_depth(earlier, places)):
+        return
+    stream = Stream(tuple(files.values()), np.arange(len(files)))
+    session = Session(folder, earlier, folder / "rig.yaml", {"depth": stream}, stills=True)
+    anchor = "depth" if "depth" in joint.names else joint.names[0]
+    member = joint.bundle.members[joint.names.index(anchor)]
+    camera = member.camera if anchor == "depth" else earlier.camera("depth")
+    poses = dict(zip(fits[anchor].shots, joint.bundle.rig_from_board[member.poses], strict=True))
+    depth_from_anchor = places["depth"] @ invert(places[anchor])
+    for index, shot in enumerate(files):
+        with suppress(DamagedPictureError):
+            if shot in poses:
+                depth_m = session.depth_m(index)
+                yield DepthView(depth_m, camera, depth_from_anchor, places[anchor] @ poses[shot])
+
+
+def _knows_depth(earlier: Rig | None, places: Mapping[str, np.ndarray]) -> bool:
+    sensor = earlier.cameras.get("depth") if earlier else None
+    return bool(sensor and sensor.metres_per_count and "depth" in places)
+
+
+def refine_depth_place(
+    earlier: Rig | None,
+    shots: Iterable[DepthView],
+    board: Board,
     places: dict[str, np.ndarray],
     folder: Path,
 ) -> str:
     """Fit `places["depth"]` to the boards in each shot's depth picture, and say what it changed."""
-    sensor = earlier.cameras.get("depth") if earlier else None
-    if not (earlier and sensor and sensor.metres_per_count and "depth" in places):
+    if not _knows_depth(earlier, places):
         raise InputError(
             f"{folder}: --refine-depth needs a rig.yaml here with the depth camera's lens, unit "
             "and place, as `mmsr capture` writes it."
         )
-    stream = Stream(tuple(files.values()), np.arange(len(files)))
-    session = Session(folder, earlier, folder / "rig.yaml", {"depth": stream}, stills=True)
-    first = fits[joint.names[0]].shots
-    poses = dict(
-        zip(first, joint.bundle.rig_from_board[joint.bundle.members[0].poses], strict=True)
-    )
-    camera = earlier.camera("depth")
-    if "depth" in joint.names:
-        camera = joint.bundle.members[joint.names.index("depth")].camera
     views = []
-    for index, shot in enumerate(files):
-        with suppress(DamagedPictureError):
-            if shot in poses:
-                pose = places["depth"] @ poses[shot]
-                views.append(
-                    (poses[shot], board_points(session.depth_m(index), camera, pose, board))
-                )
+    for shot in shots:
+        pose = shot.depth_from_anchor @ shot.anchor_from_board
+        points = board_points(shot.depth_m, shot.camera, pose, board)
+        views.append((invert(places["depth"]) @ pose, points))
     views = [view for view in views if len(view[1]) >= 50]
     if len(views) < LEAST_SHARED:
         raise InputError(

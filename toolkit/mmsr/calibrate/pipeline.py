@@ -4,15 +4,23 @@ import itertools
 import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
-from mmsr.calibrate.assembly import assemble_rig, camera_places, refine_depth_place, untied_advice
+from mmsr.calibrate.assembly import (
+    assemble_rig,
+    camera_places,
+    depth_views,
+    refine_depth_place,
+    untied_advice,
+)
 from mmsr.calibrate.joint import fit_jointly
 from mmsr.calibrate.page import write_report
 from mmsr.calibrate.result import CalibrationResult, summarise
+from mmsr.calibrate.scale import check_pitch, measured_scale
 from mmsr.calibrate.single import calibrate_camera
 from mmsr.errors import InputError
 from mmsr.outputs.atomic import back_up
@@ -42,13 +50,15 @@ def calibrate_rig(
     `refine_depth` fits the depth camera's pose to the board's planes.
 
     Raises:
-        InputError: the board is not found, or the views do not constrain the cameras.
+        InputError: the board is not found, the views do not constrain the cameras, or the depth
+            pictures show a board of another size.
         OutputError: `output` cannot be written, or is another file that may not be replaced.
     """
     own = folder / "rig.yaml"
     output = output or own
     paths = {"rig": output, "report": output.with_name(f"{output.stem}-report.html")}
     files = _list_views(folder, board, refine_depth)
+    depth = files.get("depth", {}) if refine_depth else files.pop("depth", {})
     earlier = Rig.load(own) if own.exists() else None
     in_place = earlier is not None and output.resolve() == own.resolve()
     start = None if in_place or earlier is None else earlier.model_dump()
@@ -92,9 +102,13 @@ def _calibrate(
         result = summarise(digest, board, fits, joint)
     places = camera_places(joint, earlier)
     result.advice += untied_advice(joint, earlier, places)
+    shots = partial(depth_views, earlier, depth, fits, joint, places, folder)
+    if board.pitch_m:
+        first = joint.bundle.members[0].camera
+        focal_sigma = result.cameras[joint.names[0]].uncertainty["fx"] / first.fx
+        check_pitch([measured_scale(shot, board) for shot in shots()], board, focal_sigma, folder)
     if refine_depth:
-        depth = files.get("depth", {})
-        result.notes.append(refine_depth_place(earlier, depth, board, fits, joint, places, folder))
+        result.notes.append(refine_depth_place(earlier, shots(), board, places, folder))
     try:
         rig = assemble_rig(joint, places, earlier, result)
     except ValidationError as error:
@@ -111,16 +125,15 @@ def _calibrate(
 def _list_views(folder: Path, board: Board, refine_depth: bool) -> dict[str, dict[str, Path]]:
     """Stream to shot to file."""
     streams = find_streams(folder)
-    if not refine_depth:
-        streams.pop("depth", None)
+    fitted = [files for name, files in streams.items() if refine_depth or name != "depth"]
     if not streams.keys() & _CAMERA_OF.keys():
         raise InputError(
             f"{folder}: has no board pictures. Put each camera's into a sub-folder: thermal, "
             "visible, and depth-ir for the depth camera's infrared views."
         )
-    if max(map(len, streams.values())) > MAX_VIEWS:
+    if max(map(len, fitted)) > MAX_VIEWS:
         raise InputError(f"{folder}: has over {MAX_VIEWS} views a camera. Keep 20 to 100 of them.")
-    if len(streams) > 1 and board.pitch_m is None:
+    if len(fitted) > 1 and board.pitch_m is None:
         raise InputError(
             f"{folder}: the distance between cameras needs the board's pitch. "
             f"Add it, as in --board {board}:30mm"
