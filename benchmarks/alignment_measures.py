@@ -48,14 +48,15 @@ def corner_distances_px(output: Path, corners: tuple[int, int]) -> list[np.ndarr
     with PairsFile(output / "pairs.h5") as pairs:
         for pair in pairs:
             grey = cv2.cvtColor(pair.visible, cv2.COLOR_RGB2GRAY)
-            a, b = (_corners(picture, corners) for picture in (pair.thermal, grey))
+            a, b = (board_corners(picture, corners) for picture in (pair.thermal, grey))
             if a is not None and b is not None:
                 both_ways = (np.linalg.norm(a - other, axis=1) for other in (b, b[::-1]))
                 distances.append(min(both_ways, key=np.sum))
     return distances
 
 
-def _corners(picture, corners):
+def board_corners(picture, corners):
+    """N×2, by OpenCV, in either contrast; None if it finds no chessboard."""
     for candidate in (picture, 255 - picture):
         found, points = cv2.findChessboardCornersSB(candidate, corners, cv2.CALIB_CB_EXHAUSTIVE)
         if found:

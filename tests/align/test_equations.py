@@ -108,11 +108,11 @@ def test_the_evidence_measures_a_known_shift_across_modalities(room, shift):
     assert evidence.error_px == pytest.approx(shift, abs=0.3)
 
 
-def test_another_scene_is_no_evidence(room):
+def test_another_scene_is_unrelated(room):
     other = Simulation(1, scale=0.5)
     guide = other.scene.colour(other.view("thermal", 0.0)).clip(0, 255).astype(np.uint8)
     evidence = weigh_evidence(room.frame("thermal", 0.0), guide, np.ones(guide.shape[:2], bool))
-    assert evidence.error_px is None
+    assert evidence.error_px is None and evidence.unrelated
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,6 +1,7 @@
 """The job around the method: outputs, resuming, and bad input."""
 
 import json
+import re
 import shutil
 
 import cv2
@@ -84,7 +85,10 @@ def test_a_session_without_depth_gets_the_plane_where_most_edges_meet(tmp_path):
     wall = Simulation(0, 0.2, scale=0.5, pace=0)
     wall.record(tmp_path)
     shutil.rmtree(tmp_path / "depth")
-    result = align_session(tmp_path)
+    with pytest.raises(InputError, match=r"One homography.*--max-error \d+") as refusal:
+        align_session(tmp_path)
+    limit_px = int(re.search(r"--max-error (\d+)", str(refusal.value))[1])
+    result = align_session(tmp_path, settings=AlignSettings(max_error_px=limit_px))
     assert "approximate" in result.verdict.summary
     with PairsFile(result.output / "pairs.h5") as file:
         assert 0.6 < file.infos()[0].attributes["plane_distance_m"] < 3.2

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from mmsr.align.outcome import Previews, SegmentOutcome
 from mmsr.align.pairing import Made
-from mmsr.data.pairs import PairsFile, write_pairs
+from mmsr.data.pairs import Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
 from mmsr.outputs.atomic import write_text
 
@@ -75,6 +75,12 @@ class Checkpoint:
         for number in range(len(self.segments)):
             with PairsFile(self._file(number, ".h5")) as file:
                 yield file
+
+    def pairs(self) -> Iterator[Pair]:
+        """The pairs whose frames have not been dropped since they were saved."""
+        for segment, file in zip(self.segments, self.files(), strict=True):
+            kept = {frame.name for frame in segment.frames if not frame.dropped}
+            yield from (pair for pair in file if Path(pair.thermal_file).stem in kept)
 
     def previews(self, wanted: set[int]) -> dict[int, Previews]:
         """The pictures of the wanted thermal frames."""

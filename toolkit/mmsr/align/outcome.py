@@ -40,7 +40,7 @@ REMEDIES: dict[Reason, str] = {
 class FrameOutcome(BaseModel):
     """One thermal frame: a pair, or `dropped` for a reason.
 
-    `shifts` are its `Evidence`, and `velocity_px_s` is how its picture was moving.
+    `shifts` and `unrelated` are its `Evidence`, and `velocity_px_s` is how its picture was moving.
     """
 
     index: int
@@ -49,6 +49,7 @@ class FrameOutcome(BaseModel):
     error_px: float | None = None
     valid_share: float | None = None
     shifts: list[list[float]] = []
+    unrelated: bool = False
     velocity_px_s: tuple[float, float] = (0.0, 0.0)
 
 

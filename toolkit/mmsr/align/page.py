@@ -22,7 +22,9 @@ def write_report(path: Path, session: Session, result: AlignResult, saved: Check
     """Write the page from a finished checkpoint."""
     frames = [frame for segment in saved.segments for frame in segment.frames]
     rendered = [frame for frame in frames if frame.valid_share is not None]
-    worst = sorted(rendered, key=lambda frame: frame.error_px or 0)[-MOST_SHOWN // 3 :]
+    worst = sorted(rendered, key=lambda frame: (frame.unrelated, frame.error_px or 0))[
+        -MOST_SHOWN // 3 :
+    ]
     sample = np.linspace(0, len(rendered) - 1, MOST_SHOWN - len(worst)).astype(int)
     shown = rendered if len(rendered) <= MOST_SHOWN else worst + [rendered[i] for i in sample]
     dropped = defaultdict(list)

@@ -13,6 +13,7 @@ from mmsr.align.evidence import weigh_evidence
 from mmsr.align.geometry import Measured, merge_depth
 from mmsr.align.outcome import FrameOutcome, Previews, Reason
 from mmsr.align.rendering import Rendering, fill_smoothly, occlusion_camera, render, render_plane
+from mmsr.align.screening import Limits
 from mmsr.align.settings import AlignSettings
 from mmsr.data.pairs import Pair
 from mmsr.pictures import DamagedPictureError
@@ -76,11 +77,6 @@ def dropped(session: Session, index: int, reason: Reason) -> Made:
     return Made(FrameOutcome(index=index, name=name, dropped=reason))
 
 
-def error_limit_px(session: Session, settings: AlignSettings) -> float:
-    """Pairs that seem further off than this are dropped."""
-    return settings.max_error_px or max(2.5, math.radians(0.3) * session.rig.camera("thermal").fx)
-
-
 def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
     """Render a shot, weigh the evidence, and keep or drop it."""
     scale = settings.guide_scale
@@ -90,23 +86,31 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
     except DamagedPictureError:
         return dropped(session, shot.thermal, "damaged")
     evidence = weigh_evidence(thermal.values, rendering.colour, rendering.seen)
-    file, limit = session.streams["thermal"].files[shot.thermal], error_limit_px(session, settings)
+    file = session.streams["thermal"].files[shot.thermal]
+    limits = Limits.of(session.rig.camera("thermal"), settings)
+    valid, error_px = rendering.valid, evidence.error_px
+    if settings.method == "3d" and not shot.depths:
+        # The plane was put where most edges meet, so their median says little of the rest.
+        error_px = evidence.upper_px
+        if not limits.lifted:
+            valid = valid & evidence.confirmed(limits.pair_px, valid.shape)
     outcome = FrameOutcome(
         index=shot.thermal,
         name=file.stem,
-        error_px=evidence.error_px,
-        valid_share=float(rendering.valid.mean()),
+        error_px=error_px,
+        valid_share=float(valid.mean()),
         shifts=evidence.shifts.round(3).tolist(),
+        unrelated=evidence.unrelated,
         velocity_px_s=shot.velocity_px_s,
     )
     if rendering.valid.mean() < _LEAST_VALID_SHARE:
         outcome.dropped = "no depth"
-    elif outcome.error_px is None and shot.sigma_px > limit / 2:
-        outcome.dropped = "uncertain"
-    elif shot.depths and (outcome.error_px or 0) > limit:
+    elif (limits.distance_px(outcome) or 0) > limits.pair_px or not valid.any():
         outcome.dropped = "misaligned"
+    elif outcome.error_px is None and shot.sigma_px > limits.pair_px / 2:
+        outcome.dropped = "uncertain"
     guide = fill_smoothly(rendering.colour, rendering.seen, inverse)
-    previews = _previews(session, shot, thermal.values, guide, rendering.valid, picture)
+    previews = _previews(session, shot, thermal.values, guide, valid, picture)
     if outcome.dropped:
         return Made(outcome, None, previews)
 
@@ -115,6 +119,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
         "visible_file": session.streams["visible"].files[shot.visible].name,
         "visible_from_thermal": shot.visible_from_thermal,
         "error_px": math.nan if outcome.error_px is None else outcome.error_px,
+        "unchecked": outcome.error_px is None or None,
         "kelvin_per_count": None if thermal.tinted else unit,
         "approximate": None if shot.depths else True,
         "plane_distance_m": None if shot.depths else shot.distance_m,
@@ -125,7 +130,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
         file.stem,
         thermal.values,
         guide,
-        rendering.valid,
+        valid,
         scene=settings.scene or session.folder.resolve().name,
         thermal_file=file.name,
         thermal_valid=None if thermal_valid.all() else thermal_valid,

@@ -4,20 +4,20 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from mmsr.align.checkpoint import Checkpoint
-from mmsr.align.diagnosis import judge
+from mmsr.align.diagnosis import Verdict, judge
 from mmsr.align.mesh import write_mesh
 from mmsr.align.outcome import SegmentOutcome
 from mmsr.align.page import write_report
-from mmsr.align.pairing import error_limit_px
 from mmsr.align.result import AlignResult, summarise
+from mmsr.align.screening import Limits, drop_unconfirmed, has_common_fault
 from mmsr.align.segment import SegmentAligner
 from mmsr.align.settings import AlignSettings
+from mmsr.align.suspects import find_depth_mistake
 from mmsr.align.untracked import UntrackedAligner
 from mmsr.data.hdf5 import claim_dataset
 from mmsr.data.merge import merge_datasets
@@ -86,12 +86,7 @@ def _align(
         saved.remove()
         raise
 
-    frames = [frame for segment in saved.segments for frame in segment.frames]
-    limit_px = error_limit_px(session, settings)
-    verdict = judge(saved.segments, session.rig.camera("thermal"), limit_px, not through_depth)
-    if verdict.grade == "bad":  # the few that passed did so by chance, or could not be checked
-        for frame in frames:
-            frame.dropped = frame.dropped or "misaligned"
+    verdict = _screen(session, settings, saved.segments, through_depth, tracked)
     result = summarise(session, scene, saved.segments, verdict)
     if not result.pairs and (output / "pairs.h5").exists():
         saved.remove()
@@ -103,7 +98,7 @@ def _align(
         raise InputError(f"{folder}: {verdict.summary} {verdict.cause} See {output}/report.html.")
     write_text(output / "trajectory.txt", _trajectory_text(saved.segments))
     if settings.mesh:
-        write_mesh(output / "mesh.ply", session, saved.segments, chain.from_iterable(saved.files()))
+        write_mesh(output / "mesh.ply", session, saved.segments, saved.pairs())
     elif _came_with_mesh(output / "pairs.h5"):
         (output / "mesh.ply").unlink(missing_ok=True)
     _assemble(output / "pairs.h5", session, settings, digest, result, saved, progress)
@@ -204,6 +199,27 @@ def _align_segments(
             pool.shutdown(cancel_futures=True)
 
 
+def _screen(
+    session: Session,
+    settings: AlignSettings,
+    segments: Sequence[SegmentOutcome],
+    through_depth: bool,
+    tracked: bool,
+) -> Verdict:
+    """Drop the pairs that passed alone but share a fault with the rest, and give the verdict."""
+    frames = [frame for segment in segments for frame in segment.frames]
+    limits = Limits.of(session.rig.camera("thermal"), settings)
+    if faulty := has_common_fault(frames, limits, flat=not through_depth):
+        drop_unconfirmed(frames, limits, flat=not through_depth)
+    kept = [frame for frame in frames if not frame.dropped]
+    checks_depth = through_depth and not limits.lifted
+    if checks_depth and (cause := find_depth_mistake(session, kept, tracked)):
+        for frame in kept:
+            frame.dropped = "misaligned"
+        return Verdict("bad", "The pairs are off: their depth does not fit the pictures.", cause)
+    return judge(session, segments, limits, faulty, flat=not through_depth)
+
+
 def _trajectory_text(segments: Sequence[SegmentOutcome]) -> str:
     lines = ["# time tx ty tz qx qy qz qw: world from depth camera"]
     for segment in segments:
@@ -231,6 +247,6 @@ def _assemble(
         settings=settings.model_dump_json(),
         alignment=result.model_dump_json(exclude={"output", "written"}),
     ) as writer:
-        for done, file in enumerate(saved.files()):
-            progress("Writing pairs", done, len(saved.segments))
-            writer.extend(file)
+        for done, pair in enumerate(saved.pairs()):
+            progress("Writing pairs", done, result.pairs)
+            writer.add(pair)

@@ -17,6 +17,7 @@ class AlignResult(BaseModel):
 
     Attributes:
         written: false if the output was already up to date.
+        unchecked: how many of the pairs have too few edges to be checked.
         dropped: how many thermal frames gave no pair, by reason.
         clocks: the offsets that the motion showed, as added to each camera's timestamps.
         notes: what else happened in the recording, in sentences.
@@ -31,6 +32,7 @@ class AlignResult(BaseModel):
     dropped: dict[str, int]
     clocks: dict[str, Clock]
     notes: list[str]
+    unchecked: int = 0
 
 
 def summarise(
@@ -47,6 +49,7 @@ def summarise(
         verdict=verdict,
         dropped=dict(dropped),
         clocks=clocks,
+        unchecked=sum(not frame.dropped and frame.error_px is None for frame in frames),
         notes=_clock_notes(segments, clocks) + _recording_notes(session, segments),
     )
 

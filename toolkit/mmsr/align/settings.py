@@ -15,7 +15,8 @@ class AlignSettings(Settings):
         stills: files of one stem are one independent shot, and nothing is tracked.
         every: take every n-th thermal frame, in place of picking distinct views.
         guide_scale: how many times larger than the thermal picture the guide is.
-        max_error_px: drop pairs that seem further off; by default 0.3° and at least 2.5 px.
+        max_error_px: drop pairs that seem further off; by default 0.3° and at least 2.5 px, or
+            3° for the `homography` method.
         mesh: also write the fused surface.
         coarse_shift, thermal_term, visible_term: parts of the tracker, to measure what each buys.
     """

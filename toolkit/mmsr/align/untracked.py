@@ -6,12 +6,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from mmsr.align.evidence import weigh_evidence
 from mmsr.align.frames import Frames, reduce_depth
 from mmsr.align.outcome import SegmentOutcome
 from mmsr.align.pairing import Made, Shot, Sighting, dropped, make_pair
-from mmsr.align.rendering import render_plane
 from mmsr.align.settings import AlignSettings
+from mmsr.align.thumbnails import Thumbnail
 from mmsr.pictures import DamagedPictureError
 from mmsr.session import Session
 
@@ -28,7 +27,7 @@ class UntrackedAligner:
         thermal = session.streams["thermal"]
         usual = 1 if session.stills else max(1, round(_VIEW_EVERY_S / thermal.period_s))
         self._every = settings.every or usual
-        self._distance_m = self._plane_distance_m()
+        self._distance_m = self._usual_distance_m()
         self.total = len(thermal)
 
     def align(self, earlier: list[SegmentOutcome], keep: Callable[[Made], None]) -> SegmentOutcome:
@@ -56,7 +55,8 @@ class UntrackedAligner:
             return dropped(session, index, "no partner")
         times = {} if session.stills else {"time_s": session.streams["thermal"].times_s[index]}
         mount = rig.transform("visible", "thermal")
-        shot = Shot(index, visible, mount, self._distance_m, depths, attributes=times)
+        own_m = None if "depth" in session.streams else self._plane_distance_m(index)
+        shot = Shot(index, visible, mount, own_m or self._distance_m, depths, attributes=times)
         return make_pair(session, shot, self._settings)
 
     def _partner(self, name: str, thermal: int) -> int | None:
@@ -66,27 +66,30 @@ class UntrackedAligner:
         allowed_s = 0 if session.stills else stream.period_s
         return nearest if abs(stream.times_s[nearest] - time_s) <= allowed_s else None
 
-    def _plane_distance_m(self) -> float:
-        """The scene's usual distance or, with no depth, the one at which most edges meet."""
-        session, rig = self._session, self._session.rig
+    def _usual_distance_m(self) -> float:
+        """The median over a few frames of the scene's distance or, with no depth, the plane's."""
+        session, distances = self._session, []
         if "depth" in session.streams:
-            distances = []
             for index in _samples(len(session.streams["depth"])):
                 with suppress(DamagedPictureError):
-                    if frame := reduce_depth(session.depth_m(index), rig.camera("depth")):
+                    if frame := reduce_depth(session.depth_m(index), session.rig.camera("depth")):
                         distances.append(frame.distance_m)
-            return float(np.median(distances or [2.0]))
-        candidates = 1 / np.linspace(0.02, 2.5, 32)
-        votes = np.zeros(len(candidates))
-        optics = (rig.camera("visible"), rig.camera("thermal"), rig.transform("visible", "thermal"))
-        for index in _samples(len(session.streams["thermal"])):
-            if (partner := self._partner("visible", index)) is None:
-                continue
-            with suppress(DamagedPictureError):
-                thermal, picture = session.thermal(index).values, session.visible(partner)
-                planes = (render_plane(picture, *optics, distance) for distance in candidates)
-                votes += [weigh_evidence(thermal, p.colour, p.seen).agreement for p in planes]
-        return float(candidates[votes.argmax()])
+        else:
+            planes = map(self._plane_distance_m, _samples(len(session.streams["thermal"])))
+            distances = [distance for distance in planes if distance]
+        return float(np.median(distances or [2.0]))
+
+    def _plane_distance_m(self, index: int) -> float | None:
+        """The distance at which most of a thermal frame's edges meet its partner's, if any do."""
+        session, rig = self._session, self._session.rig
+        if (partner := self._partner("visible", index)) is None:
+            return None
+        try:
+            values, colour = session.thermal(index).values, session.visible(partner)
+        except DamagedPictureError:
+            return None
+        small = Thumbnail.of(values, rig.camera("thermal"), colour, rig.camera("visible"))
+        return small.plane_distance_m(rig.transform("visible", "thermal"))
 
 
 def _samples(count: int) -> Iterator[int]:

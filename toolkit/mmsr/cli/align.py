@@ -39,7 +39,8 @@ from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_js
     "max_error_px",
     type=float,
     metavar="PX",
-    help="Drop pairs that seem further off.  [default: 0.3°, at least 2.5 px]",
+    help="Drop pairs that seem further off.  [default: 0.3°, at least 2.5 px; 3° with "
+    "--method homography]",
 )
 @click.option("--mesh", is_flag=True, help="Also write the surface as mesh.ply.")
 @overwrite_option
@@ -81,6 +82,7 @@ def align(
         dropped = ", ".join(f"{count} {reason}" for reason, count in result.dropped.items())
         lines = [
             f"{result.scene}: {result.pairs} pairs from {result.thermal_frames} thermal frames"
+            + (f" ({result.unchecked} unchecked)" if result.unchecked else "")
             + (f" (dropped: {dropped})" if dropped else ""),
             f"{result.verdict.summary} {result.verdict.cause}".strip(),
             *result.notes,

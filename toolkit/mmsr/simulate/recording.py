@@ -148,3 +148,10 @@ class Simulation:
             for done, _ in enumerate(pool.map(write, frames), 1):
                 progress(f"Simulating {folder.name}", done, len(frames))
         self.rig.save(folder / "rig.yaml")
+
+
+class Stills(Simulation):
+    """Shots along the same path, which all three cameras take at one moment and under one name."""
+
+    def clock(self, stream: str) -> tuple[float, float]:
+        return 0.0, 1 / self.rate_hz

@@ -1,0 +1,120 @@
+"""Wrong rigs and misnamed files give no pairs, and their cause; a limit holds for every pair."""
+
+import re
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from rig_mistakes import MISTAKES, Recording, spoil
+
+from mmsr.align import AlignSettings, align_session
+from mmsr.align.evidence import weigh_evidence
+from mmsr.cli import main
+from mmsr.data.pairs import PairsFile
+from mmsr.errors import InputError
+from mmsr.session.writer import write_frame
+from mmsr.simulate.boards import BoardSimulation
+from mmsr.simulate.cameras import simulated_rig
+from mmsr.simulate.recording import Simulation, Stills
+
+STILLS = Stills(1, 4, scale=0.25, rate_hz=1)
+
+
+def spoiled(source, name, folder):
+    [mistake] = [mistake for mistake in MISTAKES if mistake.name == name]
+    spoil(Recording(source, None, None), mistake, folder)
+    return folder
+
+
+def pairs_of(result):
+    with PairsFile(result.output / "pairs.h5") as file:
+        return list(file)
+
+
+@pytest.fixture
+def stills(recorded, tmp_path):
+    return shutil.copytree(recorded(STILLS), tmp_path / "stills")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ("depth metres_per_count ×0.1", r"metres_per_count: 0\.001 in"),
+        ("thermal pose inverted", r"inverse of cameras\.thermal\.from_reference in"),
+        ("thermal and visible poses swapped", "swap"),
+        ("thermal pose identity", "is the identity"),
+        ("thermal fx, fy ×0.6", r"thermal one about 1\.6\d times"),
+        ("thermal mirrored", "thermal pictures seem mirrored"),
+        ("thermal names off by 1", "names in thermal/ seem off by one.*previous"),
+        ("depth fx, fy ×0.6", r"cameras\.depth\.fx and fy .* about 1\.7 times"),
+    ],
+)
+def test_wrong_stills_give_no_pairs_and_their_cause(recorded, tmp_path, mistake, cause):
+    folder = spoiled(recorded(STILLS), mistake, tmp_path)
+    result = CliRunner().invoke(main, ["align", str(folder), "--stills"])
+    assert result.exit_code == 2 and re.search(cause, result.stderr), result.output
+    assert not (folder / "aligned/pairs.h5").exists()
+
+
+def test_a_moving_rig_with_the_wrong_depth_unit_gives_no_pairs(recorded, tmp_path):
+    source = recorded(Simulation(0, 0.8, scale=0.25))
+    with pytest.raises(InputError, match=r"metres_per_count: 0\.001 in"):
+        align_session(spoiled(source, "depth metres_per_count ×0.1", tmp_path))
+
+
+def test_right_stills_are_kept_among_wrong_ones(stills):
+    files = sorted((stills / "thermal").iterdir())
+    for file in files[1:]:
+        cv2.imwrite(str(file), np.roll(cv2.imread(str(file), cv2.IMREAD_UNCHANGED), 5, axis=1))
+    result = align_session(stills, settings=AlignSettings(stills=True))
+    assert [pair.thermal_file for pair in pairs_of(result)] == [files[0].name]
+    assert result.dropped == {"misaligned": 3} and result.verdict.grade == "doubtful"
+
+
+def test_the_limit_holds_without_depth(tmp_path):
+    boards = BoardSimulation(rig=simulated_rig(0.35), views=3, tilt_deg=10)
+    for view, off_px in enumerate((0, 7, 7)):
+        write_frame(tmp_path, "visible", view, boards.frame("visible", view))
+        write_frame(tmp_path, "thermal", view, np.roll(boards.frame("thermal", view), off_px, 0))
+    boards.rig.save(tmp_path / "rig.yaml")
+    result = align_session(tmp_path, settings=AlignSettings(stills=True, max_error_px=2))
+    [pair] = pairs_of(result)
+    assert pair.name == "0.000000" and result.dropped == {"misaligned": 2}
+    true_m = boards.pose("thermal", 0)[2, 3]
+    assert pair.attributes["plane_distance_m"] == pytest.approx(true_m, rel=0.05)
+
+
+def test_only_pairs_with_no_edges_are_unchecked(stills):
+    blank, other, *_ = sorted((stills / "visible").iterdir())
+    noise = np.random.default_rng(0).normal(128, 2, cv2.imread(str(blank)).shape)
+    cv2.imwrite(str(blank), noise.astype(np.uint8))
+    cv2.imwrite(str(other), Simulation(2, scale=0.25).frame("visible", 0.0))
+    result = align_session(stills, settings=AlignSettings(stills=True))
+    assert result.dropped == {"misaligned": 1} and result.unchecked == 1
+    assert [pair.attributes.get("unchecked") for pair in pairs_of(result)] == [True, None, None]
+
+    settings = AlignSettings(stills=True, max_error_px=160)
+    assert align_session(stills, settings=settings, overwrite=True).unchecked == 2
+
+
+def test_a_chessboard_two_squares_off_is_no_match():
+    def board(left):
+        picture = np.full((240, 320), 128, np.uint8)
+        picture[40:200, left : left + 200] = np.kron(
+            np.indices((8, 10)).sum(axis=0) % 2 * 255, np.ones((20, 20))
+        )
+        return picture
+
+    seen = np.ones((240, 320), bool)
+    right, wrong = (weigh_evidence(board(40), cv2.merge([board(x)] * 3), seen) for x in (40, 80))
+    assert right.error_px < 0.1 and wrong.unrelated
+
+
+def test_a_sensors_stripes_are_no_edges(room):
+    rng = np.random.default_rng(0)
+    thermal = (7000 + rng.normal(0, 8, 320) + rng.normal(0, 1, (256, 320))).astype(np.uint16)
+    guide = room.scene.colour(room.view("thermal", 0.0)).clip(0, 255).astype(np.uint8)
+    evidence = weigh_evidence(thermal, guide, np.ones((256, 320), bool))
+    assert evidence.error_px is None and not evidence.unrelated

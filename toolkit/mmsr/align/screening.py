@@ -1,0 +1,83 @@
+"""Which pairs are near enough to keep: each by its own edges, and then beside the others."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmsr.align.evidence import upper_quartile_px
+from mmsr.align.outcome import FrameOutcome
+from mmsr.align.settings import AlignSettings
+from mmsr.rig import Camera
+
+_LEAST_CONFIRMED_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Limits:
+    """In thermal pixels. A pair beyond `pair_px` is dropped; `rig_px` shows a fault of them all.
+
+    A strict `--max-error` picks the best pairs, and is no reason to doubt the rig.
+    """
+
+    pair_px: float
+    rig_px: float
+    width_px: int
+
+    @classmethod
+    def of(cls, camera: Camera, settings: AlignSettings) -> "Limits":
+        """The baseline gets 3° by default, since its parallax is what it is run to show."""
+        degrees = 3 if settings.method == "homography" else 0.3
+        usual_px = max(2.5, math.radians(degrees) * camera.fx)
+        pair_px = settings.max_error_px or usual_px
+        return cls(pair_px, max(pair_px, usual_px), camera.size[0])
+
+    @property
+    def lifted(self) -> bool:
+        """Whether the limit is a whole picture wide, which asks for every pair as it is."""
+        return self.pair_px >= self.width_px
+
+    def distance_px(self, frame: FrameOutcome) -> float | None:
+        """How far off a pair counts as. Unrelated edges may be a whole picture apart."""
+        return self.width_px if frame.unrelated else frame.error_px
+
+
+def has_common_fault(frames: Sequence[FrameOutcome], limits: Limits, flat: bool) -> bool:
+    """Whether most pairs, or over a quarter of all their tiles, are beyond `rig_px`.
+
+    A wrong focal length or depth unit spares a part of each picture, which can fool a median.
+    Where one plane made the pairs (`flat`), parallax moves tiles too, so only pairs count.
+    """
+    distances = [own for frame in frames if (own := limits.distance_px(frame)) is not None]
+    if not distances:
+        return False
+    shifts = (shift for frame in frames for shift in frame.shifts)
+    failed = np.mean(np.greater(distances, limits.rig_px))
+    return bool(failed > 0.5 or (not flat and upper_quartile_px(shifts) > limits.rig_px))
+
+
+def mostly_unrelated(frames: Sequence[FrameOutcome]) -> bool:
+    """Whether no more pairs have a measured shift than have edges that do not meet."""
+    return sum(frame.unrelated for frame in frames) >= sum(bool(frame.shifts) for frame in frames)
+
+
+def drop_unconfirmed(frames: Sequence[FrameOutcome], limits: Limits, flat: bool) -> None:
+    """Under a common fault, keep only pairs well within the limit, if too many to be chance.
+
+    The parallax that one plane leaves is each pair's own, so there every measured pair stands.
+    """
+    if flat and not mostly_unrelated(frames):
+        confirmed = {frame.index for frame in frames if frame.shifts}
+    else:
+        confirmed = {
+            frame.index
+            for frame in frames
+            if len(frame.shifts) > 3 and upper_quartile_px(frame.shifts) <= limits.rig_px / 2
+        }
+        checked = sum(limits.distance_px(frame) is not None for frame in frames)
+        if len(confirmed) < _LEAST_CONFIRMED_SHARE * checked:
+            confirmed.clear()
+    for frame in frames:
+        if frame.index not in confirmed:
+            frame.dropped = frame.dropped or "misaligned"

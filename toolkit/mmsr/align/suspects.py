@@ -1,0 +1,201 @@
+"""The cause of pairs that are far off: the usual mistake whose undoing makes their edges meet."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+
+import cv2
+import numpy as np
+
+from mmsr.align.geometry import Measured
+from mmsr.align.outcome import FrameOutcome
+from mmsr.align.thumbnails import Thumbnail
+from mmsr.pictures import DamagedPictureError
+from mmsr.rig import Rig
+from mmsr.rig.pose import invert
+from mmsr.session import Session
+
+_SHOTS = 3
+_CLEARLY = 1.15
+_FLIPS = {1: "mirrored", 0: "mirrored top to bottom", -1: "turned by 180°"}
+_File = tuple[int, int | None]
+"""A frame's index, and how to flip it."""
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A rig and a reading of the files. `late` counts shots, and `flip` is `cv2.flip`'s code."""
+
+    cause: str
+    rig: Rig
+    depth_factor: float = 1.0
+    thermal_zoom: float = 1.0
+    depth_zoom: float = 1.0
+    shift_px: tuple[float, float] = (0.0, 0.0)
+    stream: str = ""
+    late: int = 0
+    flip: int | None = None
+
+
+def find_mistake(session: Session, frames: Sequence[FrameOutcome], tracked: bool) -> str | None:
+    """Try each usual mistake on a few frames, and word the one that fits better than a shift."""
+    shots, trials = (
+        _Shots(session, frames),
+        [t for t in _trials(session, tracked) if t.stream != "depth" or t.late],
+    )
+    scores = [shots.agreement(trial) for trial in trials]
+    x, y = np.median([s[2:] for frame in frames for s in frame.shifts] or [[0, 0]], axis=0)
+    shifted = (_Trial("", session.rig, shift_px=shift) for shift in ((0, 0), (x, y)))
+    plain = max(shots.agreement(trial) for trial in shifted)
+    if max(scores) > max(0.2, _CLEARLY * plain):
+        # Mistakes can mimic each other between two cameras; depth's outlines tell them apart.
+        close = [t for t, score in zip(trials, scores, strict=True) if score > 0.9 * max(scores)]
+        return max(close, key=lambda t: shots.agreement(t) + shots.agreement(t, True)).cause
+    if np.allclose(session.rig.transform("thermal", session.rig.reference), np.eye(4)) and (
+        session.rig.reference != "thermal"
+    ):
+        return (
+            f"cameras.thermal.from_reference in {session.rig_file} is the identity, as if two "
+            "cameras were in one place. Run `mmsr calibrate`, and pass the result with --rig."
+        )
+    return None
+
+
+def find_depth_mistake(
+    session: Session, frames: Sequence[FrameOutcome], tracked: bool
+) -> str | None:
+    """Word a mistake in depth alone, if its undoing puts depth's outlines on the thermal edges.
+
+    Such a mistake leaves the far edges in place, so the pairs' own estimates can miss it.
+    """
+    if not frames:
+        return None
+    shots = _Shots(session, frames)
+    trials = [trial for trial in _trials(session, tracked) if trial.stream == "depth"]
+    plain, *scores = (shots.agreement(t, outlines=True) for t in (_Trial("", session.rig), *trials))
+    return trials[int(np.argmax(scores))].cause if max(scores) > max(0.2, 1.5 * plain) else None
+
+
+def _trials(session: Session, tracked: bool) -> Iterator[_Trial]:
+    rig, file = session.rig, session.rig_file
+    poses = {name: rig.transform(name, rig.reference) for name in session.streams}
+    placed = sorted(poses.keys() - {rig.reference})
+    for names in [[name] for name in placed] + [placed] * (len(placed) > 1):
+        keys = " and ".join(f"cameras.{name}.from_reference" for name in names)
+        yield _Trial(
+            f"The edges meet with the inverse of {keys} in {file}. Write that there"
+            + (", or swap the two if they were swapped." if len(names) > 1 else "."),
+            _with_poses(rig, {name: invert(poses[name]) for name in names}),
+        )
+    if len(placed) == 2:
+        yield _Trial(
+            f"The from_reference of {' and of '.join(placed)} seem swapped in {file}. Swap them.",
+            _with_poses(rig, dict(zip(placed, map(poses.__getitem__, placed[::-1]), strict=True))),
+        )
+    for zoom in 2 ** (np.r_[-20:0, 1:21] / 20):
+        yield _Trial(
+            f"A focal length in {file} seems wrong: the edges meet with the thermal one about "
+            f"{zoom:.2f} times as long, or the visible one {1 / zoom:.2f} times. Calibrate again "
+            "at these picture sizes, and pass the result with --rig.",
+            rig,
+            thermal_zoom=zoom,
+        )
+    if "depth" in session.streams:
+        own, unit = session.folder / "rig.yaml", rig.cameras["depth"].metres_per_count or 0
+        for factor in (0.1, 0.125, 0.2, 0.25, 0.5, 0.8, 1.25, 2, 4, 5, 8, 10):
+            yield _Trial(
+                "The depth unit seems wrong: the edges meet with cameras.depth.metres_per_count: "
+                f"{unit * factor:g} in {own if own.exists() else file}. Set that or, if the unit "
+                "is right, calibrate again with the board's true pitch.",
+                rig,
+                depth_factor=factor,
+            )
+        for zoom in 2 ** (np.r_[-12:-1, 2:13] / 12):
+            yield _Trial(
+                f"cameras.depth.fx and fy in {file} seem wrong: its outlines fit with them about "
+                f"{zoom:.2g} times as long. Take them from the device, at this picture size.",
+                rig,
+                depth_zoom=zoom,
+                stream="depth",
+            )
+    for stream in session.streams:
+        for flip, how in _FLIPS.items() if not tracked else ():  # tracking shows these itself
+            cause = f"The {stream} pictures seem {how}. Undo that, or calibrate with them so."
+            yield _Trial(cause, rig, stream=stream, flip=flip)
+        for late, which in ((1, "next"), (-1, "previous")) if session.stills else ():
+            cause = (
+                f"The names in {stream}/ seem off by one: each shot's {stream} picture has the "
+                f"{which} shot's name. Rename them, so that files of one stem are one shot."
+            )
+            yield _Trial(cause, rig, stream=stream, late=late)
+
+
+def _with_poses(rig: Rig, poses: dict[str, np.ndarray]) -> Rig:
+    moved = {
+        name: rig.cameras[name].model_copy(update={"from_reference": pose.tolist()})
+        for name, pose in poses.items()
+    }
+    return rig.model_copy(update={"cameras": rig.cameras | moved})
+
+
+class _Shots:
+    """A few thermal frames with the other streams' frames of their moments, each read once."""
+
+    def __init__(self, session: Session, frames: Sequence[FrameOutcome]) -> None:
+        places = np.unique(((np.arange(_SHOTS) + 0.5) * len(frames) / _SHOTS).astype(int))
+        self._session, self._frames = session, [frames[place].index for place in places]
+        self._thumbnail, self._depth = cache(self._read_thumbnail), cache(self._read_depth)
+
+    def agreement(self, trial: _Trial, outlines: bool = False) -> float:
+        """The mean agreement of the thermal edges with the guide's, or with depth's `outlines`."""
+        scores = []
+        for frame in self._frames:
+            if not trial.late or self._has_shot(trial.stream, frame, trial.late):
+                with suppress(DamagedPictureError):
+                    scores.append(_agreement(*self._load(frame, trial), trial, outlines))
+        return float(np.mean(scores or [0]))
+
+    def _has_shot(self, stream: str, frame: int, late: int) -> bool:
+        streams = self._session.streams
+        return bool(streams["thermal"].times_s[frame] + late in streams[stream].times_s)
+
+    def _load(self, frame: int, trial: _Trial) -> tuple[Thumbnail, Measured | None]:
+        session, files = self._session, {}
+        for name, stream in session.streams.items():
+            own = name == trial.stream
+            time_s = session.streams["thermal"].times_s[frame] + session.offset_s("thermal", name)
+            files[name] = stream.nearest(time_s + trial.late * own), trial.flip if own else None
+        depth = self._depth(files["depth"]) if "depth" in files else None
+        return self._thumbnail(files["thermal"], files["visible"]), depth
+
+    def _read_thumbnail(self, thermal: _File, visible: _File) -> Thumbnail:
+        session, rig = self._session, self._session.rig
+        values = _flipped(session.thermal(thermal[0]).values, thermal[1])
+        colour = _flipped(session.visible(visible[0]), visible[1])
+        return Thumbnail.of(values, rig.camera("thermal"), colour, rig.camera("visible"))
+
+    def _read_depth(self, depth: _File) -> Measured:
+        depth_m = _flipped(self._session.depth_m(depth[0]), depth[1])
+        return Measured.of(depth_m, self._session.rig.camera("depth"))
+
+
+def _flipped(picture: np.ndarray, flip: int | None) -> np.ndarray:
+    return picture if flip is None else cv2.flip(picture, flip)
+
+
+def _agreement(small: Thumbnail, depth: Measured | None, trial: _Trial, outlines: bool) -> float:
+    own, zoom = small.thermal, trial.thermal_zoom
+    x, y = np.multiply(trial.shift_px, own.fx / trial.rig.camera("thermal").fx).tolist()
+    own = replace(own, fx=own.fx * zoom, fy=own.fy * zoom, cx=own.cx - x, cy=own.cy - y)
+    small = replace(small, thermal=own)
+    mount = trial.rig.transform("visible", "thermal")
+    if depth is None and outlines:
+        return 0.0
+    if depth is None:
+        return max(small.agreement(mount, small.plane(1 / c)) for c in np.linspace(0.1, 2.5, 13))
+    own, zoom = depth.camera, trial.depth_zoom
+    own = replace(own, fx=own.fx * zoom, fy=own.fy * zoom)
+    depth = Measured(own, depth.inverse / np.float32(trial.depth_factor))
+    inverse = depth.seen_from(small.thermal, trial.rig.transform("depth", "thermal"))
+    return small.outline_agreement(inverse) if outlines else small.agreement(mount, inverse)

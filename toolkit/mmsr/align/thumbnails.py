@@ -1,0 +1,82 @@
+"""A shot at low resolution, for trying many planes or rigs on it quickly."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from mmsr.align.depth import invert_depth
+from mmsr.align.missing import filled
+from mmsr.align.rendering import thermal_to_visible
+from mmsr.data.edges import edge_directions
+from mmsr.rig import Camera
+
+_WIDTH = 180
+_NEAREST_M, _FARTHEST_M = 0.4, 50.0
+_LEAST_AGREEMENT = 0.1
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    """A thermal picture and a grey visible one, each float32 and with its camera."""
+
+    heat: np.ndarray
+    thermal: Camera
+    grey: np.ndarray
+    visible: Camera
+
+    @classmethod
+    def of(
+        cls, values: np.ndarray, thermal: Camera, colour: np.ndarray, visible: Camera
+    ) -> "Thumbnail":
+        """Shrink both pictures to pixels of about one angle."""
+        factor = math.ceil(thermal.size[0] / _WIDTH)
+        other = max(1, int(factor * visible.fx / thermal.fx))
+        grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        return cls(*_shrunk(filled(values), thermal, factor), *_shrunk(grey, visible, other))
+
+    def agreement(self, visible_from_thermal: np.ndarray, inverse: np.ndarray) -> float:
+        """The correlation of the edges, −1 to 1, given the inverse depth behind `heat`."""
+        places = thermal_to_visible(inverse, self.thermal, self.visible, visible_from_thermal)
+        x, y, _ = places
+        grey = cv2.remap(self.grey, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        seen = self.visible.contains(np.moveaxis(places, 0, -1)).view(np.uint8)
+        return self._correlation(grey, seen)
+
+    def outline_agreement(self, inverse: np.ndarray) -> float:
+        """The correlation of the thermal edges with the outlines in the inverse depth."""
+        return self._correlation(
+            filled(np.where(inverse > 0, inverse, np.nan)), np.ones(inverse.shape, np.uint8)
+        )
+
+    def plane(self, distance_m: float) -> np.ndarray:
+        """The inverse depth of a plane that faces the thermal camera."""
+        return invert_depth(np.full(self.thermal.shape, distance_m))
+
+    def plane_distance_m(self, visible_from_thermal: np.ndarray) -> float | None:
+        """The distance of the plane on which most edges meet; None if they meet on none."""
+        parallax_px = self.thermal.fx * np.linalg.norm(visible_from_thermal[:3, 3]) / _NEAREST_M
+        steps = int(np.clip(parallax_px / 1.5, 8, 64))
+        low, high = 1 / _FARTHEST_M, 1 / _NEAREST_M
+        for count in (steps, 9):
+            candidates, step = np.linspace(low, high, count, retstep=True)
+            scores = [self.agreement(visible_from_thermal, self.plane(1 / c)) for c in candidates]
+            best = candidates[np.argmax(scores)]
+            low, high = max(best - step, 1 / _FARTHEST_M), best + step
+        return float(1 / best) if max(scores) > _LEAST_AGREEMENT else None
+
+    def _correlation(self, picture: np.ndarray, seen: np.ndarray) -> float:
+        edges = cv2.copyTo(edge_directions(picture), cv2.erode(seen, np.ones((5, 5), np.uint8)))
+        return float(np.vdot(self._edges, edges) / (cv2.norm(self._edges) * cv2.norm(edges) + 1e-9))
+
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        return edge_directions(self.heat)
+
+
+def _shrunk(picture: np.ndarray, camera: Camera, factor: int) -> tuple[np.ndarray, Camera]:
+    small = camera.scaled(1 / factor)
+    whole = picture[: small.size[1] * factor, : small.size[0] * factor]
+    return cv2.resize(whole, small.size, interpolation=cv2.INTER_AREA), small
