@@ -41,8 +41,13 @@ def test_two_workers_give_the_same_samples_as_none(pairs, cubes, start):
         for patch in (None, 8)
     )
     alone = listed(DataLoader(both, batch_size=None))
-    workers = DataLoader(both, batch_size=None, num_workers=2, multiprocessing_context=start)
+    workers = DataLoader(
+        both, batch_size=None, num_workers=2, multiprocessing_context=start, persistent_workers=True
+    )
     assert listed(workers) == alone
+    for dataset in both.datasets:
+        dataset.seed = 1
+    assert listed(workers) == listed(DataLoader(both, batch_size=None)) != alone
 
 
 def test_a_pair_comes_in_its_recorded_units(pairs):

@@ -75,7 +75,8 @@ class _Samples(Dataset[Sample], Generic[_Stored]):
                 f"not {split!r}, {scale} and {repeats}."
             )
         paths = [Path(data)] if isinstance(data, str | Path) else [Path(each) for each in data]
-        self.scale, self.patch, self.repeats, self.seed = scale, patch, repeats, seed
+        self.scale, self.patch, self.repeats = scale, patch, repeats
+        self._seed = torch.tensor(seed).share_memory_()
         self._stored: Sequence[_Stored] = self._load(paths, split)
         source = ", ".join(map(str, paths))
         if not self._stored:
@@ -86,6 +87,15 @@ class _Samples(Dataset[Sample], Generic[_Stored]):
                 f"{source}: cannot give patches of {patch}. Choose a multiple of {scale} up to "
                 f"{smallest}, the shortest side."
             )
+
+    @property
+    def seed(self) -> int:
+        """Set it between epochs for new patches. Persistent loader workers see the change too."""
+        return int(self._seed.item())
+
+    @seed.setter
+    def seed(self, seed: int) -> None:
+        self._seed.fill_(seed)
 
     def __len__(self) -> int:
         return len(self._stored) * self.repeats
