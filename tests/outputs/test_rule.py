@@ -23,6 +23,7 @@ from mmsr.data.split_file import split_file
 from mmsr.errors import OutputError
 from mmsr.report.datasheet import write_datasheet
 from mmsr.rig.board import Board
+from mmsr.simulate.recording import Simulation
 from mmsr.train.run import train_model
 from mmsr.upscale.files import upscale_files
 
@@ -30,6 +31,7 @@ from ..train.samples import write_blocks, write_recipe
 
 DATA, RECIPE, OUT = Path("d.h5"), Path("small.yaml"), Path("out")
 EXAMPLES = Path(__file__).parents[1] / "released/examples"
+FLAT = AlignSettings(method="homography", max_error_px=1000)
 
 
 @pytest.fixture(autouse=True)
@@ -83,6 +85,20 @@ def test_the_old_run_stays_until_its_replacement_is_whole(job, change):
     assert new[OUT / "job.json"] != old[OUT / "job.json"] and new[OUT / "notes.txt"] == b"mine"
     assert not any("tfevents" in path.name for path in new.keys() & old.keys())
     assert not list(OUT.rglob(".*"))
+
+
+def test_an_interrupted_alignment_leaves_the_old_report_with_the_old_pairs():
+    def stop(stage, done, total):
+        if stage == "Writing pairs":
+            raise KeyboardInterrupt
+
+    Simulation(seconds=0.1, scale=0.25).record(Path("session"))
+    align_session(Path("session"), OUT, FLAT)
+    old = files()
+    other = FLAT.model_copy(update={"scene": "other"})
+    with pytest.raises(KeyboardInterrupt):
+        align_session(Path("session"), OUT, other, overwrite=True, progress=stop)
+    assert files() == old
 
 
 def test_a_full_disk_keeps_the_old_run(monkeypatch):
@@ -174,7 +190,6 @@ WRITING = (
     "Upscaling",
     "Finding",
 )
-FLAT = AlignSettings(method="homography")
 JOBS = {
     "import pairs": lambda **options: import_pairs(Path("q"), OUT, **options),
     "import cubes": lambda **options: import_cubes(

@@ -25,6 +25,7 @@ class Checkpoint:
     """The hidden folder of one unfinished job. A segment counts once its JSON file is there.
 
     `begun` says that an earlier run started this job. If what it saved is damaged, all is redone.
+    `assembled` is where the whole dataset waits until it can take its place.
 
     Raises:
         OutputError: the folder holds another job, which may not be replaced.
@@ -32,6 +33,7 @@ class Checkpoint:
 
     def __init__(self, output: Path, fingerprint: str, overwrite: bool) -> None:
         self._folder, self._fingerprint = output / ".segments", fingerprint
+        self.assembled = self._folder / "pairs.h5"
         self.segments: list[SegmentOutcome] = []
         self.begun = self._file(0, ".json").is_file()
         try:

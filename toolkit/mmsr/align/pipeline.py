@@ -23,7 +23,7 @@ from mmsr.data.hdf5 import claim_dataset
 from mmsr.data.merge import merge_datasets
 from mmsr.data.pairs import PairsFile, write_pairs
 from mmsr.errors import InputError
-from mmsr.outputs.atomic import write_text
+from mmsr.outputs.atomic import write_text, writing
 from mmsr.outputs.claim import refuse_existing
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
@@ -91,6 +91,8 @@ def _align(
     if not result.pairs and (output / "pairs.h5").exists():
         saved.remove()
         raise InputError(f"{folder}: {verdict.summary} {verdict.cause} {output} is unchanged.")
+    if result.pairs:  # First, so that the earlier result is untouched if this is interrupted.
+        _assemble(saved.assembled, session, settings, digest, result, saved, progress)
     write_report(output / "report.html", session, result, saved)
     if not result.pairs:
         write_text(failed, "")
@@ -101,7 +103,8 @@ def _align(
         write_mesh(output / "mesh.ply", session, saved.segments, saved.pairs())
     elif _came_with_mesh(output / "pairs.h5"):
         (output / "mesh.ply").unlink(missing_ok=True)
-    _assemble(output / "pairs.h5", session, settings, digest, result, saved, progress)
+    with writing(output / "pairs.h5"):
+        saved.assembled.replace(output / "pairs.h5")
     saved.remove()
     failed.unlink(missing_ok=True)
     return result.model_copy(update={"output": output})
