@@ -67,16 +67,21 @@ def calibrate_rig(
     stored = _stored_result(output)
     same = stored is not None and stored.fingerprint == digest
     replaces = overwrite or (in_place and not same)
-    with claim(output, lambda: same, inputs=views, overwrite=replaces) as finished:
+    with claim(
+        output, lambda: same, inputs=[*views, *depth.values()], overwrite=replaces
+    ) as finished:
         if stored and finished:
             return stored.model_copy(update=paths | {"written": False})
         refuse_existing(paths["report"], overwrite or stored is not None)
-        return _calibrate(folder, files, board, earlier, refine_depth, digest, paths, progress)
+        return _calibrate(
+            folder, files, depth, board, earlier, refine_depth, digest, paths, progress
+        )
 
 
 def _calibrate(
     folder: Path,
     files: dict[str, dict[str, Path]],
+    depth: dict[str, Path],
     board: Board,
     earlier: Rig | None,
     refine_depth: bool,
