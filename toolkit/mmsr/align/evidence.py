@@ -41,11 +41,6 @@ class Evidence:
         """The median shift; None if there is none."""
         return float(np.median(np.hypot(*self.shifts[:, 2:].T))) if len(self.shifts) else None
 
-    @property
-    def upper_px(self) -> float | None:
-        """The upper quartile of the shifts; None if there is none."""
-        return upper_quartile_px(self.shifts.tolist()) if len(self.shifts) else None
-
     def confirmed(self, limit_px: float, shape: tuple[int, ...]) -> np.ndarray:
         """A bool mask of `shape`: the tiles whose edges meet within the limit.
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from mmsr.align.depth import invert_depth, look_up, reproject
-from mmsr.align.evidence import weigh_evidence
+from mmsr.align.evidence import upper_quartile_px, weigh_evidence
 from mmsr.align.geometry import Measured, merge_depth
 from mmsr.align.outcome import FrameOutcome, Previews, Reason
 from mmsr.align.rendering import Rendering, fill_smoothly, occlusion_camera, render, render_plane
@@ -91,7 +91,8 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
     valid, error_px = rendering.valid, evidence.error_px
     if settings.method == "3d" and not shot.depths:
         # The plane was put where most edges meet, so their median says little of the rest.
-        error_px = evidence.upper_px
+        if (upper_px := upper_quartile_px(evidence.shifts.tolist())) > limits.rig_px:
+            error_px = upper_px
         if not limits.lifted:
             valid = valid & evidence.confirmed(limits.pair_px, valid.shape)
     outcome = FrameOutcome(
