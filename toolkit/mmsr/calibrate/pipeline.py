@@ -58,13 +58,12 @@ def calibrate_rig(
     output = output or own
     paths = {"rig": output, "report": output.with_name(f"{output.stem}-report.html")}
     files = _list_views(folder, board, refine_depth)
+    depth = files.get("depth", {}) if refine_depth else files.pop("depth", {})
     earlier = Rig.load(own) if own.exists() else None
     in_place = earlier is not None and output.resolve() == own.resolve()
     start = None if in_place or earlier is None else earlier.model_dump()
     views = [file for shots in files.values() for file in shots.values()]
-    only_checked = set() if refine_depth else set(files.get("depth", {}).values())
-    fitted = [file for file in views if file not in only_checked]
-    digest = fingerprint(str(board), refine_depth, start, files_fingerprint(fitted))
+    digest = fingerprint(str(board), refine_depth, start, files_fingerprint(views))
     stored = _stored_result(output)
     same = stored is not None and stored.fingerprint == digest
     replaces = overwrite or (in_place and not same)
@@ -108,7 +107,7 @@ def _calibrate(
         result = summarise(digest, board, fits, joint)
     places = camera_places(joint, earlier)
     result.advice += untied_advice(joint, earlier, places)
-    shots = partial(depth_views, earlier, files.get("depth", {}), fits, joint, places, folder)
+    shots = partial(depth_views, earlier, depth, fits, joint, places, folder)
     if board.pitch_m:
         first = joint.bundle.members[0].camera
         focal_sigma = result.cameras[joint.names[0]].uncertainty["fx"] / first.fx
