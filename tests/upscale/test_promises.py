@@ -132,6 +132,15 @@ def test_one_warm_pixel_on_a_wall_stays_what_it_is(tile):
     assert np.nanmin(high) > 20.7
 
 
+@pytest.mark.parametrize("scale", [4, 8])
+@pytest.mark.parametrize("step", [1, -1, 2, 40])
+def test_no_lone_pixel_is_taken_for_a_dead_one(scale, step):
+    low = wall(np.random.default_rng(0), (66, 66))
+    low[5::11, 5::11] += step
+    shares = (mmsr.upscale(low, scale=scale) - 21) / enlarged(low - 21, scale)
+    assert shares.reshape(66, scale, 66, scale).max((1, 3))[5::11, 5::11].min() >= 0.85
+
+
 def test_a_hot_spot_does_not_cost_a_picture_its_guide(scene, recwarn):
     low, guide, _ = scene()
     low = low / 10

@@ -14,16 +14,18 @@ _MAX_SORTED = 2**20
 def limits(low: Tensor, valid: Tensor, deciles: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
     """The least and the most that each pixel of N×1×h×w `low` may become.
 
-    They lie within the range of the valid 5×5 pixels around it, widened by half, and within that
-    of the 15×15, widened by a tenth. The second holds the picture to its own range, widened by a
-    tenth, and yet a hot spot loosens no limit far away. A range that is unusual for the picture's
-    `outer_deciles` is widened only on its unusual side, so a hot spot gets no cold halo.
+    They lie within the range of the valid 5×5 pixels around it, widened by half. They also lie
+    within that of the 15×15, widened by a tenth of the span that it and the picture's
+    `outer_deciles` cover. That holds the picture to its own range, widened by a tenth, and yet a
+    hot spot loosens no limit far away. An unusual span widens only its unusual side, so a hot spot
+    gets only a faint cold halo.
     """
     least, most = _extremes(low, valid, _NEAR)
     near = _NEAR_MARGIN * (most - least)
     (bottom, top), (cool, warm) = _extremes(low, valid, _WIDE), deciles
+    span = top.maximum(warm) - bottom.minimum(cool)
     below, above = (
-        _WIDE_MARGIN * (top - bottom).minimum(beyond.maximum(_USUAL_RANGE * (warm - cool)))
+        _WIDE_MARGIN * span.minimum(beyond.maximum(_USUAL_RANGE * (warm - cool)))
         for beyond in (cool - bottom, top - warm)
     )
     return (least - near).maximum(bottom - below), (most + near).minimum(top + above)

@@ -14,15 +14,15 @@ from mmsr.models.blocks import halved, high_pass, window_mean
 from mmsr.models.bounds import dilated, outer_deciles
 from mmsr.models.mmsr_thermal import _FAINT, MmsrThermal
 
-_STEEPEST, _FARTHEST = 1.0, 5.0
+_STEEPEST, _FARTHEST = 1.5, 5.0
 """In deviations: the strongest edge, and the furthest level, that are common in training."""
 _USUAL_RISE = 4
 """In deviations. A spot that rises further has no say in where the guide is moved."""
-_LEAST_DEVIATION = 10
+_LEAST_DEVIATION = 6
 """In units of the noise. A bare wall is shown as the faint thing that it is, not as texture."""
 _WIDEST_SPOT, _LEAST_RISE = 9, 12
 """A spot is narrower than this many pixels, and rises by this many times the noise."""
-_SUMMIT, _DIP = 0.1, 0.1
+_SUMMIT, _DIP = 0.07, 0.1
 """Shares of a spot's rise: how far its summit reaches down, and the deepest dip in that."""
 
 
@@ -54,7 +54,8 @@ class SpotKeepingThermal(MmsrThermal):
         mean, deviation, noise = statistics
         standard = ((low - mean) / deviation).float()
         high = self._with_local_gain(standard, guide)
-        high = high + self.bicubic(_lost_rise(standard, high, noise / deviation, self.scale))
+        lost = _lost_rise(standard, high, noise / deviation, self.scale)
+        high = high + self.bicubic(lost / self.bicubic.enlarging.max())  # a lone pixel's peak
         return high.to(low.dtype) * deviation + mean
 
     def _with_local_gain(self, low: Tensor, guide: Tensor) -> Tensor:
