@@ -75,17 +75,20 @@ def weigh_evidence(thermal: np.ndarray, colour: np.ndarray, seen: np.ndarray) ->
     scores = _correlation(edges, guide)
     near = _middle(scores, size[0] // 10)
     overall = _clear_peak(near, perfect, 0.1)
-    tiles, matched = _tile_shifts(edges, guide, np.zeros(2) if overall is None else overall)
+    start = np.zeros(2, int) if overall is None else np.round(overall).astype(int)
+    tiles, matched = _tile_shifts(edges, guide, start)
     pixel = np.tile(np.divide(thermal.shape[::-1], size), 2)
     tiles_px = np.linalg.norm((tiles * pixel)[..., 2:], axis=-1)
     shifts = tiles[np.isfinite(tiles_px)]
     if len(shifts) < 3:
         shifts = np.reshape([] if overall is None else [*np.divide(size, 2), *overall], (-1, 4))
     # A chessboard that is two squares off matches too, but less well than in its true place.
-    if len(shifts) and max(matched, near.max()) >= scores.max():
+    # Tiles may together beat a faint peak elsewhere, as under parallax, but not a strong one.
+    here = _middle(np.roll(scores, -start[::-1], (0, 1)), _TILE_REACH).max()
+    if len(shifts) and max(here, min(matched, 0.2 * perfect)) >= scores.max():
         return Evidence(shifts * pixel, tiles_px)
     # Lone straight edges can meet, and yet leave the shift along them open.
-    meeting = _middle(scores, 1).max() > max(0.3 * perfect, 0.9 * scores.max())
+    meeting = _middle(scores, 1).max() > max(0.3 * perfect, 0.98 * scores.max())
     count = float(thermal.dtype.kind in "iu")
     unrelated = not meeting and _has_edges(heat, trusted, count) and _has_edges(grey, trusted, 3)
     return Evidence(np.zeros((0, 4)), np.full(_TILES, np.nan), unrelated)
@@ -127,13 +130,13 @@ def _middle(scores: np.ndarray, reach: int) -> np.ndarray:
 
 
 def _tile_shifts(
-    edges: np.ndarray, guide: np.ndarray, overall: np.ndarray
+    edges: np.ndarray, guide: np.ndarray, start: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """3×4×4, each tile's middle and shift or NaN, and the total score of those near `overall`.
+    """3×4×4, each tile's middle and shift or NaN, and the total score of those near `start`.
 
     A tile with no match there is looked for further off, or the worst parts would not count.
     """
-    start, wide = np.round(overall).astype(int), max(edges.shape[1] // 14, _TILE_REACH)
+    wide = max(edges.shape[1] // 14, _TILE_REACH)
     margin = wide + int(np.abs(start).max())
     padded = cv2.copyMakeBorder(guide, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
     height, width = edges.shape[0] // _TILES[0], edges.shape[1] // _TILES[1]
