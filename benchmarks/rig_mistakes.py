@@ -4,7 +4,7 @@
 
 A pair's error is the median over its valid pixels by the simulator's truth or, for the Lincoln
 stills in MMSR_TEST_DATA, over the board's corners. Exits 1 if a pair is beyond the limit and is not
-marked `unchecked`. The seeds from 100 up serve only here: tests and tuning use lower ones.
+marked `unchecked`. Tests use seeds below 100.
 """
 
 import argparse
