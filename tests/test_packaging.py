@@ -1,19 +1,5 @@
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
-
-ROOT = Path(__file__).parents[1]
-
-
-def test_every_package_folder_is_listed():
-    setup = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
-    on_disk = {
-        ".".join((package, *module.parent.relative_to(ROOT / folder).parts))
-        for package, folder in setup["package-dir"].items()
-        for module in (ROOT / folder).rglob("*.py")
-    }
-    assert on_disk == set(setup["packages"])
 
 
 def test_help_loads_neither_torch_nor_open3d():

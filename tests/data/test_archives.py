@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from mmsr.data.archives import check_room, unpack
+from mmsr.data.fetch.archives import check_room, unpack
 from mmsr.errors import InputError, OutputError
 
 

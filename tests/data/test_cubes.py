@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from mmsr.data.cube_summary import summarise_cubes
 from mmsr.data.cubes import Cube, CubesFile, dataset_format, write_cubes
 from mmsr.data.merge import merge_datasets
 from mmsr.data.split_file import split_file
+from mmsr.data.summary import summarise_cubes
 from mmsr.errors import InputError
 
 

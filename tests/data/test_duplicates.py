@@ -8,9 +8,8 @@ from click.testing import CliRunner
 from mmsr.bench.kinds import open_suite
 from mmsr.bench.table import load_table
 from mmsr.cli import main
-from mmsr.data import likeness
 from mmsr.data.cubes import Cube, write_cubes
-from mmsr.data.duplicates import join_scenes
+from mmsr.data.duplicates import join_scenes, matching
 from mmsr.data.import_pairs import import_pairs
 from mmsr.data.leaks import stored_leaks
 from mmsr.data.pairs import PairsFile
@@ -38,7 +37,7 @@ def stored(path):
 
 
 def test_another_view_joins_in_any_unit_and_size_and_a_like_thumbnail_does_not(tmp_path):
-    assert likeness.thumbnail(view(0)) @ likeness.thumbnail(view(1)) > 0.97
+    assert matching.thumbnail(view(0)) @ matching.thumbnail(view(1)) > 0.97
     kelvin = cv2.resize(view(2, shift=8), (240, 180)).astype(np.float32) * 0.04
     kelvin[:10, :10] = np.nan
     infos = joined(write_views(tmp_path / "a.h5", PLACES | {"q": kelvin}))

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 from mmsr.cli import main
 from mmsr.data.cubes import Cube, write_cubes
 from mmsr.data.export import export_dataset
-from mmsr.data.import_export import import_export
-from mmsr.data.manifest import MANIFEST
+from mmsr.data.export.manifest import MANIFEST
+from mmsr.data.export.reimport import import_export
 from mmsr.data.pairs import Pair, write_pairs
 from mmsr.errors import InputError, OutputError
 from mmsr.pictures import read_picture

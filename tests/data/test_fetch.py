@@ -13,8 +13,8 @@ import yaml
 from click.testing import CliRunner
 
 from mmsr.cli import main
-from mmsr.data import cards
 from mmsr.data.cubes import CubesFile
+from mmsr.data.fetch import cards
 from mmsr.data.pairs import PairsFile
 
 RESPONSE = ("Canon 1DMarkIII\n" + ("0.5 " * 33 + "\n") * 3).encode()

@@ -1,6 +1,6 @@
 import pytest
 
-from mmsr.data.folders import find_pairs
+from mmsr.data.import_pairs.folders import find_pairs
 from mmsr.errors import InputError
 
 

@@ -10,9 +10,9 @@ from mmsr.cli import main
 from mmsr.data.cubes import CubesFile
 from mmsr.data.import_cubes import CubeSettings, import_cubes
 from mmsr.data.readers import open_cube
-from mmsr.data.readers.source import ReadOptions
 from mmsr.data.readers.survey import Survey
 from mmsr.errors import InputError, OutputError
+from mmsr.formats.source import ReadOptions
 
 
 @pytest.fixture

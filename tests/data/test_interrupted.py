@@ -9,8 +9,8 @@ import cv2
 import pytest
 
 from mmsr.data.export import export_dataset
+from mmsr.data.export.reimport import import_export
 from mmsr.data.import_cubes import CubeSettings, import_cubes
-from mmsr.data.import_export import import_export
 from mmsr.data.import_pairs import import_pairs
 from mmsr.data.merge import merge_datasets
 from mmsr.data.split_file import split_file

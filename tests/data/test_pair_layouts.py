@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mmsr.data.folders import CameraFolders, find_pairs, holds_pairs
 from mmsr.data.import_pairs import import_pairs
+from mmsr.data.import_pairs.folders import CameraFolders, find_pairs, holds_pairs
 from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError
 

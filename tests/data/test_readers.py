@@ -5,9 +5,9 @@ import tifffile
 from numpy.testing import assert_array_equal
 
 from mmsr.data.readers import open_cube
-from mmsr.data.readers.source import ReadOptions
-from mmsr.data.readers.wavelengths import parse_wavelengths, to_nanometres
 from mmsr.errors import InputError
+from mmsr.formats.source import ReadOptions
+from mmsr.formats.wavelengths import parse_wavelengths, to_nanometres
 
 NANOMETRES = np.arange(400.0, 701, 10)
 

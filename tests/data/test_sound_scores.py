@@ -14,8 +14,8 @@ from mmsr.data.cubes import CubesFile
 from mmsr.data.import_cubes import CubeSettings, import_cubes
 from mmsr.data.leaks import stored_leaks
 from mmsr.data.pairs import Pair, write_pairs
-from mmsr.data.readers import ReadOptions
 from mmsr.errors import InputError
+from mmsr.formats.source import ReadOptions
 from mmsr.train.run import train_model
 from mmsr.train.thermal_data import load_thermal_data
 from mmsr.train.thermal_example import ThermalExample

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mmsr.data import temperature_csv
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
+from mmsr.formats import table
 
 GRID = (20 + np.random.default_rng(0).random((5, 8))).round(2) - 25 * np.eye(5, 8)[::-1]
 
@@ -99,6 +99,6 @@ def test_an_unclear_file_names_its_cause(read, content, cause):
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "a.csv").open("wb") as file:
-        file.truncate(temperature_csv.MAX_BYTES + 1)
+        file.truncate(table.MAX_BYTES + 1)
     with pytest.raises(InputError, match="over 256 MB"):
         read_thermal(tmp_path / "a.csv")

@@ -9,8 +9,8 @@ from spectral.io import envi
 
 import mmsr
 from mmsr.data.readers import open_cube
-from mmsr.data.readers.source import ReadOptions
-from mmsr.data.writers import matlab
+from mmsr.formats import matlab
+from mmsr.formats.source import ReadOptions
 
 TILED = "--model bicubic --tile 32"
 

@@ -19,7 +19,7 @@ from mmsr.align.segment import SegmentAligner
 from mmsr.align.settings import AlignSettings
 from mmsr.align.suspects import find_depth_mistake
 from mmsr.align.untracked import UntrackedAligner
-from mmsr.data.hdf5 import claim_dataset
+from mmsr.data.container import claim_dataset
 from mmsr.data.merge import merge_datasets
 from mmsr.data.pairs import PairsFile, write_pairs
 from mmsr.errors import InputError

@@ -18,7 +18,7 @@ class _Dataset(click.ParamType):
     def convert(
         self, value: str | Path, param: click.Parameter | None, ctx: click.Context | None
     ) -> Path:
-        from mmsr.data.cards import find_dataset
+        from mmsr.data.fetch.cards import find_dataset
 
         return find_dataset(str(value))
 

@@ -14,8 +14,8 @@ from mmsr.errors import InputError
 from mmsr.listing import some
 
 if TYPE_CHECKING:
-    from mmsr.data.folders import CameraFolders
     from mmsr.data.import_pairs import ThermalUnit
+    from mmsr.data.import_pairs.folders import CameraFolders
 
 _output_option = click.option(
     "-o", "--output", type=PATH, required=True, metavar="FILE.h5", help="The dataset to write."
@@ -104,11 +104,11 @@ def import_(
       mmsr data import scan.npy --band-axis 2 --wavelengths 400:700:10 -o scan.h5
       mmsr data import DIV2K_train_HR -o rgb.h5
     """
-    from mmsr.data.folders import CameraFolders, holds_pairs
     from mmsr.data.import_cubes import CubeSettings, import_cubes
     from mmsr.data.import_pairs import ThermalUnit
-    from mmsr.data.readers.source import ReadOptions
-    from mmsr.data.readers.wavelengths import parse_wavelengths
+    from mmsr.data.import_pairs.folders import CameraFolders, holds_pairs
+    from mmsr.formats.source import ReadOptions
+    from mmsr.formats.wavelengths import parse_wavelengths
 
     folders = None
     if thermal and visible and source is None:

@@ -75,8 +75,8 @@ def export(
 
 def import_exported(source: Path, output: Path, overwrite: bool, as_json: bool) -> bool:
     """`mmsr data import` of an exported folder. False, with nothing done, for any other source."""
-    from mmsr.data.import_export import import_export
-    from mmsr.data.manifest import MANIFEST, is_export
+    from mmsr.data.export.manifest import MANIFEST, is_export
+    from mmsr.data.export.reimport import import_export
 
     if not is_export(source):
         return False

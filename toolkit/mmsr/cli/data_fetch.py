@@ -9,7 +9,7 @@ import click
 from mmsr.cli.console import json_option, note, overwrite_option, print_json, progress_bar
 
 if TYPE_CHECKING:
-    from mmsr.data.cards import Card
+    from mmsr.data.fetch.cards import Card
 
 
 @click.command()
@@ -36,7 +36,7 @@ def fetch(name: str | None, origin: str | None, overwrite: bool, as_json: bool) 
         _list(as_json)
         return
     from mmsr.data import fetch as fetching
-    from mmsr.data.cards import load_card
+    from mmsr.data.fetch.cards import load_card
 
     card = load_card(name)
     _show_terms(card)
@@ -66,7 +66,7 @@ def _show_terms(card: "Card") -> None:
 
 
 def _list(as_json: bool) -> None:
-    from mmsr.data.cards import built_in_cards, cache_folder, load_card
+    from mmsr.data.fetch.cards import built_in_cards, cache_folder, load_card
 
     cards = [load_card(name) for name in built_in_cards()]
     if as_json:

@@ -62,7 +62,7 @@ def upscale(
       mmsr upscale field.hdr -o field-x4.hdr
       mmsr upscale scan.npy --as cube --model runs/mine/weights.safetensors -o sharp/
     """
-    from mmsr.data.readers.source import ReadOptions
+    from mmsr.formats.source import ReadOptions
     from mmsr.upscale.files import upscale_files
     from mmsr.upscale.settings import UpscaleSettings
 

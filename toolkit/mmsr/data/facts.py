@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from mmsr.data.cube_summary import CubeSummary, summarise_cubes
 from mmsr.data.cubes import FORMAT, dataset_format
-from mmsr.data.summary import Summary, summarise
+from mmsr.data.summary import CubeSummary, Summary, summarise, summarise_cubes
 from mmsr.listing import some
 
 

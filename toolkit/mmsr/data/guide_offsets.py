@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from mmsr.data.dataset import open_dataset
 from mmsr.data.edges import edge_directions
 from mmsr.data.fill import fill_pixels
-from mmsr.data.formats import open_dataset
 from mmsr.data.pairs import Pair, PairsFile
 from mmsr.progress import Progress, silent
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mmsr.data.container import SPLITS
 from mmsr.data.cubes import CubesFile
+from mmsr.data.dataset import open_dataset
 from mmsr.data.duplicates import Gallery
-from mmsr.data.formats import open_dataset
 from mmsr.data.pairs import PairsFile
 from mmsr.progress import Progress, silent
 

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mmsr.data.container import ContainerWriter, ItemInfo, write_container
-from mmsr.data.formats import open_dataset
-from mmsr.data.hdf5 import claim_dataset
+from mmsr.data.container import ContainerWriter, ItemInfo, claim_dataset, write_container
+from mmsr.data.dataset import open_dataset
 from mmsr.errors import InputError
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent

@@ -6,11 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mmsr.data.container import ContainerWriter, ItemInfo, dataset_format, write_container
+from mmsr.data.container import (
+    ContainerWriter,
+    ItemInfo,
+    claim_dataset,
+    dataset_format,
+    write_container,
+)
 from mmsr.data.cubes import CubeInfo
+from mmsr.data.dataset import open_dataset
 from mmsr.data.duplicates import join_scenes
-from mmsr.data.formats import open_dataset
-from mmsr.data.hdf5 import claim_dataset
 from mmsr.data.pairs import PairInfo
 from mmsr.data.split import Splits, assign_splits
 from mmsr.errors import InputError

@@ -1,4 +1,4 @@
-"""What a pairs dataset holds, read without its pixels."""
+"""What a dataset holds, read without its pixels."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mmsr.data.container import SPLITS, ItemInfo
+from mmsr.data.cubes import CubeInfo, CubesFile
 from mmsr.data.pairs import UPSCALED, PairsFile
 from mmsr.data.split import split_methods
 
@@ -69,3 +70,70 @@ def summarise(path: Path) -> Summary:
         unchecked=sum(bool(info.attributes.get("unchecked")) for info in infos),
         upscaled=sum(UPSCALED in info.attributes for info in infos),
     )
+
+
+@dataclass(frozen=True)
+class CubeSummary:
+    """Counts of cubes, in all and by split, size (`512x512`), bands, type and full scale.
+
+    Attributes:
+        known_as: `cave`, `harvard` or `ntire`; empty for any other data.
+        bands: by a description such as `31, 400 to 700 nm`.
+        full_scales: by value and origin, such as `65535, from the bit depth`.
+        masked: the cubes that have pixels or bands that are not valid.
+    """
+
+    path: Path
+    size_mb: float
+    known_as: str
+    cubes: int
+    scenes: int
+    splits: dict[str, int]
+    split_method: str
+    shared_scenes: tuple[str, ...]
+    sizes: dict[str, int]
+    bands: dict[str, int]
+    types: dict[str, int]
+    full_scales: dict[str, int]
+    unlabelled: int
+    low_resolution: int
+    masked: int
+    halved: int
+    simulated: int
+
+
+def summarise_cubes(path: Path) -> CubeSummary:
+    """Describe a dataset. Raises `InputError` if it is missing, damaged or of another format."""
+    with CubesFile(path) as file:
+        infos, known_as = file.infos(), file.provenance.get("known_as", "")
+        masked = sum(any(mask is not None for mask in file.masks(name)) for name in file.names)
+    return CubeSummary(
+        path,
+        size_mb=round(path.stat().st_size / 1e6, 1),
+        known_as=known_as,
+        cubes=len(infos),
+        scenes=len({info.scene for info in infos}),
+        splits=count_splits(infos),
+        split_method="; ".join(split_methods(infos)),
+        shared_scenes=shared_scenes(infos),
+        sizes=dict(Counter(f"{info.shape[2]}x{info.shape[1]}" for info in infos).most_common()),
+        bands=dict(Counter(map(_bands, infos)).most_common()),
+        types=dict(Counter(info.dtype.name for info in infos).most_common()),
+        full_scales=dict(Counter(map(_full_scale, infos)).most_common()),
+        unlabelled=sum(not info.labelled for info in infos),
+        low_resolution=sum(info.low_resolution for info in infos),
+        masked=masked,
+        halved=sum(bool(info.attributes.get("halved")) for info in infos),
+        simulated=sum(bool(info.attributes.get("simulated")) for info in infos),
+    )
+
+
+def _bands(info: CubeInfo) -> str:
+    if info.wavelengths_nm is None:
+        return "RGB" if info.attributes.get("rgb") else f"{info.shape[0]}, no wavelengths"
+    return f"{info.shape[0]}, {info.wavelengths_nm.min():g} to {info.wavelengths_nm.max():g} nm"
+
+
+def _full_scale(info: CubeInfo) -> str:
+    origin = info.attributes.get("full_scale_from")
+    return f"{info.full_scale:g}, from {origin}" if origin else f"{info.full_scale:g}"

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from mmsr import pictures
-from mmsr.data.radiometric import UndecodableError, read_radiometric
-from mmsr.data.temperature_csv import read_temperatures
 from mmsr.errors import InputError
+from mmsr.formats.radiometric import UndecodableError, read_radiometric
+from mmsr.formats.table import read_temperatures
 
 SUFFIXES = (*pictures.SUFFIXES, ".npy", ".csv")
 """What `read_thermal` reads."""
@@ -105,8 +105,8 @@ def _temperatures(values: np.ndarray, unit: str | None) -> ThermalPicture:
 
 
 def _read_array(path: Path) -> np.ndarray:
-    from mmsr.data.readers.npy import open_npy
-    from mmsr.data.readers.source import ReadOptions
+    from mmsr.formats.npy import open_npy
+    from mmsr.formats.source import ReadOptions
 
     array = open_npy(path, ReadOptions())
     sides = [side for side in array.shape if side > 1]
@@ -124,7 +124,7 @@ def _tiff_gain(path: Path) -> float | None:
     """The unit that FLIR's drone cameras put in XMP. Refuses a stack, of which OpenCV reads one."""
     import tifffile
 
-    from mmsr.data.readers.source import reading
+    from mmsr.formats.source import reading
 
     try:
         with reading(path), tifffile.TiffFile(path) as file:

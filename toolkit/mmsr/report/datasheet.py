@@ -8,12 +8,12 @@ import numpy as np
 
 from mmsr.data.container import SPLITS, ItemInfo
 from mmsr.data.cubes import CubesFile
+from mmsr.data.dataset import open_dataset
 from mmsr.data.facts import describe, facts
-from mmsr.data.formats import open_dataset
-from mmsr.data.glance import glance
 from mmsr.data.guide_offsets import guide_offsets
 from mmsr.data.leaks import Leak, stored_leaks
 from mmsr.data.pairs import PairsFile
+from mmsr.data.quicklook import quicklook
 from mmsr.errors import OutputError
 from mmsr.outputs.claim import refuse_existing, refuse_inputs
 from mmsr.outputs.lock import locked
@@ -72,7 +72,7 @@ def _spread(infos: Sequence[ItemInfo]) -> list[ItemInfo]:
 
 
 def _pictures(file: PairsFile | CubesFile, name: str) -> list[str]:
-    pictures = [glance(file, name)]
+    pictures = [quicklook(file, name)]
     if isinstance(file, PairsFile):
         pictures = [false_colour(pictures[0], (0, 255)), file.optional(name, "visible")]
     return [picture_uri(picture, max_width=200) for picture in pictures]

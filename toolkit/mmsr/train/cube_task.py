@@ -15,7 +15,7 @@ from mmsr.data.camera_response import (
     read_camera_response,
     standard_observer,
 )
-from mmsr.data.cards import load_card
+from mmsr.data.fetch.cards import load_card
 from mmsr.data.patches import ORIENTATIONS
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmsr.data.readers.band_axis import axis_in_doubt, may_be_frames
-from mmsr.data.readers.source import CubeSource, axes_with_bands_on
 from mmsr.errors import InputError
+from mmsr.formats.source import CubeSource, axes_with_bands_on
 from mmsr.upscale.enlarger import Enlarger
 from mmsr.upscale.guides import Guide
 from mmsr.upscale.model import Models

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from mmsr.data.readers.source import TILE_BYTES
+from mmsr.formats.source import TILE_BYTES
 from mmsr.models.band_weights import band_detail, band_weights
 from mmsr.upscale.model import Model
 

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 
 from mmsr.data.fill import fill_bands, fill_dead_pixels, fill_pixels
-from mmsr.data.readers.source import CubeSource
 from mmsr.data.thermal import saturation_count, valid_pixels
-from mmsr.data.writers.enlarged import Enlarged, Tile
 from mmsr.errors import InputError
+from mmsr.formats.enlarged import Enlarged, Tile
+from mmsr.formats.source import CubeSource
 from mmsr.progress import Progress, silent
 from mmsr.upscale.cubes import CubeNetwork, CubeSurvey
 from mmsr.upscale.guides import Guide, vet_guide

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from mmsr import pictures
 from mmsr.data import thermal
-from mmsr.data.cube_folders import find_cubes
-from mmsr.data.folders import THERMAL_NAMES, VISIBLE_NAMES
-from mmsr.data.readers.envi import envi_files
-from mmsr.data.writers import WRITERS, output_files
+from mmsr.data.import_cubes.folders import find_cubes
+from mmsr.data.import_pairs.folders import THERMAL_NAMES, VISIBLE_NAMES
 from mmsr.errors import InputError, OutputError
+from mmsr.formats import WRITERS, output_files
+from mmsr.formats.envi import envi_files
 from mmsr.outputs.claim import refuse_inputs
 
 PREVIEW = ".preview.png"

@@ -8,9 +8,8 @@ from urllib.parse import quote
 import cv2
 import numpy as np
 
-from mmsr.data.container import dataset_format
+from mmsr.data.container import claim_dataset, dataset_format
 from mmsr.data.guide import fit_guide
-from mmsr.data.hdf5 import claim_dataset
 from mmsr.data.pairs import UPSCALED, Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
 from mmsr.outputs.fingerprint import files_fingerprint

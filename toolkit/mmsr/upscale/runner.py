@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 from mmsr import __version__
-from mmsr.data.writers import write_enlarged
+from mmsr.formats import write_enlarged
 from mmsr.outputs.claim import refuse_existing, refuse_inputs
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.outputs.lock import locked

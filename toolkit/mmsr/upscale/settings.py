@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mmsr.data.readers.source import ReadOptions
 from mmsr.errors import InputError
+from mmsr.formats.source import ReadOptions
 
 Kind = Literal["thermal", "cube"]
 MIN_TILE, MAX_SCALE = 32, 32

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.data.readers import READERS, open_cube
-from mmsr.data.readers.bands import open_bands
-from mmsr.data.readers.source import CubeSource, ReadOptions
-from mmsr.data.readers.tiff import holds_bands
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
+from mmsr.formats.bands import open_bands
+from mmsr.formats.source import CubeSource, ReadOptions
+from mmsr.formats.tiff import holds_bands
 from mmsr.upscale.settings import Kind
 
 TIFF = (".tif", ".tiff")

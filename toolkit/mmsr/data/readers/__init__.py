@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from mmsr.data.readers.band_axis import axis_in_doubt
-from mmsr.data.readers.envi import envi_files, open_envi
-from mmsr.data.readers.matlab import open_matlab
-from mmsr.data.readers.npy import open_npy
-from mmsr.data.readers.source import CubeSource, ReadOptions
-from mmsr.data.readers.tiff import open_tiff
 from mmsr.errors import InputError
+from mmsr.formats.envi import envi_files, open_envi
+from mmsr.formats.matlab import open_matlab
+from mmsr.formats.npy import open_npy
+from mmsr.formats.source import CubeSource, ReadOptions
+from mmsr.formats.tiff import open_tiff
 
 READERS = {
     ".hdr": open_envi,

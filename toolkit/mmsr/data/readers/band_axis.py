@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmsr.data.readers.source import CubeSource
+from mmsr.formats.source import CubeSource
 
 _WINDOW, _MAX_LAYERS = 96, 128
 _CLEAR = 0.15

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mmsr.data.readers.source import TILE_BYTES, CubeSource, Place
+from mmsr.formats.source import TILE_BYTES, CubeSource, Place
 
 
 class Survey:

@@ -1,0 +1,235 @@
+"""Copies and near-duplicates among the pictures of datasets."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import TypeVar
+
+import cv2
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from mmsr.data.cubes import CubeInfo, CubesFile
+from mmsr.data.duplicates import matching
+from mmsr.data.pairs import PairInfo, PairsFile
+from mmsr.data.patches import ORIENTATIONS
+from mmsr.data.quicklook import quicklook
+from mmsr.data.split import OWN_SCENE, PICTURE, Splits, assign_splits, awaits_split
+from mmsr.progress import Progress, silent
+
+PROPOSALS = 8
+"""How many of its nearest thumbnails each picture is verified against."""
+TURNED_PROPOSALS = 1
+"""How many more it is verified against in a mirrored or turned form."""
+Info = TypeVar("Info", PairInfo, CubeInfo)
+Stored = tuple[PairsFile | CubesFile, str]
+
+
+@dataclass(frozen=True)
+class Match:
+    """The positions of two pictures. `identical` ones are equal in every value."""
+
+    first: int
+    second: int
+    identical: bool
+
+
+class Gallery:
+    """Pictures to search, at 26 kB of memory each. Blank ones are evidence of nothing."""
+
+    def __init__(self, stored: Sequence[Stored], progress: Progress = silent) -> None:
+        self._stored, self._progress = stored, progress
+        self._grey = lru_cache(64)(self._read)
+        self._verdicts: dict[tuple[int, int, int], bool] = {}
+        self._features, self._sides, thumbnails, patterns = [], [], [], []
+        self.digests: list[bytes | None] = []
+        for index, (file, name) in enumerate(stored):
+            progress("Describing pictures", index, len(stored))
+            grey = self._grey(index)
+            self.digests.append(file.digest(name) if grey.any() else None)
+            self._features.append(matching.features(grey))
+            self._sides.append(max(file.info(name).shape[-2:]))
+            thumbnails.append([matching.thumbnail(_turned(grey, t)) for t in range(ORIENTATIONS)])
+            patterns.append(matching.pattern(grey))
+        self._thumbnails, self._patterns = np.array(thumbnails), np.array(patterns)
+
+    def matches(self, groups: Sequence[Hashable], of: Hashable = None) -> Iterator[Match]:
+        """Pictures of different `groups` that are identical or show the same view, perhaps
+        mirrored or turned. `of` is a group whose near-duplicates alone are sought."""
+        copies: dict[bytes, dict[Hashable, int]] = {}
+        for index, (digest, group) in enumerate(zip(self.digests, groups, strict=True)):
+            if digest:
+                earlier = copies.setdefault(digest, {})
+                yield from (Match(i, index, True) for at, i in earlier.items() if at != group)
+                earlier.setdefault(group, index)
+        proposed, found = self._proposals(groups, of), set()
+        for done, (first, second, turn) in enumerate(proposed):
+            self._progress("Comparing pictures", done, len(proposed))
+            if (first, second, turn) not in self._verdicts:
+                self._verdicts[first, second, turn] = self._same_view(first, second, turn)
+            pair = min(first, second), max(first, second)
+            if self._verdicts[first, second, turn] and pair not in found:
+                found.add(pair)
+                yield Match(*pair, False)
+
+    def _proposals(self, groups: Sequence[Hashable], of: Hashable) -> list[tuple[int, int, int]]:
+        """Two pictures, and the orientation in which the second is like the first.
+
+        Only this step is quadratic, at a few products of short vectors for each two pictures.
+        """
+        numbers = {group: number for number, group in enumerate(set(groups))}
+        labels = np.array([numbers[group] for group in groups])
+        shown = np.flatnonzero([digest is not None for digest in self.digests])
+        detailed = np.flatnonzero([each is not None for each in self._features])
+        nearest = partial(_nearest, labels, np.array([of in (None, group) for group in groups]))
+        upright = self._thumbnails[:, :1]
+        turned = nearest(upright, self._thumbnails[:, 1:], shown, TURNED_PROPOSALS)
+        proposed = {(one, other, form + 1) for one, other, form in turned}
+        patterns = self._patterns[:, None]
+        for one, other, _ in (
+            *nearest(upright, upright, detailed, PROPOSALS),
+            *nearest(patterns, patterns, shown, 1),
+        ):
+            # By content, so that the order of the files cannot change the verdict.
+            first, second = sorted((one, other), key=lambda index: self.digests[index] or b"")
+            proposed.add((first, second, 0))
+        return sorted(p for p in proposed if self.digests[p[0]] != self.digests[p[1]])
+
+    def _same_view(self, first: int, second: int, turn: int) -> bool:
+        pattern, other = self._patterns[second], self._features[second]
+        if turn:
+            grey = _turned(self._grey(second), turn)
+            pattern, other = matching.pattern(grey), matching.features(grey)
+        side = min(self._sides[first], self._sides[second])
+        if matching.same_pattern(self._patterns[first], pattern, side):
+            return True
+        one = self._features[first]
+        if not (one and other) or (motion := matching.motion(one, other)) is None:
+            return False
+        return matching.agree(self._grey(first), _turned(self._grey(second), turn), motion)
+
+    def _read(self, index: int) -> np.ndarray:
+        picture = quicklook(*self._stored[index])
+        return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+
+
+def _turned(picture: np.ndarray, orientation: int) -> np.ndarray:
+    """One of a picture's eight mirrored and turned forms; 0 is itself."""
+    return np.ascontiguousarray(np.rot90(picture.T if orientation & 4 else picture, orientation))
+
+
+def _nearest(
+    labels: np.ndarray,
+    sought: np.ndarray,
+    queries: np.ndarray,
+    forms: np.ndarray,
+    among: np.ndarray,
+    count: int,
+) -> Iterator[tuple[int, int, int]]:
+    """For each `sought` picture of `among`, the `count` most alike of another label, and in which
+    of their forms.
+
+    `queries` is N×1×length, and `forms` is N×forms×length.
+    """
+    candidates, count = forms[among].reshape(-1, forms.shape[2]), min(count, len(among))
+    asking = among[sought[among]]
+    for start in range(0, len(asking), 64):
+        block = asking[start : start + 64]
+        products = (queries[block, 0] @ candidates.T).reshape(len(block), len(among), -1)
+        distances = -products.max(axis=2)
+        distances[labels[block, None] == labels[among]] = np.inf
+        for row, nearest in enumerate(np.argpartition(distances, count - 1)[:, :count]):
+            for column in nearest[np.isfinite(distances[row, nearest])]:
+                yield int(block[row]), int(among[column]), int(products[row, column].argmax())
+
+
+def join_scenes(
+    files: Sequence[PairsFile | CubesFile],
+    infos: Sequence[Info],
+    progress: Progress = silent,
+    assign: Callable[[Sequence[Info]], Splits] = assign_splits,
+) -> list[Info]:
+    """The `infos` for `assign`, in which scenes that share a view have one name.
+
+    `files[i]` holds `infos[i]`. Splits that are set stay as they are: a scene with no split joins a
+    held-out one that it duplicates, and training scenes join only each other.
+
+    Raises:
+        InputError: a file is damaged, or there are too few pictures to split.
+    """
+    infos = _part_namesakes(files, infos)
+    sides = {info.split for info in infos}
+    tested, free = "test" in sides, any(awaits_split(i) and not i.low_resolution for i in infos)
+    if tested and not free and ("val" in sides or "train" not in sides):
+        return list(infos)
+    gallery = Gallery([(f, info.name) for f, info in zip(files, infos, strict=True)], progress)
+    scenes = [info.scene for info in infos]
+    places = DisjointSet(scenes)
+
+    def join(groups: Sequence[Hashable], of: Hashable = None) -> int:
+        matches = gallery.matches(groups, of)
+        return sum(places.merge(scenes[m.first], scenes[m.second]) for m in matches)
+
+    def renamed() -> list[Info]:
+        names = _held_out_names(places, infos) if tested else _first_names(places)
+        return [
+            _marked(info, names.get(info.scene, info.scene), None if tested else digest)
+            for info, digest in zip(infos, gallery.digests, strict=True)
+        ]
+
+    if tested and not free:  # Only the validation set is still to be chosen.
+        while join(assign(renamed()).of, "val"):
+            pass
+        return renamed()
+    # A burst's frames at first propose only each other, so the search repeats. The last one is
+    # across the split itself, as that of `find_leaks` will be.
+    while join([places[scene] for scene in scenes]) or join(assign(renamed()).of):
+        pass
+    return renamed()
+
+
+def _part_namesakes(files: Sequence[PairsFile | CubesFile], infos: Sequence[Info]) -> list[Info]:
+    """The rule of `merge_datasets`: a scene that is merely named after its one picture says nothing
+    of a place, so it is its namesake in another file only if the picture is the same."""
+    namesakes = defaultdict(list)
+    for index, info in enumerate(infos):
+        if info.scene == info.name:
+            namesakes[info.name].append(index)
+    parted, taken = list(infos), {info.scene for info in infos}
+    for name, indices in namesakes.items():
+        if len(indices) > 1:
+            digests = [files[index].digest(name) for index in indices]
+            free = (f"{name}~{n}" for n in itertools.count(2) if f"{name}~{n}" not in taken)
+            # By content, so that the order of the files cannot change the split.
+            scenes = dict(zip(sorted(set(digests)), itertools.chain([name], free), strict=False))
+            for index, digest in zip(indices, digests, strict=True):
+                parted[index] = replace(infos[index], scene=scenes[digest])
+    return parted
+
+
+def _first_names(places: DisjointSet) -> dict[str, str]:
+    return {scene: name for place in places.subsets() for name in [min(place)] for scene in place}
+
+
+def _held_out_names(places: DisjointSet, infos: Sequence[Info]) -> dict[str, str]:
+    """For each scene with no split, the test or else the validation scene of its place. For the
+    rest of those that train, the first of them in their place."""
+    held_out = {places[i.scene]: i.scene for s in ("val", "test") for i in infos if i.split == s}
+    free = {info.scene for info in infos} - {info.scene for info in infos if info.split}
+    names = {scene: held_out[places[scene]] for scene in free if places[scene] in held_out}
+    kept = {info.scene for info in infos if info.split in ("val", "test")} | names.keys()
+    first: dict[str, str] = {}
+    for scene in sorted({info.scene for info in infos} - kept):
+        names[scene] = first.setdefault(places[scene], scene)
+    return names
+
+
+def _marked(info: Info, scene: str, digest: bytes | None) -> Info:
+    attributes = dict(info.attributes)
+    if digest:
+        attributes[PICTURE] = digest
+    if scene != info.scene:
+        attributes[OWN_SCENE] = info.scene
+    return replace(info, scene=scene, attributes=attributes)

@@ -1,0 +1,101 @@
+"""Whether two grey pictures, of the size of a `quicklook`, show the same view."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+MIN_INLIERS = 20
+"""Features that must agree on one shift, turn and zoom."""
+MIN_OVER_PICTURE, MIN_OVER_DETAIL = 0.25, 0.6
+"""The mean correlation that fine detail must then reach: over the whole picture, or, as for an
+object on a plain background, over the parts that have detail."""
+
+MIN_PATTERN = {8: 0.95, 16: 0.8, 32: 0.4, 64: 0.6}
+"""What the product of two `pattern`s must reach, by the longer side that was recorded. Smaller
+pictures than the pattern agree more by chance, and larger ones have less noise in it."""
+
+
+@dataclass(frozen=True)
+class Features:
+    """N×2 places and N×32 ORB descriptors."""
+
+    points: np.ndarray
+    descriptors: np.ndarray
+
+
+def thumbnail(picture: np.ndarray) -> np.ndarray:
+    """A unit vector; its product with another is a correlation. Unrelated streets reach 0.97."""
+    small = cv2.resize(picture, (16, 12), interpolation=cv2.INTER_AREA).astype(np.float32).ravel()
+    small -= small.mean()
+    return small / (np.linalg.norm(small) or 1)
+
+
+def pattern(picture: np.ndarray) -> np.ndarray:
+    """The detail at 32×24, each place counting alike. It tells the views of a fixed camera,
+    however few its pixels and whatever warm thing moves through.
+
+    A unit vector, or a shorter one if over half of the picture is bare.
+    """
+    small = cv2.resize(picture.astype(np.float32), (32, 24), interpolation=cv2.INTER_AREA)
+    detail = small - cv2.GaussianBlur(small, (5, 5), 1)
+    even = (detail / np.sqrt(cv2.blur(detail**2, (3, 3)) + 0.1)).ravel()
+    return even / max(float(np.linalg.norm(even)), 0.6 * even.size**0.5)
+
+
+def same_pattern(first: np.ndarray, second: np.ndarray, side: int) -> bool:
+    """Whether two `pattern`s are of one view. `side` is the smaller picture's longer side."""
+    return bool(first @ second > np.interp(side, [*MIN_PATTERN], [*MIN_PATTERN.values()]))
+
+
+def features(picture: np.ndarray) -> Features | None:
+    """None for a picture with too few to recognise it by."""
+    if min(picture.shape) < 32:
+        return None
+    orb = cv2.ORB.create(400, nlevels=4, edgeThreshold=16, patchSize=21, fastThreshold=10)
+    points, descriptors = orb.detectAndCompute(picture, None)
+    if len(points) < MIN_INLIERS:
+        return None
+    return Features(np.array([point.pt for point in points], np.float32), descriptors)
+
+
+def motion(first: Features, second: Features) -> np.ndarray | None:
+    """The 2×3 similarity `second_from_first`, if enough features agree on one.
+
+    Matches are mutual, or many features could agree on shrinking a picture to one point.
+    """
+    matcher = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True)
+    matches = [m for m in matcher.match(first.descriptors, second.descriptors) if m.distance < 50]
+    if len(matches) < MIN_INLIERS:
+        return None
+    before = first.points[[match.queryIdx for match in matches]]
+    after = second.points[[match.trainIdx for match in matches]]
+    similarity, inliers = cv2.estimateAffinePartial2D(before, after, maxIters=300)
+    return similarity if similarity is not None and inliers.sum() >= MIN_INLIERS else None
+
+
+def agree(first: np.ndarray, second: np.ndarray, second_from_first: np.ndarray) -> bool:
+    """Whether the pictures' fine detail correlates locally, once each is laid over the other.
+
+    A burnt-in caption, or the colour chart in CAVE's scenes, gives agreeing features but not this.
+    """
+    first_from_second = cv2.invertAffineTransform(second_from_first)
+    return _covers(first, second, second_from_first) and _covers(second, first, first_from_second)
+
+
+def _covers(first: np.ndarray, second: np.ndarray, second_from_first: np.ndarray) -> bool:
+    size = second.shape[::-1]
+    moved = cv2.warpAffine(first, second_from_first, size, borderMode=cv2.BORDER_REPLICATE)
+    overlap = cv2.warpAffine(np.ones_like(first), second_from_first, size) > 0
+    one, other = _detail(moved), _detail(second)
+    power, other_power, shared = (cv2.blur(p, (15, 15)) for p in (one**2, other**2, one * other))
+    counted = overlap & (np.maximum(power, other_power) > 2)
+    correlation = shared[counted] / np.sqrt((power[counted] + 0.1) * (other_power[counted] + 0.1))
+    return bool(
+        correlation.sum() > min(MIN_OVER_PICTURE * second.size, MIN_OVER_DETAIL * counted.sum())
+    )
+
+
+def _detail(picture: np.ndarray) -> np.ndarray:
+    values = picture.astype(np.float32)
+    return cv2.GaussianBlur(values, (0, 0), 1.5) - cv2.GaussianBlur(values, (0, 0), 4)

@@ -1,0 +1,204 @@
+"""Cube files, folders of band pictures and photographs into a cubes dataset."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmsr.data.container import claim_dataset
+from mmsr.data.cubes import CubeInfo, CubesWriter, write_cubes
+from mmsr.data.import_cubes.folders import CubeFiles, Kind, find_cubes
+from mmsr.data.import_cubes.known_sets import KnownSet, is_div2k, recognise
+from mmsr.data.import_cubes.rgb import open_rgb
+from mmsr.data.readers import cube_paths, open_cube
+from mmsr.data.readers.survey import Survey
+from mmsr.errors import InputError
+from mmsr.formats.bands import open_bands
+from mmsr.formats.source import CubeSource, ReadOptions
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
+from mmsr.progress import Progress, silent
+
+_MAXIMUM = "the dataset's maximum"
+_STUCK = 1.1
+"""A lone pixel this many times above all that neighbours share does not set the full scale."""
+
+
+@dataclass(frozen=True)
+class CubeSettings:
+    """What the files do not say. A setting that is given overrides them.
+
+    Attributes:
+        kind: `cube` vouches that arrays with no wavelengths are cubes; `rgb` takes photographs.
+        full_scale: the stored value that stands for 1.
+        low_resolution: the cubes exist only at low resolution, so they are unlabelled.
+        halve: shrink photographs by 2. None does so for DIV2K alone.
+        scene: makes all cubes one scene of this name.
+    """
+
+    kind: Kind | None = None
+    read: ReadOptions = field(default_factory=ReadOptions)
+    full_scale: float | None = None
+    wavelengths_nm: tuple[float, ...] | None = None
+    low_resolution: bool = False
+    halve: bool | None = None
+    scene: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.full_scale is not None and not 0 < self.full_scale < math.inf:
+            raise InputError(f"--full-scale must be a positive number, not {self.full_scale}.")
+
+
+@dataclass(frozen=True)
+class ImportedCubes:
+    """`written` is false if the output was up to date. `skipped` pictures are in no cube."""
+
+    written: bool
+    skipped: tuple[Path, ...]
+
+
+def import_cubes(
+    source: Path,
+    output: Path,
+    settings: CubeSettings | None = None,
+    *,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> ImportedCubes:
+    """Store the cubes that `find_cubes` finds, tile by tile and in their own types.
+
+    Missing values are masked and stored as 0. All others are unchanged.
+
+    Raises:
+        InputError: a file is damaged or ambiguous.
+        OutputError: `output` cannot be written, or holds something else.
+    """
+    settings = settings or CubeSettings()
+    found = find_cubes(source, settings.kind)
+    known = None if settings.low_resolution else recognise(found.cubes)
+    if settings.halve is None:
+        settings = replace(settings, halve=is_div2k(found.cubes))
+    if settings.halve and found.cubes[0].layout != "rgb":
+        raise InputError(f"{source}: holds cubes, and only photographs are halved. Drop --halve.")
+    contents, inputs = [], [source]
+    for done, files in enumerate(found.cubes):
+        progress("Checking files", done, len(found.cubes))
+        paths = cube_paths(files.paths[0]) if files.layout == "file" else files.paths
+        inputs += paths
+        contents.append((files.name, files.split, files_fingerprint(paths)))
+    digest = fingerprint("import cubes", asdict(settings), contents)
+    with claim_dataset(output, digest, inputs, overwrite) as finished:
+        if finished:
+            return ImportedCubes(False, found.skipped)
+
+        with write_cubes(output, fingerprint=digest, source=source.resolve().name) as writer:
+            if known:
+                writer.provenance["known_as"] = known.name
+            peaks: dict[str, float] = {}
+            for done, files in enumerate(found.cubes):
+                progress("Importing cubes", done, len(found.cubes))
+                cube = _open(files, settings, known)
+                info = _describe(files, cube, settings, known)
+                name = writer.free_name(info.name)
+                info = replace(info, name=name, scene=settings.scene or name)
+                peak = _store(writer, info, cube, known)
+                if info.attributes["full_scale_from"] == _MAXIMUM:
+                    peaks[info.name] = peak
+            maximum = max(peaks.values(), default=1.0)
+            if maximum <= 0:
+                raise InputError(f"{source}: has no value above 0 to scale by. Pass --full-scale.")
+            for name in peaks:
+                writer.annotate(name, full_scale=maximum)
+    return ImportedCubes(True, found.skipped)
+
+
+def _open(files: CubeFiles, settings: CubeSettings, known: KnownSet | None) -> CubeSource:
+    if files.layout == "rgb":
+        return open_rgb(files.paths[0], halve=bool(settings.halve))
+    options = settings.read
+    if known:
+        options = ReadOptions(options.key or known.key, options.mask_key or known.mask_key, 2)
+    if files.layout == "bands":
+        cube = open_bands(files.paths)
+    else:
+        cube = open_cube(files.paths[0], options)
+    wavelengths = settings.wavelengths_nm or (known.wavelengths_nm if known else None)
+    if wavelengths:
+        cube = replace(cube, wavelengths_nm=np.array(wavelengths, float))
+    if cube.wavelengths_nm is None and settings.kind != "cube":
+        raise InputError(
+            f"{cube.path}: has no wavelengths, so its {cube.shape[0]} layers may be frames and "
+            "not bands. If it is a cube, pass --wavelengths 400:700:10 or the like, or --as cube."
+            + (" For grey photographs, pass --as rgb." if files.layout == "bands" else "")
+        )
+    return cube
+
+
+def _describe(
+    files: CubeFiles, cube: CubeSource, settings: CubeSettings, known: KnownSet | None
+) -> CubeInfo:
+    name, split, labelled = known.place(files.name) if known else (files.name, files.split, True)
+    full_scale, origin = _full_scale(cube, settings, known)
+    attributes: dict[str, Any] = {"source_file": cube.path.name, "full_scale_from": origin}
+    if cube.no_data is not None:
+        attributes["no_data"] = cube.no_data
+    if files.layout == "rgb":
+        attributes.update(rgb=True, halved=bool(settings.halve))
+    return CubeInfo(
+        name,
+        name,
+        split,
+        cube.shape,
+        cube.dtype,
+        full_scale,
+        cube.wavelengths_nm,
+        labelled and not settings.low_resolution,
+        settings.low_resolution,
+        attributes,
+    )
+
+
+def _full_scale(
+    cube: CubeSource, settings: CubeSettings, known: KnownSet | None
+) -> tuple[float, str]:
+    """With its origin. The dataset's maximum is 1 until every cube has been read."""
+    if settings.full_scale:
+        return settings.full_scale, "--full-scale"
+    if known and known.full_scale:
+        return known.full_scale, "the set's convention"
+    if known and cube.dtype.kind == "u":
+        return float(np.iinfo(cube.dtype).max), "the bit depth"
+    if cube.full_scale:
+        return cube.full_scale, "the bit depth" if cube.format in ("bands", "rgb") else "the header"
+    return 1.0, _MAXIMUM
+
+
+def _store(writer: CubesWriter, info: CubeInfo, cube: CubeSource, known: KnownSet | None) -> float:
+    """Returns the cube's peak: its largest value, unless that is a stuck pixel's."""
+    survey, shared = Survey(cube), np.zeros(cube.shape[0])
+    lone_peaks_matter = info.attributes["full_scale_from"] == _MAXIMUM and not known
+
+    def tiles() -> Iterator[tuple[tuple[slice, ...], np.ndarray]]:
+        for place, values in survey.tiles():
+            if lone_peaks_matter:
+                np.maximum(shared, [_shared_peak(band) for band in values], out=shared)
+            yield place, values
+
+    name = writer.add_tiles(info, tiles())
+    valid = survey.valid
+    if valid is not None and not valid.any():
+        raise InputError(
+            f"{cube.path}: has no pixel with data in all of its good bands. "
+            "Remove it, or correct its no-data value and its list of bad bands."
+        )
+    writer.add_masks(name, valid, survey.band_valid)
+    peak = float((shared if survey.band_valid is None else shared[survey.band_valid]).max())
+    return peak if 0 < _STUCK * peak < survey.peak else survey.peak
+
+
+def _shared_peak(band: np.ndarray) -> float:
+    """The largest value that two neighbouring pixels both reach."""
+    across, down = np.minimum(band[:, 1:], band[:, :-1]), np.minimum(band[1:], band[:-1])
+    return float(max(across.max(initial=0), down.max(initial=0)))

@@ -1,0 +1,97 @@
+"""Finding the cubes and photographs in a file or a tree of folders."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from mmsr.data.import_pairs.folders import SPLIT_NAMES, walk_folders
+from mmsr.data.readers import READERS
+from mmsr.data.thermal import refuse_by_name
+from mmsr.errors import InputError
+from mmsr.formats.bands import group_bands, is_grey
+from mmsr.formats.tiff import holds_bands
+from mmsr.pictures import SUFFIXES, list_pictures, read_picture
+
+Kind = Literal["cube", "rgb"]
+
+
+@dataclass(frozen=True)
+class CubeFiles:
+    """One cube: a `file` for `open_cube`, pictures of `bands`, or an `rgb` photograph."""
+
+    name: str
+    layout: Literal["file", "bands", "rgb"]
+    paths: tuple[Path, ...]
+    split: str | None = None
+
+
+@dataclass(frozen=True)
+class FoundCubes:
+    """The cubes in a tree, and the pictures beside them that are no part of one."""
+
+    cubes: tuple[CubeFiles, ...]
+    skipped: tuple[Path, ...] = ()
+
+
+def find_cubes(source: Path, kind: Kind | None = None) -> FoundCubes:
+    """Folders named after a split set it. Photographs count only where there are no cubes.
+
+    Raises:
+        InputError: there is nothing to import.
+    """
+    if source.is_file():
+        refuse_by_name(source)
+        picture = source.suffix.lower() in SUFFIXES
+        photograph = kind == "rgb" or (picture and source.suffix.lower() not in READERS)
+        return FoundCubes((CubeFiles(source.stem, "rgb" if photograph else "file", (source,)),))
+    if not source.is_dir():
+        raise InputError(f"{source}: no such file or folder. Check the path.")
+    cubes: list[CubeFiles] = []
+    pictures: list[Path] = []
+    for folder in walk_folders(source):
+        pictures += list_pictures(folder)
+        if kind != "rgb":
+            cubes += _cube_files(folder) or _band_folders(folder, kind)
+    if not cubes and kind != "cube":
+        cubes = [CubeFiles(path.stem, "rgb", (path,)) for path in pictures]
+    if not cubes:
+        raise InputError(
+            f"{source}: holds nothing to import. Give a folder with thermal/ and visible/, with "
+            f"cubes ({', '.join(READERS)}), with numbered band pictures, or with photographs."
+        )
+    used = {path for cube in cubes for path in cube.paths}
+    names = Counter(cube.name for cube in cubes)
+    placed = tuple(_placed(cube, source, names[cube.name] > 1) for cube in cubes)
+    return FoundCubes(placed, tuple(path for path in pictures if path not in used))
+
+
+def _cube_files(folder: Path) -> list[CubeFiles]:
+    return [
+        CubeFiles(path.stem, "file", (path,))
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in READERS and not path.name.startswith(".") and path.is_file()
+        if path.suffix.lower() not in SUFFIXES or holds_bands(path)
+    ]
+
+
+def _band_folders(folder: Path, kind: Kind | None) -> list[CubeFiles]:
+    """A series counts as bands if its ends are grey: one photograph in a set may well be."""
+    series = {
+        prefix: paths
+        for prefix, paths in group_bands(list_pictures(folder)).items()
+        if (len(paths) > 1 or kind == "cube")
+        and all(is_grey(read_picture(path)) for path in (paths[0], paths[-1]))
+    }
+    own = folder.resolve().name
+    return [
+        CubeFiles(prefix.rstrip("_-. ") or own if len(series) > 1 else own, "bands", tuple(paths))
+        for prefix, paths in series.items()
+    ]
+
+
+def _placed(cube: CubeFiles, source: Path, name_is_shared: bool) -> CubeFiles:
+    folders = cube.paths[0].parent.relative_to(source).parts
+    splits = [SPLIT_NAMES[part.lower()] for part in folders if part.lower() in SPLIT_NAMES]
+    above = [part for part in folders if name_is_shared and part != cube.name]
+    return replace(cube, name="_".join((*above, cube.name)), split=splits[-1] if splits else None)

@@ -1,0 +1,213 @@
+"""Finding the pairs in a tree of folders, from names alone."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mmsr.data.import_pairs.layouts import is_extra, mfnet_pictures, mfnet_splits, usual_parts
+from mmsr.data.thermal import REFUSED, list_thermal, refuse_by_name
+from mmsr.errors import InputError
+from mmsr.pictures import list_pictures
+
+THERMAL_NAMES = ("thermal", "lwir", "tir", "ir", "infrared", "cropinfrared")
+VISIBLE_NAMES = ("visible", "vis", "vi", "rgb", "color", "colour", "crop_lr_visible")
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+@dataclass(frozen=True)
+class PairFiles:
+    """Two pictures of one view. `name` is unique within its tree. MFNet has both in one file."""
+
+    name: str
+    scene: str
+    split: str | None
+    thermal: Path
+    visible: Path
+
+
+@dataclass(frozen=True)
+class FoundPairs:
+    """The pairs in a tree, the pictures that have no partner, and thermal videos and bags."""
+
+    pairs: tuple[PairFiles, ...]
+    unpaired: tuple[Path, ...]
+    recordings: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class CameraFolders:
+    """Two folders of any name, with the same sub-folders if they have any."""
+
+    thermal: Path
+    visible: Path
+
+
+@dataclass(frozen=True, order=True)
+class _View:
+    """What a thermal picture's path shares with its guide's."""
+
+    folders: tuple[str, ...]
+    split: str
+    stem: str
+
+
+@dataclass
+class _Camera:
+    """One camera's files, by view."""
+
+    names: tuple[str, ...]
+    pictures: dict[_View, Path] = field(default_factory=dict)
+    recordings: list[Path] = field(default_factory=list)
+
+    def add(self, paths: Sequence[Path], parts: Sequence[str], split: str) -> None:
+        """`parts` are the folders above `paths`, without the camera's. They may name a split."""
+        splits = [SPLIT_NAMES[part.lower()] for part in parts if part.lower() in SPLIT_NAMES]
+        folders = tuple(part for part in parts if part.lower() not in SPLIT_NAMES)
+        for path in paths:
+            if path.suffix.lower() in REFUSED:
+                self.recordings.append(path)
+                continue
+            words = [w for w in re.split(r"[_\- ]", path.stem) if w.lower() not in self.names]
+            view = _View(folders, splits[-1] if splits else split, "_".join(words))
+            if (first := self.pictures.setdefault(view, path)) != path:
+                raise InputError(
+                    f"{path}: stands for the same view as {first}, so the pair is ambiguous. "
+                    "Remove or rename one of the two, or its folder."
+                )
+
+
+def holds_pairs(source: Path) -> bool:
+    """Whether a tree is laid out for pairs: it has a folder named after a camera, or is MFNet."""
+    return source.is_dir() and any(
+        _cameras(_parts(folder, source)) or mfnet_pictures(folder)
+        for folder in walk_folders(source)
+    )
+
+
+def find_pairs(source: Path | CameraFolders) -> FoundPairs:
+    """Match the pictures under thermal and visible folders, which may lie at any depth.
+
+    Folders named after a split set it. Any other folders tell scenes apart; where there are none
+    to do so, each pair is a scene of its own.
+
+    Raises:
+        InputError: there are no pairs, or a picture has two possible partners.
+    """
+    thermal, visible = _Camera(THERMAL_NAMES), _Camera(VISIBLE_NAMES)
+    if isinstance(source, CameraFolders):
+        _collect_given(source, thermal, visible)
+    else:
+        _collect_named(source, thermal, visible)
+    if thermal.recordings and not thermal.pictures:
+        refuse_by_name(thermal.recordings[0])
+    for kind, camera in (("thermal", thermal), ("visible", visible)):
+        if camera.pictures:
+            continue
+        if isinstance(source, CameraFolders):
+            raise InputError(f"{getattr(source, kind)}: has no pictures. Check --{kind}.")
+        raise InputError(
+            f"{source}: has no {kind} pictures. Put them in a sub-folder with one of the "
+            f"names {', '.join(camera.names)}, or pass --thermal DIR --visible DIR. "
+            "For other data, pass --as cube or --as rgb."
+        )
+    return FoundPairs(*_match(thermal.pictures, visible.pictures), tuple(thermal.recordings))
+
+
+def _match(
+    thermal: dict[_View, Path], visible: dict[_View, Path]
+) -> tuple[tuple[PairFiles, ...], tuple[Path, ...]]:
+    views = sorted(thermal.keys() & visible.keys())
+    if not views:
+        raise InputError(
+            f"{min(thermal.values())}: no thermal picture is named like a visible one, such as "
+            f"{min(visible.values())}. Give partners the same stem."
+        )
+    stems = Counter(thermal[view].stem for view in views)
+    has_scenes = len({view.folders for view in views}) > 1
+    pairs = []
+    for view in views:
+        name = thermal[view].stem
+        if stems[name] > 1:
+            name = "_".join(filter(None, (view.split, *view.folders, name)))
+        scene = "/".join(view.folders) if has_scenes and view.folders else name
+        pairs.append(PairFiles(name, scene, view.split or None, thermal[view], visible[view]))
+    unpaired = [thermal.get(view) or visible[view] for view in thermal.keys() ^ visible.keys()]
+    return tuple(pairs), tuple(sorted(unpaired))
+
+
+def walk_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Every folder that is not hidden, following links but not in circles."""
+    if folder.resolve() in above:
+        return
+    if (folder / "rig.yaml").is_file():
+        raise InputError(
+            f"{folder}: is a recording (it has a rig.yaml), so its pictures are not aligned. "
+            "Run `mmsr align` on it."
+        )
+    yield folder
+    for child in sorted(folder.iterdir()):
+        if not child.name.startswith(".") and child.is_dir():
+            yield from walk_folders(child, (*above, folder.resolve()))
+
+
+def _collect_named(source: Path, thermal: _Camera, visible: _Camera) -> None:
+    """A folder belongs to the innermost camera on its path."""
+    if not source.is_dir():
+        raise InputError(f"{source}: is not a folder. Give one that holds thermal/ and visible/.")
+    split = _own_split(source)
+    for folder in walk_folders(source):
+        parts = _parts(folder, source)
+        if is_extra(folder, parts):
+            continue
+        if cameras := _cameras(parts):
+            parts.remove(cameras[-1])
+            if cameras[-1].lower() in THERMAL_NAMES:
+                thermal.add(list_thermal(folder), parts, split)
+            else:
+                visible.add(list_pictures(folder), parts, split)
+        elif pictures := mfnet_pictures(folder):
+            listed = mfnet_splits(folder)
+            for path in pictures:
+                for camera in (thermal, visible):
+                    camera.add([path], parts, listed.get(path.stem, split))
+
+
+def _collect_given(source: CameraFolders, thermal: _Camera, visible: _Camera) -> None:
+    roots = (source.thermal.resolve(), source.visible.resolve())
+    if roots[0].is_relative_to(roots[1]) or roots[1].is_relative_to(roots[0]):
+        raise InputError(
+            f"{source.thermal}: is the visible folder, or one lies in the other. "
+            "Give each camera a folder of its own."
+        )
+    for root, camera, files in (
+        (source.thermal, thermal, list_thermal),
+        (source.visible, visible, list_pictures),
+    ):
+        if not root.is_dir():
+            raise InputError(f"{root}: is not a folder. Check the path.")
+        for folder in walk_folders(root):
+            camera.add(files(folder), folder.relative_to(root).parts, "")
+
+
+def _parts(folder: Path, source: Path) -> list[str]:
+    return usual_parts(folder.relative_to(source).parts)
+
+
+def _cameras(parts: Sequence[str]) -> list[str]:
+    return [part for part in parts if part.lower() in THERMAL_NAMES + VISIBLE_NAMES]
+
+
+def _own_split(source: Path) -> str:
+    """A lone folder called `test` is somebody's trial; beside a `train` it is a split."""
+    source = source.resolve()
+    split = SPLIT_NAMES.get(source.name.lower(), "")
+    if not split:
+        return ""
+    beside = {SPLIT_NAMES.get(path.name.lower()) for path in source.parent.iterdir()}
+    return split if beside - {split, None} else ""

@@ -1,0 +1,53 @@
+"""NumPy's `.npy`, read without unpickling."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from mmsr.errors import InputError
+from mmsr.formats.enlarged import Enlarged
+from mmsr.formats.source import CubeSource, ReadOptions, axes_with_bands_on, raw_array, reading
+from mmsr.outputs.atomic import atomic_path
+
+
+def open_npy(path: Path, options: ReadOptions) -> CubeSource:
+    """The array is bands×H×W unless `band_axis` says otherwise. One of two axes is one band."""
+    with reading(path), path.open("rb") as file:
+        if np.lib.format.read_magic(file) == (1, 0):
+            shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
+        else:
+            shape, fortran_order, dtype = np.lib.format.read_array_header_2_0(file)
+        offset = file.tell()
+    if dtype.hasobject:
+        raise InputError(f"{path}: holds pickled objects, which are not read. Save a plain array.")
+    if len(shape) not in (2, 3):
+        raise InputError(f"{path}: holds an array of {shape}. Save one of bands×H×W.")
+    expected, actual = offset + math.prod(shape) * dtype.itemsize, path.stat().st_size
+    if actual < expected:
+        raise InputError(
+            f"{path}: has {actual} bytes, but its header describes {expected}. Copy it again."
+        )
+    axes = axes_with_bands_on(options.band_axis or 0)
+    if len(shape) == 2:
+        shape, axes = (1, *shape), "BHW"
+    if fortran_order:
+        shape, axes = shape[::-1], axes[::-1]
+    return CubeSource((path,), "npy", raw_array(path, offset, shape, dtype), shape, dtype, axes)
+
+
+def write_npy(path: Path, enlarged: Enlarged) -> None:
+    """A picture is H×W. A cube keeps the axes of a `.npy` source, and is otherwise bands×H×W."""
+    source = enlarged.source
+    axes = source.axes if source.format == "npy" else "BHW"
+    fortran_order = axes.index("W") < axes.index("H")
+    shown = "HW" if source.format == "picture" else axes[::-1] if fortran_order else axes
+    header = {
+        "descr": enlarged.dtype.newbyteorder("<").str,
+        "fortran_order": fortran_order,
+        "shape": enlarged.shape_in(shown),
+    }
+    with atomic_path(path) as scratch:
+        with scratch.open("wb") as file:
+            np.lib.format.write_array_header_1_0(file, header)
+        enlarged.stream(scratch, scratch.stat().st_size, axes)

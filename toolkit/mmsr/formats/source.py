@@ -1,0 +1,188 @@
+"""A cube in somebody's file: its description, and windows of it on request."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmsr.errors import InputError, MmsrError
+
+MAX_BANDS = 10_000
+MAX_COMPRESSION = 2_000
+"""Above what deflate can reach, so a header that claims more is wrong."""
+TILE_BYTES = 64 * 2**20
+
+Place = tuple[slice, ...]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Answers to what a file leaves open.
+
+    Attributes:
+        key: the MATLAB variable that holds the cube.
+        mask_key: the MATLAB variable, H×W, that is zero where pixels are not valid.
+        band_axis: 0, 1 or 2, or -1 for the last, counted as the file's own program shows the array.
+    """
+
+    key: str | None = None
+    mask_key: str | None = None
+    band_axis: int | None = None
+
+
+@dataclass(frozen=True)
+class CubeSource:
+    """It holds no open file. What the file does not state is None.
+
+    Attributes:
+        files: all that the cube is read from.
+        format: `envi`, `mat5`, `mat73`, `tiff`, `npy`, `bands` or `rgb`.
+        stored: gives a window of the array, with its axes in the file's order.
+        axes: that order, such as `HBW` for ENVI's BIL.
+        no_data: the value that marks a missing sample. NaN and infinity always do.
+        valid: H×W bool, the file's own mask.
+        band_valid: the file's own list of good bands.
+        georeference: ENVI's header fields, or GeoTIFF's tags, under their own names.
+        key: the MATLAB variable.
+    """
+
+    files: tuple[Path, ...]
+    format: str
+    stored: Callable[[Place], np.ndarray]
+    stored_shape: tuple[int, ...]
+    stored_dtype: np.dtype
+    axes: str
+    wavelengths_nm: np.ndarray | None = None
+    full_scale: float | None = None
+    no_data: float | None = None
+    valid: np.ndarray | None = None
+    band_valid: np.ndarray | None = None
+    georeference: Mapping[str, Any] = field(default_factory=dict)
+    key: str | None = None
+
+    @property
+    def path(self) -> Path:
+        """The file, or the folder of band pictures, that messages name."""
+        return self.files[0].parent if self.format == "bands" else self.files[0]
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Bands, height and width."""
+        bands, height, width = (self.stored_shape[self.axes.index(axis)] for axis in "BHW")
+        return bands, height, width
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The stored type, in this machine's byte order."""
+        return self.stored_dtype.newbyteorder("=")
+
+    def __post_init__(self) -> None:
+        bands = self.shape[0]
+        if self.dtype.kind not in "uif":
+            raise InputError(f"{self.path}: holds {self.dtype} values. Save it as real numbers.")
+        if min(self.shape) < 1 or bands > MAX_BANDS:
+            raise InputError(
+                f"{self.path}: has the bands, height and width {self.shape}. "
+                f"Give a cube with pixels and 1 to {MAX_BANDS} bands."
+            )
+        for label, entries in (("wavelengths", self.wavelengths_nm), ("bbl", self.band_valid)):
+            if entries is not None and len(entries) != bands:
+                raise InputError(
+                    f"{self.path}: has {bands} bands, but {len(entries)} entries in its {label}. "
+                    "Give one for each band, or pass --band-axis if the bands lie on another axis."
+                )
+        if self.valid is not None and self.valid.shape != self.shape[1:]:
+            raise InputError(
+                f"{self.path}: its mask is {self.valid.shape}, and its bands are "
+                f"{self.shape[1:]}. Check --mask-key and --band-axis."
+            )
+
+    def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
+        """The stored values, bands×rows×columns, of a window that has no steps."""
+        _, height, width = self.shape
+        wanted = {
+            "B": slice(0, self.shape[0]),
+            "H": slice(*rows.indices(height)[:2]),
+            "W": slice(*columns.indices(width)[:2]),
+        }
+        with reading(self.path):
+            values = self.stored(tuple(wanted[axis] for axis in self.axes))
+        order = [self.axes.index(axis) for axis in "BHW"]
+        return np.array(values.transpose(order), self.dtype, order="C")
+
+    def tiles(self, limit_bytes: int = TILE_BYTES) -> Iterator[tuple[Place, np.ndarray]]:
+        """The whole cube in strips of all bands, each with its place, in the file's own order."""
+        axis = 1 if self.axes.index("H") < self.axes.index("W") else 2
+        line_bytes = math.prod(self.shape) // self.shape[axis] * self.dtype.itemsize
+        step = max(1, limit_bytes // line_bytes)
+        for start in range(0, self.shape[axis], step):
+            place = [slice(None)] * 3
+            place[axis] = slice(start, start + step)
+            yield tuple(place), self.read(place[1], place[2])
+
+    def missing(self, values: np.ndarray) -> np.ndarray:
+        """Which of the values that `read` gave stand for no data."""
+        missing = ~np.isfinite(values)
+        if self.no_data is not None:
+            with np.errstate(over="ignore"):
+                missing |= values == self.no_data
+        return missing
+
+
+def axes_with_bands_on(band_axis: int) -> str:
+    """The `axes` of an array whose other two axes are height and width."""
+    if band_axis not in range(-3, 3):
+        raise InputError(f"The band axis must be 0, 1, 2 or -1 (the last), not {band_axis}.")
+    return ("BHW", "HBW", "HWB")[band_axis]
+
+
+def check_claim(path: Path, shape: tuple[int, ...], itemsize: int) -> None:
+    """Refuse an array that the file cannot hold even when compressed, before any is allocated."""
+    claimed, size = math.prod(shape) * itemsize, path.stat().st_size
+    if claimed > max(TILE_BYTES, MAX_COMPRESSION * size):
+        raise InputError(
+            f"{path}: claims an array of {shape}, or {claimed:,} bytes, in a file of {size:,}. "
+            "Save it again."
+        )
+
+
+def scale_of_gains(gains: np.ndarray, offsets: np.ndarray) -> float | None:
+    """The stored value that stands for 1, if all bands share one gain and have no offset."""
+    if gains.size and np.all(gains == gains[0]) and 0 < gains[0] < 1 and not offsets.any():
+        return float(1 / gains[0])
+    return None
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report a parser's failure as a damaged file. Parsers raise all kinds on bad bytes."""
+    try:
+        yield
+    except (MmsrError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        raise InputError(f"{path}: cannot be read ({cause}). Copy or save it again.") from error
+
+
+def raw_array(
+    path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype
+) -> Callable[[Place], np.ndarray]:
+    """Reads windows of a three-axis array in C order that starts `offset` bytes into the file."""
+
+    def read(place: Place) -> np.ndarray:
+        planes, lines, samples = place
+        window = np.empty([part.stop - part.start for part in place], dtype)
+        run = (window.shape[1], shape[2])
+        with path.open("rb") as file:
+            for plane in range(planes.start, planes.stop):
+                file.seek(offset + (plane * shape[1] + lines.start) * shape[2] * dtype.itemsize)
+                values = np.frombuffer(file.read(math.prod(run) * dtype.itemsize), dtype)
+                window[plane - planes.start] = values.reshape(run)[:, samples]
+        return window
+
+    return read

@@ -1,0 +1,212 @@
+"""A grid of temperatures, as camera software and spreadsheets export it."""
+
+import csv
+import itertools
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mmsr.errors import InputError
+from mmsr.formats.enlarged import Enlarged
+from mmsr.outputs.atomic import atomic_path
+
+MAX_BYTES = 256 * 10**6
+_MISSING = ("na", "n/a", "#n/a", "null", "none", "-", "--")
+_UNIT = re.compile(
+    r"(?:[°º\ufffd]|\bdeg(?:rees?)?|\bunits?\W+|[(\[])\s*([CFK])\b"
+    r"|\b(C(?=elsius)|F(?=ahrenheit)|K(?=elvin))",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class _Row:
+    """`values` is NaN where a cell is empty, missing or one of the `words`, kept by column.
+
+    `filled` counts the numbers and the marks for a missing one.
+    """
+
+    line: int
+    values: np.ndarray
+    filled: int
+    words: dict[int, str]
+
+
+def read_temperatures(path: Path) -> tuple[np.ndarray, str | None]:
+    """H×W float32 values, NaN where missing, and `K`, `C` or `F` if the file names one unit.
+
+    Titles above the grid, notes below it, and row and column numbers are left out.
+
+    Raises:
+        InputError: it is too large, or holds no single, whole grid of numbers.
+    """
+    text = _read_text(path)
+    lines = text.split("\n")
+    delimiter = _delimiter(lines)
+    if delimiter == " ":
+        lines = [line.strip() for line in lines]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [_parse(reader.line_num, cells) for cells in reader]
+    except csv.Error as error:
+        raise InputError(f"{path}: is not CSV ({error}). Export it again.") from error
+    grid = _grid_rows(path, rows)
+    values = _without_margins(path, grid)
+    body = "\n".join(lines[grid[0].line - 1 : grid[-1].line])
+    _check_commas(path, body, delimiter, values)
+    prose = [lines[row.line - 1] for row in rows if row.words] + [lines[grid[-1].line - 1]]
+    units = {"".join(found).upper() for found in _UNIT.findall("\n".join(prose))}
+    return values, units.pop() if len(units) == 1 else None
+
+
+def write_csv(path: Path, enlarged: Enlarged) -> None:
+    """Rows of numbers, with commas between them and decimal points."""
+    with atomic_path(path) as scratch:
+        np.savetxt(scratch, enlarged.whole()[0], "%s", ",")
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(
+                f"{path}: is over {MAX_BYTES // 10**6} MB, the limit for a CSV of temperatures. "
+                "Save one frame a file, or use float TIFF."
+            )
+        text = path.read_text("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    if "\0" in text:
+        raise InputError(f"{path}: is not UTF-8 text. Save it as CSV in UTF-8.")
+    return text
+
+
+def _delimiter(lines: list[str]) -> str:
+    """Judged by the line with the most digits, so that titles have no say."""
+    line = max(lines, key=lambda line: sum(map(line.count, "0123456789")))
+    for delimiter in ";\t|":
+        if delimiter in line.strip():
+            return delimiter
+    return " " if re.search(r"\d +-?\d", line) else ","
+
+
+def _parse(line: int, cells: list[str]) -> _Row:
+    numbers = [cell.replace(",", ".").replace("−", "-").strip() for cell in cells]
+    with suppress(ValueError):
+        values = np.array([number or "nan" for number in numbers], float)
+        return _Row(line, values, len(cells) - numbers.count(""), {})
+    values, words = np.full(len(cells), np.nan), {}
+    for column, number in enumerate(numbers):
+        if number and number.lower() not in _MISSING:
+            try:
+                values[column] = float(re.sub(r"\s*[°º\ufffd]\s*[CF]?$", "", number))
+            except ValueError:
+                words[column] = cells[column]
+    return _Row(line, values, len(cells) - numbers.count("") - len(words), words)
+
+
+def _grid_rows(path: Path, rows: list[_Row]) -> list[_Row]:
+    """From the first row of the picture to its last. A title may hold a few numbers."""
+    most = max(row.filled for row in rows)
+    full = [i for i, row in enumerate(rows) if row.filled > max(most / 2, 1)]
+    if len(full) < 2:
+        raise InputError(
+            f"{path}: holds no grid of numbers. Export one line for each row of the picture."
+        )
+    first, last = full[0], full[-1]
+    while first and rows[first - 1].filled > 4 and not rows[first - 1].words:
+        first -= 1
+    while last + 1 < len(rows) and rows[last + 1].filled and not rows[last + 1].words:
+        last += 1
+    grid = _one_frame(path, rows[first : last + 1])
+    width = max(_extent(row) for row in grid)
+    for row in grid:
+        where = f"{path}, line {row.line}"
+        if not row.filled:
+            raise InputError(
+                f"{where}: has no numbers, and lies inside the grid. Keep one frame a file with "
+                "no gaps, and write NaN for missing values."
+            )
+        if column := max(row.words, default=0):
+            raise _not_a_number(path, row, column)
+        if len(row.values) < width:
+            raise InputError(
+                f"{where}: has {len(row.values)} values, and other lines have {width}. "
+                "Export it again, with every row whole."
+            )
+    return [_Row(row.line, row.values[:width], row.filled, row.words) for row in grid]
+
+
+def _one_frame(path: Path, rows: list[_Row]) -> list[_Row]:
+    """The rows without blank lines, unless those part frames of one height."""
+    runs = itertools.groupby(rows, lambda row: len(row.values) < 2 and not row.filled)
+    blocks = [list(run) for blank, run in runs if not blank]
+    heights = {len(block) for block in blocks}
+    if len(blocks) > 1 and len(heights) == 1 and heights != {1}:
+        raise InputError(
+            f"{path}, line {blocks[1][0].line}: seems to begin another frame. "
+            "Keep one frame a file, with no blank lines inside it."
+        )
+    return [row for block in blocks for row in block]
+
+
+def _extent(row: _Row) -> int:
+    """The row's length without trailing separators."""
+    return max(row.filled, int(np.flatnonzero(~np.isnan(row.values)).max(initial=-1)) + 1)
+
+
+def _without_margins(path: Path, grid: list[_Row]) -> np.ndarray:
+    values = np.array([row.values for row in grid])
+    margin = values.shape[1] - max(row.filled for row in grid)
+    while margin and np.isnan(values[:, 0]).all():  # labels, or an indent
+        values, margin = values[:, 1:], margin - 1
+        grid = [_Row(row.line, row.values, row.filled, {}) for row in grid]
+    corner = int(np.isnan(values[0, 0]))
+    if _counts_up(values[0, corner:], values[1, corner:], certain=bool(corner)):
+        values, grid = values[1:], grid[1:]
+    if labelled := next((row for row in grid if row.words), None):
+        raise _not_a_number(path, labelled, 0)
+    if values.shape[1] > 1 and _counts_up(values[:, 0], values[:, 1]):
+        values = values[:, 1:]
+    if values.shape[1] <= 4 and len(values) > 32:
+        raise InputError(
+            f"{path}: has {len(values)} lines of {values.shape[1]} value(s), which is a list and "
+            "not a picture. Export one line for each row of the picture."
+        )
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)
+
+
+def _counts_up(edge: np.ndarray, beside: np.ndarray, certain: bool = False) -> bool:
+    """Whether an edge numbers the rows or columns. In a ramp, the line beside it counts up too."""
+    if len(edge) < 3 or edge[0] not in (0, 1) or not (np.diff(edge) == 1).all():
+        return False
+    return certain or not (np.diff(beside) == 1).all()
+
+
+def _check_commas(path: Path, body: str, delimiter: str, values: np.ndarray) -> None:
+    """Refuse commas that could mean two things."""
+    grouped = re.search(r'"-?\d+,\d+"' if delimiter == "," else r"-?\d+,\d+", body)
+    if grouped and "." in body:
+        raise InputError(
+            f"{path}: has decimal points, and also {grouped[0]}. "
+            "Export it with one decimal mark and no thousands separator."
+        )
+    if delimiter != "," or grouped or "." in body or values.shape[1] < 8:
+        return
+    # Degrees change slowly along a row, and the digits of their fractions do not.
+    degrees, fractions = values[:, 0:-1:2], values[:, 1::2]
+    if np.abs(degrees - fractions).mean() > 8 * np.abs(np.diff(degrees)).mean() + 2:
+        raise InputError(
+            f"{path}: seems to use commas both between values and as the decimal mark. "
+            "Export it with semicolons, or with decimal points."
+        )
+
+
+def _not_a_number(path: Path, row: _Row, column: int) -> InputError:
+    return InputError(
+        f"{path}, line {row.line}: {row.words[column]!r:.40} in column {column + 1} is not a "
+        "number. Mend or remove it; write NaN for a missing value."
+    )
