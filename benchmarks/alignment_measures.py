@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mmsr.align.shift import rigid_fit
+from mmsr.align.tracking.shift import rigid_fit
 from mmsr.data.pairs import PairsFile
 from mmsr.rig import Trajectory
 from mmsr.rig.pose import transform

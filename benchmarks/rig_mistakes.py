@@ -25,7 +25,7 @@ import yaml
 from alignment_measures import board_corners
 
 from mmsr.align import AlignSettings, align_session
-from mmsr.align.screening import Limits
+from mmsr.align.checks.screening import Limits
 from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError
 from mmsr.rig import Rig

@@ -6,14 +6,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mmsr.align.checks.edges import compare_edges
 from mmsr.align.depth import fill_holes, invert_depth, look_up, warp_depth
-from mmsr.align.evidence import weigh_evidence
 from mmsr.align.frames import reduce_depth
-from mmsr.align.fusion import Surface, fuse
-from mmsr.align.registration import register_frame
-from mmsr.align.rendering import fill_smoothly, render, thermal_to_visible, visible_to_thermal
-from mmsr.align.shift import thermal_shift
-from mmsr.align.timeline import steadied
+from mmsr.align.rendering.fusion import Surface, fuse
+from mmsr.align.rendering.projection import (
+    fill_smoothly,
+    render,
+    thermal_to_visible,
+    visible_to_thermal,
+)
+from mmsr.align.tracking.registration import register_frame
+from mmsr.align.tracking.shift import thermal_shift
+from mmsr.align.tracking.timeline import steadied
 from mmsr.rig import Camera
 from mmsr.rig.pose import invert, pose_from_twist, view_change
 from mmsr.simulate.recording import Simulation
@@ -104,14 +109,14 @@ def test_the_fused_surface_lies_on_the_true_one(room):
 def test_the_evidence_measures_a_known_shift_across_modalities(room, shift):
     colour = room.scene.colour(room.view("thermal", 0.0)).clip(0, 255).astype(np.uint8)
     guide = np.roll(colour, shift, axis=1)
-    evidence = weigh_evidence(room.frame("thermal", 0.0), guide, np.ones(guide.shape[:2], bool))
+    evidence = compare_edges(room.frame("thermal", 0.0), guide, np.ones(guide.shape[:2], bool))
     assert evidence.error_px == pytest.approx(shift, abs=0.3)
 
 
 def test_another_scene_is_unrelated(room):
     other = Simulation(1, scale=0.5)
     guide = other.scene.colour(other.view("thermal", 0.0)).clip(0, 255).astype(np.uint8)
-    evidence = weigh_evidence(room.frame("thermal", 0.0), guide, np.ones(guide.shape[:2], bool))
+    evidence = compare_edges(room.frame("thermal", 0.0), guide, np.ones(guide.shape[:2], bool))
     assert evidence.error_px is None and evidence.unrelated
 
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from rig_mistakes import MISTAKES, Recording, spoil
 
 from mmsr.align import AlignSettings, align_session
-from mmsr.align.evidence import weigh_evidence
+from mmsr.align.checks.edges import compare_edges
 from mmsr.cli import main
 from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError
@@ -108,7 +108,7 @@ def test_a_chessboard_two_squares_off_is_no_match():
         return picture
 
     seen = np.ones((240, 320), bool)
-    right, wrong = (weigh_evidence(board(40), cv2.merge([board(x)] * 3), seen) for x in (40, 80))
+    right, wrong = (compare_edges(board(40), cv2.merge([board(x)] * 3), seen) for x in (40, 80))
     assert right.error_px < 0.1 and wrong.unrelated
 
 
@@ -116,5 +116,5 @@ def test_a_sensors_stripes_are_no_edges(room):
     rng = np.random.default_rng(0)
     thermal = (7000 + rng.normal(0, 8, 320) + rng.normal(0, 1, (256, 320))).astype(np.uint16)
     guide = room.scene.colour(room.view("thermal", 0.0)).clip(0, 255).astype(np.uint8)
-    evidence = weigh_evidence(thermal, guide, np.ones((256, 320), bool))
+    evidence = compare_edges(thermal, guide, np.ones((256, 320), bool))
     assert evidence.error_px is None and not evidence.unrelated

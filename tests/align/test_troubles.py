@@ -8,7 +8,7 @@ import pytest
 
 from mmsr.align import AlignSettings, align_session
 from mmsr.align.frames import reduce_depth
-from mmsr.align.timeline import steadied
+from mmsr.align.tracking.timeline import steadied
 from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError
 from mmsr.rig import Camera, Rig

@@ -7,12 +7,12 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from mmsr.align.outcome import Previews, SegmentOutcome
-from mmsr.align.pairing import Made
+from mmsr.align.rendering.pair import PairResult
 from mmsr.data.pairs import Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
 from mmsr.outputs.atomic import write_text
 
-Work = Callable[[list[SegmentOutcome], Callable[[Made], None]], SegmentOutcome]
+Work = Callable[[list[SegmentOutcome], Callable[[PairResult], None]], SegmentOutcome]
 
 
 class _Saved(BaseModel):
@@ -59,7 +59,7 @@ class Checkpoint:
         number, frames, previews = len(self.segments), [], {}
         with write_pairs(self._file(number, ".h5")) as writer:
 
-            def keep(made: Made) -> None:
+            def keep(made: PairResult) -> None:
                 frames.append(made.outcome)
                 if made.pair:
                     writer.add(made.pair)

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import cv2
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from mmsr.align.depth import invert_depth, oriented_points, shrink
-from mmsr.align.missing import filled
 from mmsr.pictures import DamagedPictureError
 from mmsr.rig import Camera
 from mmsr.session import Session
@@ -153,3 +153,15 @@ class Frames:
             file = self.session.streams[stream].files[index]
             self.damaged.add(f"{file.parent.name}/{file.name}")
             return None
+
+
+def filled(values: np.ndarray) -> np.ndarray:
+    """A float32 copy in which NaN and infinity take the nearest value, and so make no edge."""
+    picture = values.astype(np.float32)
+    missing = ~np.isfinite(picture)
+    if missing.all():
+        return np.zeros_like(picture)
+    if missing.any():
+        nearest = distance_transform_edt(missing, return_distances=False, return_indices=True)
+        return picture[*nearest]
+    return picture

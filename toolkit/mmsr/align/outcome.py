@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from mmsr.align.timeline import Clock
+from mmsr.align.tracking.timeline import Clock
 
 Reason = Literal[
     "damaged",
@@ -40,7 +40,7 @@ REMEDIES: dict[Reason, str] = {
 class FrameOutcome(BaseModel):
     """One thermal frame: a pair, or `dropped` for a reason.
 
-    `shifts` and `unrelated` are its `Evidence`, and `velocity_px_s` is how its picture was moving.
+    `shifts` and `unrelated` are its `EdgeMatch`, and `velocity_px_s` is how its picture was moving.
     """
 
     index: int

@@ -9,16 +9,16 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from mmsr.align.checkpoint import Checkpoint
-from mmsr.align.diagnosis import Verdict, judge
-from mmsr.align.mesh import write_mesh
+from mmsr.align.checks.diagnosis import Verdict, judge
+from mmsr.align.checks.mistakes import find_depth_mistake
+from mmsr.align.checks.screening import Limits, drop_unconfirmed, has_common_fault
 from mmsr.align.outcome import SegmentOutcome
 from mmsr.align.page import write_report
+from mmsr.align.rendering.mesh import write_mesh
 from mmsr.align.result import AlignResult, summarise
-from mmsr.align.screening import Limits, drop_unconfirmed, has_common_fault
 from mmsr.align.segment import SegmentAligner
 from mmsr.align.settings import AlignSettings
-from mmsr.align.suspects import find_depth_mistake
-from mmsr.align.untracked import UntrackedAligner
+from mmsr.align.static import StaticAligner
 from mmsr.data.container import claim_dataset
 from mmsr.data.merge import merge_datasets
 from mmsr.data.pairs import PairsFile, write_pairs
@@ -194,7 +194,7 @@ def _align_segments(
     with threadpool_limits(1, "blas"):
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
         try:
-            aligner = (SegmentAligner if tracked else UntrackedAligner)(session, settings, pool)
+            aligner = (SegmentAligner if tracked else StaticAligner)(session, settings, pool)
             while (done := saved.segments[-1].next_index if saved.segments else 0) < aligner.total:
                 progress(f"Aligning {session.folder.resolve().name}", done, aligner.total)
                 saved.add(aligner.align)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from mmsr.align.diagnosis import Verdict
+from mmsr.align.checks.diagnosis import Verdict
 from mmsr.align.outcome import SegmentOutcome
-from mmsr.align.timeline import Clock
+from mmsr.align.tracking.timeline import Clock
 from mmsr.session import Session
 
 

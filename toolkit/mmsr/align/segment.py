@@ -9,15 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmsr.align.faults import blurred_frames, level_jumps
+from mmsr.align.checks.thermal_faults import blurred_frames, level_jumps
 from mmsr.align.frames import Frames
-from mmsr.align.motion import estimate_motion
 from mmsr.align.outcome import SegmentOutcome
-from mmsr.align.pairing import Made, dropped, make_pair
+from mmsr.align.rendering.pair import PairResult, dropped, make_pair
+from mmsr.align.rendering.view_selection import ViewSelector
 from mmsr.align.settings import AlignSettings
-from mmsr.align.shots import ShotPlanner
-from mmsr.align.timeline import Clock, Timeline, steadied
-from mmsr.align.tracking import Tracker
+from mmsr.align.tracking.adjustment import estimate_motion
+from mmsr.align.tracking.timeline import Clock, Timeline, steadied
+from mmsr.align.tracking.tracker import Tracker
 from mmsr.rig import Trajectory
 from mmsr.rig.pose import invert
 from mmsr.session import Session
@@ -37,7 +37,9 @@ class SegmentAligner:
         self._depth, self._thermal = session.streams["depth"], session.streams["thermal"]
         self.total = len(self._depth)
 
-    def align(self, earlier: list[SegmentOutcome], keep: Callable[[Made], None]) -> SegmentOutcome:
+    def align(
+        self, earlier: list[SegmentOutcome], keep: Callable[[PairResult], None]
+    ) -> SegmentOutcome:
         """Align the segment after the `earlier` ones, handing its thermal frames to `keep`."""
         session, frames, times_s = self._session, self._frames, self._depth.times_s
         last = earlier[-1] if earlier else SegmentOutcome(next_index=0, lost=True)
@@ -69,11 +71,11 @@ class SegmentAligner:
         if timeline:
             world_from_segment = self._join(outcome, timeline, earlier, track.keys)
             outcome.level_jumps = level_jumps(session, motion.links, own)
-            shots = ShotPlanner(frames, motion.adjustment, track.keys, world_from_segment)
+            shots = ViewSelector(frames, motion.adjustment, track.keys, world_from_segment)
             blurred = blurred_frames(frames, usable)
             chosen = self._choose(shots, usable, blurred, earlier if outcome.continues else [])
 
-            def make(index: int) -> Made:
+            def make(index: int) -> PairResult:
                 shot = None if index in blurred else shots.plan(index)
                 if shot is None:
                     return dropped(session, index, "blurred" if index in blurred else "no partner")
@@ -136,7 +138,7 @@ class SegmentAligner:
 
     def _choose(
         self,
-        shots: ShotPlanner,
+        shots: ViewSelector,
         usable: list[int],
         blurred: set[int],
         earlier: list[SegmentOutcome],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr.align.rendering import render_plane
+from mmsr.align.rendering.projection import render_plane
 from mmsr.data.pairs import Pair, PairsFile
 from mmsr.progress import Progress
 from mmsr.session import Session, open_session

@@ -8,12 +8,18 @@ from typing import Any
 import cv2
 import numpy as np
 
+from mmsr.align.checks.edges import compare_edges, upper_quartile_px
+from mmsr.align.checks.screening import Limits
 from mmsr.align.depth import invert_depth, look_up, reproject
-from mmsr.align.evidence import upper_quartile_px, weigh_evidence
-from mmsr.align.geometry import Measured, merge_depth
 from mmsr.align.outcome import FrameOutcome, Previews, Reason
-from mmsr.align.rendering import Rendering, fill_smoothly, occlusion_camera, render, render_plane
-from mmsr.align.screening import Limits
+from mmsr.align.rendering.depth_map import DepthMap, merge_depth
+from mmsr.align.rendering.projection import (
+    Rendering,
+    fill_smoothly,
+    occlusion_camera,
+    render,
+    render_plane,
+)
 from mmsr.align.settings import AlignSettings
 from mmsr.data.pairs import Pair
 from mmsr.pictures import DamagedPictureError
@@ -26,7 +32,7 @@ _PREVIEW_WIDTH = 360
 
 
 @dataclass(frozen=True)
-class Sighting:
+class PosedDepth:
     """A depth frame, and its pose from a camera at about the same time."""
 
     index: int
@@ -34,8 +40,8 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Mover:
-    """A `moving_mask`, with its camera and that camera's pose from the thermal camera."""
+class MotionMask:
+    """A `motion_mask`, with its camera and that camera's pose from the thermal camera."""
 
     mask: np.ndarray
     camera: Camera
@@ -54,16 +60,16 @@ class Shot:
     visible: int
     visible_from_thermal: np.ndarray
     distance_m: float
-    depths: tuple[Sighting, Sighting] | None = None
+    depths: tuple[PosedDepth, PosedDepth] | None = None
     fused: np.ndarray | None = None
-    movers: Sequence[Mover] = ()
+    motion_masks: Sequence[MotionMask] = ()
     sigma_px: float = 0.0
     velocity_px_s: tuple[float, float] = (0.0, 0.0)
     attributes: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Made:
+class PairResult:
     """What became of a thermal frame, with its pair if it was kept."""
 
     outcome: FrameOutcome
@@ -71,13 +77,13 @@ class Made:
     previews: Previews | None = None
 
 
-def dropped(session: Session, index: int, reason: Reason) -> Made:
+def dropped(session: Session, index: int, reason: Reason) -> PairResult:
     """A thermal frame that gave no pair."""
     name = session.streams["thermal"].files[index].stem
-    return Made(FrameOutcome(index=index, name=name, dropped=reason))
+    return PairResult(FrameOutcome(index=index, name=name, dropped=reason))
 
 
-def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
+def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResult:
     """Render a shot, weigh the evidence, and keep or drop it."""
     scale = settings.guide_scale
     try:
@@ -85,7 +91,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
         rendering, inverse = _render_shot(session, shot, picture, scale)
     except DamagedPictureError:
         return dropped(session, shot.thermal, "damaged")
-    evidence = weigh_evidence(thermal.values, rendering.colour, rendering.seen)
+    evidence = compare_edges(thermal.values, rendering.colour, rendering.seen)
     file = session.streams["thermal"].files[shot.thermal]
     limits = Limits.of(session.rig.camera("thermal"), settings)
     valid, error_px = rendering.valid, evidence.error_px
@@ -113,7 +119,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
     guide = fill_smoothly(rendering.colour, rendering.seen, inverse)
     previews = _previews(session, shot, thermal.values, guide, valid, picture)
     if outcome.dropped:
-        return Made(outcome, None, previews)
+        return PairResult(outcome, None, previews)
 
     unit = thermal.kelvin_per_count or session.rig.cameras["thermal"].kelvin_per_count
     attributes = {
@@ -138,7 +144,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> Made:
         depth=None if inverse is None else invert_depth(inverse[centres, centres]),
         attributes=shot.attributes | {k: v for k, v in attributes.items() if v is not None},
     )
-    return Made(outcome, pair, previews)
+    return PairResult(outcome, pair, previews)
 
 
 def _render_shot(
@@ -150,7 +156,7 @@ def _render_shot(
         return render_plane(picture, visible, thermal, pose, shot.distance_m), None
     own, other = shot.depths
     measured = {
-        index: Measured.of(session.depth_m(index), session.rig.camera("depth"))
+        index: DepthMap.of(session.depth_m(index), session.rig.camera("depth"))
         for index in {own.index, other.index}
     }
     inverse = merge_depth(
@@ -159,9 +165,9 @@ def _render_shot(
     grid = occlusion_camera(visible, thermal)
     blockers = measured[other.index].seen_from(grid, other.depth_from_camera)
     rendering = render(picture, visible, thermal, shot.visible_from_thermal, inverse, blockers)
-    for mover in shot.movers:
-        places = reproject(inverse, thermal, mover.camera, mover.depth_from_thermal)
-        still = look_up(mover.mask, places) == 0
+    for moving in shot.motion_masks:
+        places = reproject(inverse, thermal, moving.camera, moving.depth_from_thermal)
+        still = look_up(moving.mask, places) == 0
         rendering = Rendering(rendering.colour, rendering.seen & still, rendering.valid & still)
     return rendering, inverse
 

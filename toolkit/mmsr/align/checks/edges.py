@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mmsr.align.missing import filled
+from mmsr.align.frames import filled
 from mmsr.data.edges import edge_directions
 
 _WIDTH = 360
@@ -22,7 +22,7 @@ _LEAST_EDGE_SHARE = 0.002
 
 
 @dataclass(frozen=True)
-class Evidence:
+class EdgeMatch:
     """What the edges of a pair show.
 
     Attributes:
@@ -51,11 +51,11 @@ class Evidence:
 
 
 def upper_quartile_px(shifts: Iterable[Sequence[float]]) -> float:
-    """The length that three quarters of `Evidence.shifts`, of one pair or many, are within."""
+    """The length that three quarters of the tiles' shifts, of one pair or many, are within."""
     return float(np.percentile([math.hypot(*shift[2:]) for shift in shifts] or [0], 75))
 
 
-def weigh_evidence(thermal: np.ndarray, colour: np.ndarray, seen: np.ndarray) -> Evidence:
+def compare_edges(thermal: np.ndarray, colour: np.ndarray, seen: np.ndarray) -> EdgeMatch:
     """Match the edges of a thermal picture and of a guide, which counts only where `seen`."""
     factor = math.ceil(thermal.shape[1] / _WIDTH)
     size = (thermal.shape[1] // factor, thermal.shape[0] // factor)
@@ -86,12 +86,12 @@ def weigh_evidence(thermal: np.ndarray, colour: np.ndarray, seen: np.ndarray) ->
     # Tiles may together beat a faint peak elsewhere, as under parallax, but not a strong one.
     here = _middle(np.roll(scores, -start[::-1], (0, 1)), _TILE_REACH).max()
     if len(shifts) and max(here, min(matched, 0.2 * perfect)) >= scores.max():
-        return Evidence(shifts * pixel, tiles_px)
+        return EdgeMatch(shifts * pixel, tiles_px)
     # Lone straight edges can meet, and yet leave the shift along them open.
     meeting = _middle(scores, 1).max() > max(0.3 * perfect, 0.98 * scores.max())
     count = float(thermal.dtype.kind in "iu")
     unrelated = not meeting and _has_edges(heat, trusted, count) and _has_edges(grey, trusted, 3)
-    return Evidence(np.zeros((0, 4)), np.full(_TILES, np.nan), unrelated)
+    return EdgeMatch(np.zeros((0, 4)), np.full(_TILES, np.nan), unrelated)
 
 
 def _has_edges(picture: np.ndarray, where: np.ndarray, least_slope: float) -> bool:

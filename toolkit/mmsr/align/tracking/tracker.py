@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mmsr.align.frames import DepthFrame, Frames, PictureFrame
-from mmsr.align.links import Link, link_information
-from mmsr.align.marks import Marks, select_marks
-from mmsr.align.registration import Fit, ThermalView, register_frame
 from mmsr.align.settings import AlignSettings
-from mmsr.align.shift import pose_from_shift, thermal_shift
+from mmsr.align.tracking.keypoints import Keypoints, select_keypoints
+from mmsr.align.tracking.links import Link, link_information
+from mmsr.align.tracking.registration import Fit, ThermalView, register_frame
+from mmsr.align.tracking.shift import pose_from_shift, thermal_shift
 from mmsr.rig.pose import invert, pose_from_twist, transform, twist_from_pose, view_change
 
 _KEY_EVERY_RAD = 0.14
@@ -43,8 +43,8 @@ class _Moment:
 class _Key:
     moment: _Moment
     pose: np.ndarray
-    marks: Marks | None
-    key_from_marks: np.ndarray
+    keypoints: Keypoints | None
+    key_from_points: np.ndarray
 
 
 class Tracker:
@@ -91,8 +91,8 @@ class Tracker:
 
     def _register(self, key: _Key, last: _Moment, now: _Moment, guess: np.ndarray) -> Fit:
         view = None
-        if key.marks and now.thermal:
-            view = ThermalView(key.marks, key.key_from_marks, now.thermal, self._mount(now))
+        if key.keypoints and now.thermal:
+            view = ThermalView(key.keypoints, key.key_from_points, now.thermal, self._mount(now))
         to_key = invert(key.pose)
         fit = register_frame(key.moment.depth, now.depth, to_key @ guess, view)
         seed = self._seed(last, now, invert(self._track.poses[-1]) @ guess)
@@ -139,10 +139,10 @@ class Tracker:
     def _new_key(self, moment: _Moment) -> _Key:
         """The last tracked frame becomes the key frame."""
         self._track.keys.append(moment.index)
-        mount, marks = self._mount(moment), None
+        mount, keypoints = self._mount(moment), None
         if moment.thermal and self._settings.thermal_term:
-            marks = select_marks(moment.thermal, moment.depth, mount)
-        return _Key(moment, self._track.poses[-1], marks, invert(mount))
+            keypoints = select_keypoints(moment.thermal, moment.depth, mount)
+        return _Key(moment, self._track.poses[-1], keypoints, invert(mount))
 
     def _append(self, moment: _Moment, pose: np.ndarray) -> None:
         track = self._track

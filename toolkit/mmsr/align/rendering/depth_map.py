@@ -20,14 +20,14 @@ _BOX = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
-class Measured:
+class DepthMap:
     """One depth frame at full size: H×W `inverse` depth as `camera` sees it."""
 
     camera: Camera
     inverse: np.ndarray
 
     @classmethod
-    def of(cls, depth_m: np.ndarray, camera: Camera) -> "Measured":
+    def of(cls, depth_m: np.ndarray, camera: Camera) -> "DepthMap":
         """The readings with speckle removed and small holes filled."""
         inverse = fill_holes(invert_depth(depth_m), round(_HOLE_RAD * camera.fx))
         return cls(camera, cv2.medianBlur(inverse, 3))
@@ -44,7 +44,7 @@ def surface_camera(camera: Camera) -> Camera:
 
 
 def merge_depth(
-    measured: Measured,
+    measured: DepthMap,
     camera: Camera,
     scale: int,
     depth_from_camera: np.ndarray,

@@ -8,9 +8,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from mmsr.align.geometry import Measured
+from mmsr.align.checks.thumbnails import Thumbnail
 from mmsr.align.outcome import FrameOutcome
-from mmsr.align.thumbnails import Thumbnail
+from mmsr.align.rendering.depth_map import DepthMap
 from mmsr.pictures import DamagedPictureError
 from mmsr.rig import Rig
 from mmsr.rig.pose import invert
@@ -24,7 +24,7 @@ _File = tuple[int, int | None]
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Hypothesis:
     """A rig and a reading of the files. `late` counts shots, and `flip` is `cv2.flip`'s code."""
 
     cause: str
@@ -46,7 +46,7 @@ def find_mistake(session: Session, frames: Sequence[FrameOutcome], tracked: bool
     )
     scores = [shots.agreement(trial) for trial in trials]
     x, y = np.median([s[2:] for frame in frames for s in frame.shifts] or [[0, 0]], axis=0)
-    shifted = (_Trial("", session.rig, shift_px=shift) for shift in ((0, 0), (x, y)))
+    shifted = (_Hypothesis("", session.rig, shift_px=shift) for shift in ((0, 0), (x, y)))
     plain = max(shots.agreement(trial) for trial in shifted)
     if max(scores) > max(0.2, _CLEARLY * plain):
         # Mistakes can mimic each other between two cameras; depth's outlines tell them apart.
@@ -73,28 +73,30 @@ def find_depth_mistake(
         return None
     shots = _Shots(session, frames)
     trials = [trial for trial in _trials(session, tracked) if trial.stream == "depth"]
-    plain, *scores = (shots.agreement(t, outlines=True) for t in (_Trial("", session.rig), *trials))
+    plain, *scores = (
+        shots.agreement(t, outlines=True) for t in (_Hypothesis("", session.rig), *trials)
+    )
     return trials[int(np.argmax(scores))].cause if max(scores) > max(0.2, 1.5 * plain) else None
 
 
-def _trials(session: Session, tracked: bool) -> Iterator[_Trial]:
+def _trials(session: Session, tracked: bool) -> Iterator[_Hypothesis]:
     rig, file = session.rig, session.rig_file
     poses = {name: rig.transform(name, rig.reference) for name in session.streams}
     placed = sorted(poses.keys() - {rig.reference})
     for names in [[name] for name in placed] + [placed] * (len(placed) > 1):
         keys = " and ".join(f"cameras.{name}.from_reference" for name in names)
-        yield _Trial(
+        yield _Hypothesis(
             f"The edges meet with the inverse of {keys} in {file}. Write that there"
             + (", or swap the two if they were swapped." if len(names) > 1 else "."),
             _with_poses(rig, {name: invert(poses[name]) for name in names}),
         )
     if len(placed) == 2:
-        yield _Trial(
+        yield _Hypothesis(
             f"The from_reference of {' and of '.join(placed)} seem swapped in {file}. Swap them.",
             _with_poses(rig, dict(zip(placed, map(poses.__getitem__, placed[::-1]), strict=True))),
         )
     for zoom in 2 ** (np.r_[-20:0, 1:21] / 20):
-        yield _Trial(
+        yield _Hypothesis(
             f"A focal length in {file} seems wrong: the edges meet with the thermal one about "
             f"{zoom:.2f} times as long, or the visible one {1 / zoom:.2f} times. Calibrate again "
             "at these picture sizes, and pass the result with --rig.",
@@ -104,7 +106,7 @@ def _trials(session: Session, tracked: bool) -> Iterator[_Trial]:
     if "depth" in session.streams:
         own, unit = session.folder / "rig.yaml", rig.cameras["depth"].metres_per_count or 0
         for factor in (0.1, 0.125, 0.2, 0.25, 0.5, 0.8, 1.25, 2, 4, 5, 8, 10):
-            yield _Trial(
+            yield _Hypothesis(
                 "The depth unit seems wrong: the edges meet with cameras.depth.metres_per_count: "
                 f"{unit * factor:g} in {own if own.exists() else file}. Set that or, if the unit "
                 "is right, calibrate again with the board's true pitch.",
@@ -112,7 +114,7 @@ def _trials(session: Session, tracked: bool) -> Iterator[_Trial]:
                 depth_factor=factor,
             )
         for zoom in 2 ** (np.r_[-12:-1, 2:13] / 12):
-            yield _Trial(
+            yield _Hypothesis(
                 f"cameras.depth.fx and fy in {file} seem wrong: its outlines fit with them about "
                 f"{zoom:.2g} times as long. Take them from the device, at this picture size.",
                 rig,
@@ -122,13 +124,13 @@ def _trials(session: Session, tracked: bool) -> Iterator[_Trial]:
     for stream in session.streams:
         for flip, how in _FLIPS.items() if not tracked else ():  # tracking shows these itself
             cause = f"The {stream} pictures seem {how}. Undo that, or calibrate with them so."
-            yield _Trial(cause, rig, stream=stream, flip=flip)
+            yield _Hypothesis(cause, rig, stream=stream, flip=flip)
         for late, which in ((1, "next"), (-1, "previous")) if session.stills else ():
             cause = (
                 f"The names in {stream}/ seem off by one: each shot's {stream} picture has the "
                 f"{which} shot's name. Rename them, so that files of one stem are one shot."
             )
-            yield _Trial(cause, rig, stream=stream, late=late)
+            yield _Hypothesis(cause, rig, stream=stream, late=late)
 
 
 def _with_poses(rig: Rig, poses: dict[str, np.ndarray]) -> Rig:
@@ -147,7 +149,7 @@ class _Shots:
         self._session, self._frames = session, [frames[place].index for place in places]
         self._thumbnail, self._depth = cache(self._read_thumbnail), cache(self._read_depth)
 
-    def agreement(self, trial: _Trial, outlines: bool = False) -> float:
+    def agreement(self, trial: _Hypothesis, outlines: bool = False) -> float:
         """The mean agreement of the thermal edges with the guide's, or with depth's `outlines`."""
         scores = []
         for frame in self._frames:
@@ -160,7 +162,7 @@ class _Shots:
         streams = self._session.streams
         return bool(streams["thermal"].times_s[frame] + late in streams[stream].times_s)
 
-    def _load(self, frame: int, trial: _Trial) -> tuple[Thumbnail, Measured | None]:
+    def _load(self, frame: int, trial: _Hypothesis) -> tuple[Thumbnail, DepthMap | None]:
         session, files = self._session, {}
         for name, stream in session.streams.items():
             own = name == trial.stream
@@ -175,16 +177,18 @@ class _Shots:
         colour = _flipped(session.visible(visible[0]), visible[1])
         return Thumbnail.of(values, rig.camera("thermal"), colour, rig.camera("visible"))
 
-    def _read_depth(self, depth: _File) -> Measured:
+    def _read_depth(self, depth: _File) -> DepthMap:
         depth_m = _flipped(self._session.depth_m(depth[0]), depth[1])
-        return Measured.of(depth_m, self._session.rig.camera("depth"))
+        return DepthMap.of(depth_m, self._session.rig.camera("depth"))
 
 
 def _flipped(picture: np.ndarray, flip: int | None) -> np.ndarray:
     return picture if flip is None else cv2.flip(picture, flip)
 
 
-def _agreement(small: Thumbnail, depth: Measured | None, trial: _Trial, outlines: bool) -> float:
+def _agreement(
+    small: Thumbnail, depth: DepthMap | None, trial: _Hypothesis, outlines: bool
+) -> float:
     own, zoom = small.thermal, trial.thermal_zoom
     x, y = np.multiply(trial.shift_px, own.fx / trial.rig.camera("thermal").fx).tolist()
     own = replace(own, fx=own.fx * zoom, fy=own.fy * zoom, cx=own.cx - x, cy=own.cy - y)
@@ -196,6 +200,6 @@ def _agreement(small: Thumbnail, depth: Measured | None, trial: _Trial, outlines
         return max(small.agreement(mount, small.plane(1 / c)) for c in np.linspace(0.1, 2.5, 13))
     own, zoom = depth.camera, trial.depth_zoom
     own = replace(own, fx=own.fx * zoom, fy=own.fy * zoom)
-    depth = Measured(own, depth.inverse / np.float32(trial.depth_factor))
+    depth = DepthMap(own, depth.inverse / np.float32(trial.depth_factor))
     inverse = depth.seen_from(small.thermal, trial.rig.transform("depth", "thermal"))
     return small.outline_agreement(inverse) if outlines else small.agreement(mount, inverse)

@@ -10,21 +10,23 @@ from mmsr.align.depth import look_up, reproject, same_surface
 from mmsr.align.frames import DepthFrame
 
 _BODY_M = 0.3
-"""Only a mover's leading and trailing parts show its motion; the mark spreads this far inwards."""
+"""Only a thing's leading and trailing parts show its motion; the mask spreads this far inwards."""
 
 
-def moving_mask(
-    frame: DepthFrame, witnesses: Iterable[tuple[DepthFrame, np.ndarray]]
+def motion_mask(
+    frame: DepthFrame, neighbours: Iterable[tuple[DepthFrame, np.ndarray]]
 ) -> np.ndarray:
     """uint8, as large as `frame.inverse`: 1 on surfaces that other moments saw straight through.
 
-    Each witness is a depth frame of a little earlier or later, with its `witness_from_frame`.
+    Each neighbour is a depth frame of a little earlier or later, with its `neighbour_from_frame`.
     """
     box = np.ones((5, 5), np.uint8)
     gone = np.zeros(frame.inverse.shape, bool)
-    for witness, witness_from_frame in witnesses:
-        places = reproject(frame.inverse, frame.camera, witness.camera, witness_from_frame)
-        nearest = cv2.dilate(np.where(witness.inverse > 0, witness.inverse, np.float32(1e3)), box)
+    for neighbour, neighbour_from_frame in neighbours:
+        places = reproject(frame.inverse, frame.camera, neighbour.camera, neighbour_from_frame)
+        nearest = cv2.dilate(
+            np.where(neighbour.inverse > 0, neighbour.inverse, np.float32(1e3)), box
+        )
         found = look_up(nearest, places)
         gone |= (found > 0) & (found < 0.94 * places[2] - 0.01)
     seeds = cv2.morphologyEx(gone.view(np.uint8), cv2.MORPH_OPEN, box[:3, :3])

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.align.frames import DepthFrame, reduce_depth
-from mmsr.align.fusion import fuse
 from mmsr.align.outcome import SegmentOutcome
+from mmsr.align.rendering.fusion import fuse
 from mmsr.data.pairs import Pair
 from mmsr.outputs.atomic import write_bytes
 from mmsr.rig.pose import invert, transform

@@ -92,19 +92,19 @@ def _bilinear(picture: np.ndarray, x: float, y: float) -> float:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def picture_residuals(
-    marks: np.ndarray, picture: np.ndarray, lens: np.ndarray, camera_from_marks: np.ndarray
+    keypoints: np.ndarray, picture: np.ndarray, lens: np.ndarray, camera_from_points: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """E_td: the change in value of points of an earlier picture, in pixels of edge movement.
 
-    A mark is `x, y, z, value, weight, slope x, slope y`. The camera's gain and level may have
+    A keypoint is `x, y, z, value, weight, slope x, slope y`. The camera's gain and level may have
     changed; both are fitted, and the change of level is returned too.
     """
-    m = camera_from_marks
-    rows = np.empty((len(marks), 13))
-    pairs = np.empty((len(marks), 4))  # value then, value now, weight, robust weight
+    m = camera_from_points
+    rows = np.empty((len(keypoints), 13))
+    pairs = np.empty((len(keypoints), 4))  # value then, value now, weight, robust weight
     count = 0
-    for i in range(len(marks)):
-        x, y, z = _turn(m, marks[i, 0], marks[i, 1], marks[i, 2])
+    for i in range(len(keypoints)):
+        x, y, z = _turn(m, keypoints[i, 0], keypoints[i, 1], keypoints[i, 2])
         x, y, z = x + m[0, 3], y + m[1, 3], z + m[2, 3]
         u, v = project_point(lens, x, y, z)
         if not (2 <= u < picture.shape[1] - 3 and 2 <= v < picture.shape[0] - 3):
@@ -113,10 +113,12 @@ def picture_residuals(
         gy = (_bilinear(picture, u, v + 1) - _bilinear(picture, u, v - 1)) / 2
         for at in (1, 7):  # the lens's distortion changes the step's length, not where it ends
             ax, ay = gx * lens[0] / z, gy * lens[1] / z
-            _set_jacobian(rows, count, at, (x, y, z), (ax, ay, -(ax * x + ay * y) / z), marks[i, 4])
-            gx, gy = marks[i, 5], marks[i, 6]
-        pairs[count, 0], pairs[count, 1] = marks[i, 3], _bilinear(picture, u, v)
-        pairs[count, 2] = pairs[count, 3] = marks[i, 4]
+            _set_jacobian(
+                rows, count, at, (x, y, z), (ax, ay, -(ax * x + ay * y) / z), keypoints[i, 4]
+            )
+            gx, gy = keypoints[i, 5], keypoints[i, 6]
+        pairs[count, 0], pairs[count, 1] = keypoints[i, 3], _bilinear(picture, u, v)
+        pairs[count, 2] = pairs[count, 3] = keypoints[i, 4]
         count += 1
     level = 0.0
     for _ in range(3):

@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from mmsr.align.checks.mistakes import find_depth_mistake, find_mistake
+from mmsr.align.checks.screening import Limits, mostly_unrelated
 from mmsr.align.outcome import EXPLANATIONS, REMEDIES, FrameOutcome, SegmentOutcome
-from mmsr.align.screening import Limits, mostly_unrelated
-from mmsr.align.suspects import find_depth_mistake, find_mistake
 from mmsr.rig import Camera
 from mmsr.session import Session
 

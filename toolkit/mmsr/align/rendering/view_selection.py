@@ -1,25 +1,27 @@
-"""From a segment's trajectory and fused surface to the frames and poses of each pair."""
+"""Which thermal frames of a segment become pairs, and the frames and poses that make each."""
 
 import numpy as np
 
-from mmsr.align.adjustment import Adjustment
 from mmsr.align.frames import DepthFrame, Frames
-from mmsr.align.fusion import Surface, fuse
-from mmsr.align.geometry import surface_camera
-from mmsr.align.links import link_picture, marks_of
-from mmsr.align.moving import moving_mask
-from mmsr.align.pairing import Mover, Shot, Sighting
-from mmsr.align.viewpoints import distinct_views, nearest_viewpoint, picture_velocity
-from mmsr.rig.pose import invert, view_change
+from mmsr.align.rendering.depth_map import surface_camera
+from mmsr.align.rendering.fusion import Surface, fuse
+from mmsr.align.rendering.motion_mask import motion_mask
+from mmsr.align.rendering.pair import MotionMask, PosedDepth, Shot
+from mmsr.align.tracking.adjustment import Adjustment
+from mmsr.align.tracking.links import keypoints_of, link_picture
+from mmsr.align.tracking.timeline import Timeline
+from mmsr.rig import Camera
+from mmsr.rig.pose import invert, transform, view_change
 
+_FARTHEST_S = 0.6
 _VOXEL_RAD = 0.02
 """A voxel's size as seen from the scene's usual distance."""
 _DISTINCT_SHARE = 0.15
 """Two views are distinct if they differ by this share of the thermal camera's field."""
-_WITNESSES_S = (-0.4, 0.4)
+_NEIGHBOURS_S = (-0.4, 0.4)
 
 
-class ShotPlanner:
+class ViewSelector:
     """Fuses a segment's key frames, and then plans a `Shot` for any of its thermal frames."""
 
     def __init__(
@@ -62,15 +64,15 @@ class ShotPlanner:
         if visible is None:
             return None
         time_s, pose = timeline.time("thermal", thermal), timeline.pose("thermal", thermal)
-        own = self._sighting("thermal", thermal)
-        movers = self._movers(own.index, pose)
+        own = self._posed_depth("thermal", thermal)
+        motion_masks = self._motion_masks(own.index, pose)
         gaps_s = np.abs(timeline.time("visible", self._visible) - time_s)
         concurrent = int(self._visible[gaps_s.argmin()])
-        if movers:
+        if motion_masks:
             visible = concurrent
-        other = self._sighting("visible", visible)
-        if other.index != own.index and (movers or visible != concurrent):
-            movers += self._movers(other.index, pose)
+        other = self._posed_depth("visible", visible)
+        if other.index != own.index and (motion_masks or visible != concurrent):
+            motion_masks += self._motion_masks(other.index, pose)
         return Shot(
             thermal,
             visible,
@@ -80,7 +82,7 @@ class ShotPlanner:
             distance_m,
             depths=(own, other),
             fused=self._surface.inverse_depth(surface_camera(self._camera), pose),
-            movers=movers,
+            motion_masks=motion_masks,
             sigma_px=self._camera.fx * self._adjustment.sigma_rad(thermal, visible, distance_m),
             velocity_px_s=tuple(self._velocity(thermal).tolist()),
             attributes={
@@ -96,24 +98,30 @@ class ShotPlanner:
         tracked = invert(timeline.pose("visible", visible)) @ timeline.pose("visible", concurrent)
         if abs(timeline.time("visible", visible) - timeline.time("visible", concurrent)) < 0.1:
             return tracked
-        marks = marks_of(self._frames, timeline, "visible", concurrent)
-        link = link_picture(self._frames, timeline, "visible", visible, concurrent, marks)
+        keypoints = keypoints_of(self._frames, timeline, "visible", concurrent)
+        link = link_picture(self._frames, timeline, "visible", visible, concurrent, keypoints)
         if link and view_change(link.a_from_b @ invert(tracked), self._distance_m) < 0.02:
             return link.a_from_b
         return tracked
 
-    def _movers(self, index: int, world_from_thermal: np.ndarray) -> list[Mover]:
+    def _motion_masks(self, index: int, world_from_thermal: np.ndarray) -> list[MotionMask]:
         timeline, frame = self._timeline, self._depth(index)
         time_s, pose = timeline.time("depth", index), timeline.pose("depth", index)
-        others = {timeline.nearest_depth(time_s + gap_s) for gap_s in _WITNESSES_S} - {index}
-        witnesses = [(self._depth(i), invert(timeline.pose("depth", i)) @ pose) for i in others]
-        mask = moving_mask(frame, witnesses)
-        return [Mover(mask, frame.camera, invert(pose) @ world_from_thermal)] if mask.any() else []
+        others = {timeline.nearest_depth(time_s + gap_s) for gap_s in _NEIGHBOURS_S} - {index}
+        neighbours = [(self._depth(i), invert(timeline.pose("depth", i)) @ pose) for i in others]
+        mask = motion_mask(frame, neighbours)
+        return (
+            [MotionMask(mask, frame.camera, invert(pose) @ world_from_thermal)]
+            if mask.any()
+            else []
+        )
 
-    def _sighting(self, stream: str, index: int) -> Sighting:
+    def _posed_depth(self, stream: str, index: int) -> PosedDepth:
         timeline = self._timeline
         depth = timeline.nearest_depth(timeline.time(stream, index))
-        return Sighting(depth, invert(timeline.pose("depth", depth)) @ timeline.pose(stream, index))
+        return PosedDepth(
+            depth, invert(timeline.pose("depth", depth)) @ timeline.pose(stream, index)
+        )
 
     def _velocity(self, thermal: np.ndarray | int) -> np.ndarray:
         twist = self._timeline.velocity("thermal", thermal)
@@ -123,3 +131,47 @@ class ShotPlanner:
         frame = self._frames.depth(index)
         assert frame, "a tracked frame has depth"
         return frame
+
+
+def distinct_views(
+    poses: np.ndarray, blur: np.ndarray, taken: np.ndarray, least_rad: float, distance_m: float
+) -> list[int]:
+    """Places in `poses`, least blurred first served, that differ from each other and `taken`."""
+    chosen: list[int] = []
+    others = list(taken)
+    for place in np.argsort(blur, kind="stable").tolist():
+        if not others or view_change(invert(poses[place]) @ others, distance_m).min() > least_rad:
+            chosen.append(place)
+            others.append(poses[place])
+    return sorted(chosen)
+
+
+def picture_velocity(twist_per_s: np.ndarray, camera: Camera, distance_m: float) -> np.ndarray:
+    """…×2 pixels a second: how the middle of the picture moves as its camera does."""
+    x, y, _, pitch, yaw, _ = np.moveaxis(twist_per_s, -1, 0)
+    return np.stack([-camera.fx * (x / distance_m + yaw), camera.fy * (pitch - y / distance_m)], -1)
+
+
+def nearest_viewpoint(
+    frames: Frames, timeline: Timeline, thermal: int, candidates: np.ndarray, distance_m: float
+) -> int | None:
+    """The sharp visible frame that was taken from nearest to where a thermal frame was."""
+    gaps_s = np.abs(timeline.time("visible", candidates) - timeline.time("thermal", thermal))
+    near, gaps_s = candidates[gaps_s < _FARTHEST_S], gaps_s[gaps_s < _FARTHEST_S]
+    if not len(near):
+        return None
+    visible_from_thermal = invert(timeline.pose("visible", near)) @ timeline.pose(
+        "thermal", thermal
+    )
+    parallax = np.linalg.norm(visible_from_thermal[:, :3, 3], axis=1) / distance_m
+    rays = timeline.rig.camera("thermal").rays()
+    step = rays.shape[1] // 12
+    points = rays[step // 2 :: step, step // 2 :: step].reshape(-1, 3) * distance_m
+    visible = timeline.rig.camera("visible")
+    covered = visible.contains(visible.project(transform(visible_from_thermal, points))).mean(
+        axis=1
+    )
+    sharpness = np.array([p.sharpness for i in near if (p := frames.picture("visible", int(i)))])
+    blur = 1 - sharpness / (sharpness.max() + 1e-9)
+    # Parallax hides things and lost field leaves them out; time lets the scene and the pose drift.
+    return int(near[np.argmin(parallax + 0.4 * (1 - covered) + 0.1 * blur + 0.08 * gaps_s)])

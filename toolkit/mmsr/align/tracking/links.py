@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmsr.align.frames import Frames
-from mmsr.align.marks import Marks, select_marks
-from mmsr.align.registration import OMEGA, Term, register_picture
-from mmsr.align.timeline import Timeline
+from mmsr.align.tracking.keypoints import Keypoints, select_keypoints
+from mmsr.align.tracking.registration import OMEGA, Term, register_picture
+from mmsr.align.tracking.timeline import Timeline
 from mmsr.rig.pose import invert
 
 _REFERENCE_EVERY_S = 0.15
@@ -51,29 +51,34 @@ def link_pictures(
             groups.append([index])
 
     def link_group(group: list[int]) -> list[Link | None]:
-        marks = marks_of(frames, timeline, stream, group[0])
-        return [link_picture(frames, timeline, stream, i, group[0], marks) for i in group[1:]]
+        keypoints = keypoints_of(frames, timeline, stream, group[0])
+        return [link_picture(frames, timeline, stream, i, group[0], keypoints) for i in group[1:]]
 
     return [link for links in pool.map(link_group, groups) for link in links if link]
 
 
-def marks_of(frames: Frames, timeline: Timeline, stream: str, index: int) -> Marks:
-    """A usable picture's marks, with depth from the depth frame nearest in time."""
+def keypoints_of(frames: Frames, timeline: Timeline, stream: str, index: int) -> Keypoints:
+    """A usable picture's keypoints, with depth from the depth frame nearest in time."""
     nearest = timeline.nearest_depth(timeline.time(stream, index))
     picture, depth = frames.picture(stream, index), frames.depth(nearest)
     assert picture and depth
     camera_from_depth = invert(timeline.pose(stream, index)) @ timeline.pose("depth", nearest)
-    return select_marks(picture, depth, camera_from_depth)
+    return select_keypoints(picture, depth, camera_from_depth)
 
 
 def link_picture(
-    frames: Frames, timeline: Timeline, stream: str, index: int, reference: int, marks: Marks
+    frames: Frames,
+    timeline: Timeline,
+    stream: str,
+    index: int,
+    reference: int,
+    keypoints: Keypoints,
 ) -> Link | None:
-    """The motion from a reference picture, whose `marks` are given, to a usable picture."""
+    """The motion from a reference picture, whose `keypoints` are given, to a usable picture."""
     picture = frames.picture(stream, index)
     assert picture
     guess = invert(timeline.pose(stream, index)) @ timeline.pose(stream, reference)
-    found = register_picture(marks, picture, guess, coarsest=2)
+    found = register_picture(keypoints, picture, guess, coarsest=2)
     if found is None:
         return None
     pose, term, change = found

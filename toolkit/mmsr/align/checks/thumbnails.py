@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from mmsr.align.depth import invert_depth
-from mmsr.align.missing import filled
-from mmsr.align.rendering import thermal_to_visible
+from mmsr.align.frames import filled
+from mmsr.align.rendering.projection import thermal_to_visible
 from mmsr.data.edges import edge_directions
 from mmsr.rig import Camera
 

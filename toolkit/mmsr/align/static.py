@@ -1,4 +1,4 @@
-"""Pairs that need no tracking: independent stills, and the homography baseline."""
+"""Pairs from the rig's static transforms alone: independent stills, and the homography baseline."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from mmsr.align.checks.thumbnails import Thumbnail
 from mmsr.align.frames import Frames, reduce_depth
 from mmsr.align.outcome import SegmentOutcome
-from mmsr.align.pairing import Made, Shot, Sighting, dropped, make_pair
+from mmsr.align.rendering.pair import PairResult, PosedDepth, Shot, dropped, make_pair
 from mmsr.align.settings import AlignSettings
-from mmsr.align.thumbnails import Thumbnail
 from mmsr.pictures import DamagedPictureError
 from mmsr.session import Session
 
@@ -19,7 +19,7 @@ _VIEW_EVERY_S = 0.5
 """With no trajectory to tell views apart, the baseline takes frames this far apart."""
 
 
-class UntrackedAligner:
+class StaticAligner:
     """Pairs each thermal frame with the visible and depth frames of its own moment."""
 
     def __init__(self, session: Session, settings: AlignSettings, pool: ThreadPoolExecutor) -> None:
@@ -30,7 +30,9 @@ class UntrackedAligner:
         self._distance_m = self._usual_distance_m()
         self.total = len(thermal)
 
-    def align(self, earlier: list[SegmentOutcome], keep: Callable[[Made], None]) -> SegmentOutcome:
+    def align(
+        self, earlier: list[SegmentOutcome], keep: Callable[[PairResult], None]
+    ) -> SegmentOutcome:
         """Hand the next batch of frames to `keep`."""
         start = earlier[-1].next_index if earlier else 0
         end = min(start + _BATCH * self._every, self.total)
@@ -40,7 +42,7 @@ class UntrackedAligner:
             keep(made)
         return SegmentOutcome(next_index=end)
 
-    def _make(self, index: int) -> Made:
+    def _make(self, index: int) -> PairResult:
         session, rig = self._session, self._session.rig
         if not session.stills and (fault := self._frames.fault("thermal", index)):
             return dropped(session, index, fault)
@@ -48,8 +50,8 @@ class UntrackedAligner:
         visible, depths = self._partner("visible", index), None
         if through_depth and (depth := self._partner("depth", index)) is not None:
             depths = (
-                Sighting(depth, rig.transform("depth", "thermal")),
-                Sighting(depth, rig.transform("depth", "visible")),
+                PosedDepth(depth, rig.transform("depth", "thermal")),
+                PosedDepth(depth, rig.transform("depth", "visible")),
             )
         if visible is None or (through_depth and depths is None):
             return dropped(session, index, "no partner")

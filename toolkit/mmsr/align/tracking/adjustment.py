@@ -1,4 +1,4 @@
-"""One least-squares fit of a segment's trajectory and clock offsets to all its links.
+"""The pose graph: a least-squares fit of a segment's trajectory and clock offsets to its links.
 
 Tracking must guess where the rig was when a thermal frame was taken. Here the frames on both sides
 are known, so each link is compared with the trajectory at its own two times.
@@ -11,8 +11,11 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
 
-from mmsr.align.links import Link
-from mmsr.align.timeline import Clock, Timeline
+from mmsr.align.frames import Frames
+from mmsr.align.settings import AlignSettings
+from mmsr.align.tracking.links import Link, link_pictures
+from mmsr.align.tracking.timeline import Clock, Timeline
+from mmsr.align.tracking.tracker import Track
 from mmsr.rig.pose import adjoint, invert, pose_from_twist, twist_from_pose
 
 _ACCELERATION = np.array([3.0] * 3 + [10.0] * 3)
@@ -166,3 +169,54 @@ def _knot_weights(timeline: Timeline, times_s: np.ndarray) -> sparse.csr_array:
     share = (times_s - knots[before]) / (knots[before + 1] - knots[before])
     places = (np.tile(np.arange(len(times_s)), 2), np.r_[before, before + 1])
     return sparse.csr_array((np.r_[1 - share, share], places), (len(times_s), len(knots)))
+
+
+@dataclass(frozen=True)
+class Motion:
+    """A segment's adjusted timeline, and the links that it rests on."""
+
+    adjustment: Adjustment
+    links: Sequence[Link]
+
+
+def estimate_motion(
+    frames: Frames,
+    track: Track,
+    clocks: dict[str, Clock],
+    steady_stamps_s: dict[str, np.ndarray],
+    settings: AlignSettings,
+) -> Motion:
+    """Refine a track with the motion that each picture stream shows, and find their clocks.
+
+    `steady_stamps_s`, the timestamps without jitter, are used if the motion fits them better.
+    """
+    session = frames.session
+    stamps_s = {name: stream.times_s for name, stream in session.streams.items()}
+    timeline = Timeline(
+        session.rig, stamps_s, clocks, np.array(track.indices), np.array(track.poses)
+    )
+    jitters = any(np.std(stamps_s[name] - steady_stamps_s[name]) > 1e-4 for name in stamps_s)
+    used = {"thermal": settings.thermal_term, "visible": settings.visible_term}
+    links: dict[str, list[Link]] = {"depth": track.links}
+    stale = [name for name in clocks if used[name]]
+    for attempt in range(3):
+        links |= {name: link_pictures(frames, timeline, name, frames.pool) for name in stale}
+        every = [link for own in links.values() for link in own]
+        fitted = adjust(timeline, every, clocks)
+        if jitters and attempt == 0:
+            steady = adjust(replace(fitted.timeline, stamps_s=steady_stamps_s), every, clocks)
+            fitted = min(fitted, steady, key=lambda adjustment: adjustment.cost)
+        hidden = {n: clocks[n] for n, clock in fitted.timeline.clocks.items() if not clock.measured}
+        if hidden:  # trust those timestamps, and leave the question open for the next segment
+            pinned = {name: replace(clock, sigma_s=1e-6) for name, clock in hidden.items()}
+            start = replace(fitted.timeline, clocks=fitted.timeline.clocks | pinned)
+            fitted = adjust(start, every, clocks | pinned)
+            reopened = replace(fitted.timeline, clocks=fitted.timeline.clocks | hidden)
+            fitted = replace(fitted, timeline=reopened)
+        # Keypoints take their depth from where the camera was thought to be, so a clock that has
+        # moved calls for new links.
+        before, timeline = timeline.clocks, fitted.timeline
+        stale = [n for n in stale if abs(timeline.clocks[n].offset_s - before[n].offset_s) > 0.008]
+        if not stale:
+            break
+    return Motion(fitted, every)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmsr.align.frames import Frames
-from mmsr.align.links import Link
+from mmsr.align.tracking.links import Link
 from mmsr.session import Session
 
 _JUMP_K = 0.2

@@ -9,19 +9,21 @@ from mmsr.align.frames import DepthFrame, PictureFrame
 
 _ENOUGH = 200
 
-Marks = tuple[np.ndarray, ...]
-"""For each level of a pyramid, the N×7 marks that `picture_residuals` takes."""
+Keypoints = tuple[np.ndarray, ...]
+"""For each level of a pyramid, the N×7 keypoints that `picture_residuals` takes."""
 
 
-def select_marks(picture: PictureFrame, depth: DepthFrame, camera_from_depth: np.ndarray) -> Marks:
+def select_keypoints(
+    picture: PictureFrame, depth: DepthFrame, camera_from_depth: np.ndarray
+) -> Keypoints:
     """The steepest pixel of each small cell, where it stands out from the noise and has depth."""
     finest = picture.cameras[0]
     inverse = warp_depth(depth.inverse, depth.camera, finest, camera_from_depth)
-    # An outline moves with the thing in front, so marks beside a step take the nearer depth.
+    # An outline moves with the thing in front, so keypoints beside a step take the nearer depth.
     nearest = cv2.dilate(inverse, np.ones((5, 5), np.uint8))
     inverse = np.where(nearest > 1.08 * inverse, nearest, inverse)
     flat = (nearest - cv2.erode(inverse, np.ones((9, 9), np.uint8)) < 0.15 * nearest).view(np.uint8)
-    marks = []
+    keypoints = []
     for camera, level in zip(picture.cameras, picture.levels, strict=True):
         gx = cv2.Sobel(level, -1, 1, 0, ksize=1, scale=0.5)
         gy = cv2.Sobel(level, -1, 0, 1, ksize=1, scale=0.5)
@@ -37,8 +39,8 @@ def select_marks(picture: PictureFrame, depth: DepthFrame, camera_from_depth: np
         weight = 1 / np.hypot(steepness[y, x], 2 * least)
         points = camera.rays()[y, x] / depths[y, x, None]
         columns = [points, level[y, x], weight, gx[y, x], gy[y, x]]
-        marks.append(np.column_stack(columns).astype(np.float64))
-    return tuple(marks)
+        keypoints.append(np.column_stack(columns).astype(np.float64))
+    return tuple(keypoints)
 
 
 @njit(cache=True, nogil=True)

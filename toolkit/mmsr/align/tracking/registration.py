@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from mmsr.align.energies import icp_residuals, normal_equations, picture_residuals
 from mmsr.align.frames import DepthFrame, PictureFrame
-from mmsr.align.marks import Marks
+from mmsr.align.tracking.energies import icp_residuals, normal_equations, picture_residuals
+from mmsr.align.tracking.keypoints import Keypoints
 from mmsr.rig.pose import adjoint, invert, pose_from_twist
 
 OMEGA = 0.1
@@ -56,10 +56,10 @@ class Term:
 
 @dataclass(frozen=True)
 class ThermalView:
-    """What E_td compares: the key frame's marks, and the thermal frame nearest to a depth frame."""
+    """What E_td compares: the key frame's keypoints, and the thermal frame nearest in time."""
 
-    marks: Marks
-    key_from_marks: np.ndarray
+    keypoints: Keypoints
+    key_from_points: np.ndarray
     picture: PictureFrame
     camera_from_frame: np.ndarray
 
@@ -101,14 +101,14 @@ def register_frame(
 
 
 def register_picture(
-    marks: Marks, picture: PictureFrame, guess: np.ndarray, coarsest: int
+    keypoints: Keypoints, picture: PictureFrame, guess: np.ndarray, coarsest: int
 ) -> tuple[np.ndarray, Term, float] | None:
-    """The `camera_from_marks` near `guess` by the picture's term alone, that term, and the change
+    """The `camera_from_points` near `guess` by the picture's term alone, that term, and the change
     of the picture's level. None if the two pictures do not match."""
     pose = guess
-    for level in range(min(coarsest, len(marks) - 1), -1, -1):
+    for level in range(min(coarsest, len(keypoints) - 1), -1, -1):
         for _ in range(6):
-            term, change = _picture_term(marks, picture, pose, level)
+            term, change = _picture_term(keypoints, picture, pose, level)
             step = term.step()
             pose = pose_from_twist(step) @ pose
             if np.abs(step).max() < 4e-4 * 3**level:
@@ -118,11 +118,11 @@ def register_picture(
 
 
 def _picture_term(
-    marks: Marks, picture: PictureFrame, camera_from_marks: np.ndarray, level: int
+    keypoints: Keypoints, picture: PictureFrame, camera_from_points: np.ndarray, level: int
 ) -> tuple[Term, float]:
-    level = min(level, len(marks) - 1)
+    level = min(level, len(keypoints) - 1)
     rows, change = picture_residuals(
-        marks[level], picture.levels[level], picture.cameras[level].lens, camera_from_marks
+        keypoints[level], picture.levels[level], picture.cameras[level].lens, camera_from_points
     )
     return Term.of(rows, 0.01), change
 
@@ -132,7 +132,9 @@ def _thermal_term(
 ) -> tuple[np.ndarray, np.ndarray]:
     """ω·E_td's information and gradient, for a twist on `key_from_frame`."""
     camera_from_key = view.camera_from_frame @ invert(key_from_frame)
-    term, _ = _picture_term(view.marks, view.picture, camera_from_key @ view.key_from_marks, level)
+    term, _ = _picture_term(
+        view.keypoints, view.picture, camera_from_key @ view.key_from_points, level
+    )
     carry = -adjoint(camera_from_key)
     loosened = OMEGA * carry.T @ np.linalg.inv(_IDENTITY + OMEGA * term.information @ _TIMING_SLACK)
     return loosened @ term.information @ carry, loosened @ term.gradient

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmsr.align.evidence import upper_quartile_px
+from mmsr.align.checks.edges import upper_quartile_px
 from mmsr.align.outcome import FrameOutcome
 from mmsr.align.settings import AlignSettings
 from mmsr.rig import Camera

@@ -1,0 +1,1 @@
+"""Which pairs are right, judged by their edges, and the likely cause when they are not."""

@@ -1,0 +1,1 @@
+"""From poses and depth to a pair: fusion, view selection and Eq. 3."""

@@ -1,0 +1,1 @@
+"""Where each camera was at each frame: Eq. 1 and 2, then a pose graph with the clock offsets."""
