@@ -7,14 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmsr.align.checks.edges import compare_edges
-from mmsr.align.depth import fill_holes, invert_depth, look_up, warp_depth
+from mmsr.align.depth import fill_holes, invert_depth, look_up, reproject, warp_depth
 from mmsr.align.frames import reduce_depth
 from mmsr.align.rendering.fusion import Surface, fuse
 from mmsr.align.rendering.projection import (
     fill_smoothly,
     render,
     thermal_to_visible,
-    visible_to_thermal,
 )
 from mmsr.align.tracking.registration import register_frame
 from mmsr.align.tracking.shift import thermal_shift
@@ -51,12 +50,12 @@ def test_a_noisy_wall_holds_only_three_directions():
     assert np.linalg.matrix_rank(fit.icp.information, rtol=1e-9) == 3
 
 
-def test_eq3_and_the_map_that_renders_are_inverses(room):
+def test_eq3_is_undone_by_projecting_the_visible_depth(room):
     visible, thermal = room.rig.camera("visible"), room.rig.camera("thermal")
     pose = room.rig.transform("visible", "thermal")
     seen = {name: invert_depth(room.view(name, 0.0).depth_m) for name in ("visible", "thermal")}
     there = thermal_to_visible(seen["thermal"], thermal, visible, pose)
-    forward = visible_to_thermal(seen["visible"], visible, thermal, invert(pose))
+    forward = reproject(seen["visible"], visible, thermal, invert(pose))
     back = cv2.remap(cv2.merge(list(forward[:2])), there[0], there[1], cv2.INTER_LINEAR)
     unhidden = np.abs(look_up(seen["visible"], there) - there[2]) < 0.005
     assert unhidden.mean() > 0.8

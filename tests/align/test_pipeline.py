@@ -35,7 +35,7 @@ def test_the_dataset_opens_with_plain_h5py(aligned):
 
 
 def test_a_finished_job_does_nothing_and_a_changed_one_is_refused(recorded, room, aligned):
-    assert align_session(recorded(room), aligned.output) == aligned.model_copy(
+    assert align_session(str(recorded(room)), str(aligned.output)) == aligned.model_copy(
         update={"written": False}
     )
     with pytest.raises(OutputError, match="--overwrite"):

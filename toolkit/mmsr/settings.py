@@ -18,9 +18,9 @@ class Settings(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: str | Path) -> Self:
         """Read a YAML file. Raises `InputError`, naming the file and the key."""
-        return cls.parse(read_yaml(path), str(path))
+        return cls.parse(read_yaml(Path(path)), str(path))
 
     @classmethod
     def parse(cls, content: object, source: str) -> Self:

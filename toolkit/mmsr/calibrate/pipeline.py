@@ -36,9 +36,9 @@ _CAMERA_OF = {"visible": "visible", "depth-ir": "depth", "thermal": "thermal"}
 
 
 def calibrate_rig(
-    folder: Path,
+    folder: str | Path,
     board: Board,
-    output: Path | None = None,
+    output: str | Path | None = None,
     *,
     refine_depth: bool = False,
     overwrite: bool = False,
@@ -54,8 +54,8 @@ def calibrate_rig(
             pictures show a board of another size.
         OutputError: `output` cannot be written, or is another file that may not be replaced.
     """
-    own = folder / "rig.yaml"
-    output = output or own
+    folder, own = Path(folder), Path(folder, "rig.yaml")
+    output = Path(output or own)
     paths = {"rig": output, "report": output.with_name(f"{output.stem}-report.html")}
     files = _list_views(folder, board, refine_depth)
     depth = files.get("depth", {}) if refine_depth else files.pop("depth", {})

@@ -191,10 +191,10 @@ class Recorder:
 
 
 def record(
-    sources: Sequence[Source], folder: Path, settings: CaptureSettings | None = None
+    sources: Sequence[Source], folder: str | Path, settings: CaptureSettings | None = None
 ) -> Status:
     """Record until the time is up or the sources end. Raises what `Recorder` does."""
-    with Recorder(sources, folder, settings or CaptureSettings()) as recorder:
+    with Recorder(sources, Path(folder), settings or CaptureSettings()) as recorder:
         while recorder.running(0.05):
             pass
     return recorder.status()

@@ -172,9 +172,9 @@ class Rig(Settings):
             )
         return self.model_copy(update={"cameras": cameras, "simulated": recorded.simulated})
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | Path) -> None:
         """Write `rig.yaml` atomically."""
-        write_text(path, self.to_yaml())
+        write_text(Path(path), self.to_yaml())
 
     def _from_reference(self, name: str) -> np.ndarray:
         if name == self.reference:

@@ -37,7 +37,7 @@ class Trajectory:
         return [" ".join(f"{value:.6f}" for value in row) for row in rows]
 
     @classmethod
-    def parse(cls, lines: Path | list[str]) -> "Trajectory":
+    def parse(cls, lines: str | Path | list[str]) -> "Trajectory":
         """Read a file, or its lines, in TUM's format."""
         rows = np.loadtxt(lines, ndmin=2)
         poses = np.tile(np.eye(4), (len(rows), 1, 1))

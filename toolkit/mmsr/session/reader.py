@@ -93,7 +93,9 @@ class Session:
         return picture
 
 
-def open_session(folder: Path, *, rig_file: Path | None = None, stills: bool = False) -> Session:
+def open_session(
+    folder: str | Path, *, rig_file: str | Path | None = None, stills: bool = False
+) -> Session:
     """List a recording's frames and read its rig.
 
     Args:
@@ -103,6 +105,7 @@ def open_session(folder: Path, *, rig_file: Path | None = None, stills: bool = F
     Raises:
         InputError: a stream is missing, or the rig does not describe the cameras.
     """
+    folder, rig_file = Path(folder), Path(rig_file) if rig_file else None
     files = find_streams(folder)
     files.pop("depth-ir", None)
     for name in ("visible", "thermal"):

@@ -73,14 +73,14 @@ class BoardSimulation:
         colour = cameras.colour_levels(cv2.merge([picture] * 3), rng)
         return colour if stream == "visible" else colour[..., 0]
 
-    def record(self, folder: Path, progress: Progress = silent) -> None:
+    def record(self, folder: str | Path, progress: Progress = silent) -> None:
         """Write the shots, and a `rig.yaml` that holds only what the devices would know."""
         streams = [*self.rig.cameras, *["depth-ir"] * self.infrared]
         shots = [(stream, view) for view in range(self.views) for stream in streams]
 
         def write(shot: tuple[str, int]) -> None:
             stream, view = shot
-            write_frame(folder, stream, view, self.frame(stream, view))
+            write_frame(Path(folder), stream, view, self.frame(stream, view))
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for done, _ in enumerate(pool.map(write, shots), 1):
@@ -88,7 +88,7 @@ class BoardSimulation:
         thermal = self.rig.cameras["thermal"]
         unknown = Sensor(size=thermal.size, kelvin_per_count=thermal.kelvin_per_count)
         known = self.rig.model_copy(update={"cameras": self.rig.cameras | {"thermal": unknown}})
-        known.save(folder / "rig.yaml")
+        known.save(Path(folder, "rig.yaml"))
 
     def _cast(self, name: str, view: int, samples: int) -> tuple[np.ndarray, list[np.ndarray]]:
         board_from_camera = invert(self.pose(name, view))

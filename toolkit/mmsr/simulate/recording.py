@@ -136,18 +136,18 @@ class Simulation:
         soft = cv2.GaussianBlur(fine, (0, 0), 0.4 * samples)
         return cv2.resize(soft, camera.size, interpolation=cv2.INTER_AREA)
 
-    def record(self, folder: Path, progress: Progress = silent) -> None:
+    def record(self, folder: str | Path, progress: Progress = silent) -> None:
         """Write the recording as a session."""
         frames = [(s, *times) for s in STREAMS for times in zip(*self.times(s), strict=True)]
 
         def write(frame: tuple[str, float, float]) -> None:
             stream, taken, stamped = frame
-            write_frame(folder, stream, stamped, self.frame(stream, taken))
+            write_frame(Path(folder), stream, stamped, self.frame(stream, taken))
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for done, _ in enumerate(pool.map(write, frames), 1):
-                progress(f"Simulating {folder.name}", done, len(frames))
-        self.rig.save(folder / "rig.yaml")
+                progress(f"Simulating {Path(folder).name}", done, len(frames))
+        self.rig.save(Path(folder, "rig.yaml"))
 
 
 class Stills(Simulation):

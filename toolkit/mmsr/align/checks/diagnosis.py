@@ -9,8 +9,9 @@ from typing import Literal
 import numpy as np
 
 from mmsr.align.checks.mistakes import find_depth_mistake, find_mistake
-from mmsr.align.checks.screening import Limits, mostly_unrelated
+from mmsr.align.checks.screening import Limits, drop_unconfirmed, has_common_fault, mostly_unrelated
 from mmsr.align.outcome import EXPLANATIONS, REMEDIES, FrameOutcome, SegmentOutcome
+from mmsr.align.settings import AlignSettings
 from mmsr.rig import Camera
 from mmsr.session import Session
 
@@ -30,7 +31,28 @@ class Verdict:
     error_px: float | None = None
 
 
-def judge(
+def screen(
+    session: Session,
+    settings: AlignSettings,
+    segments: Sequence[SegmentOutcome],
+    through_depth: bool,
+    tracked: bool,
+) -> Verdict:
+    """Drop the pairs that passed alone but share a fault with the rest, and give the verdict."""
+    frames = [frame for segment in segments for frame in segment.frames]
+    limits = Limits.of(session.rig.camera("thermal"), settings)
+    if faulty := has_common_fault(frames, limits, flat=not through_depth):
+        drop_unconfirmed(frames, limits, flat=not through_depth)
+    kept = [frame for frame in frames if not frame.dropped]
+    checks_depth = through_depth and not limits.lifted
+    if checks_depth and (cause := find_depth_mistake(session, kept, tracked)):
+        for frame in kept:
+            frame.dropped = "misaligned"
+        return Verdict("bad", "The pairs are off: their depth does not fit the pictures.", cause)
+    return _judge(session, segments, limits, faulty, flat=not through_depth)
+
+
+def _judge(
     session: Session, segments: Sequence[SegmentOutcome], limits: Limits, faulty: bool, flat: bool
 ) -> Verdict:
     """Weigh all the frames of a recording, once it is settled which are kept.

@@ -24,21 +24,14 @@ class Rendering:
     valid: np.ndarray
 
 
-def visible_to_thermal(
-    inverse: np.ndarray, visible: Camera, thermal: Camera, thermal_from_visible: np.ndarray
-) -> np.ndarray:
-    """Eq. 3: x_T = κ_T(T_T⁻¹·T_V·P), for the point P behind each visible pixel.
-
-    Takes the visible camera's inverse depth, and returns what `reproject` does. Colour pushed
-    along this map would leave holes, so `render` pulls it along the inverse.
-    """
-    return reproject(inverse, visible, thermal, thermal_from_visible)
-
-
 def thermal_to_visible(
     inverse: np.ndarray, thermal: Camera, visible: Camera, visible_from_thermal: np.ndarray
 ) -> np.ndarray:
-    """The inverse of Eq. 3, from the thermal camera's inverse depth."""
+    """Eq. 3, x_T = κ_T(T_T⁻¹·T_V·P), solved for the visible pixel that shows the point P.
+
+    Takes the thermal camera's inverse depth, and returns what `reproject` does. Colour is pulled
+    along this map, since pushing it from x_V to x_T would leave holes.
+    """
     return reproject(inverse, thermal, visible, visible_from_thermal)
 
 

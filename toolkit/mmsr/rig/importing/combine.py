@@ -44,7 +44,7 @@ class Imported:
 
 def import_rig(
     sources: Mapping[str, Source],
-    output: Path,
+    output: str | Path,
     extrinsics: Sequence[Extrinsics] = (),
     *,
     metres_per_count: float | None = None,
@@ -59,6 +59,7 @@ def import_rig(
         InputError: a file is unreadable or ambiguous, or has a lens model that is not supported.
         OutputError: `output` cannot be written, or may not be replaced.
     """
+    output = Path(output)
     files = [each.file for each in sources.values()] + [each.file for each in extrinsics]
     refuse_inputs([output], files)
     with locked(output):
