@@ -1,6 +1,6 @@
 import pytest
 
-from mmsr.data.import_pairs.folders import find_pairs
+from mmsr.data.import_pairs.folders import find_pairs, holds_pairs
 from mmsr.errors import InputError
 
 
@@ -80,3 +80,23 @@ def test_a_recording_is_sent_to_align(make_tree):
     (source / "rig.yaml").touch()
     with pytest.raises(InputError, match="mmsr align"):
         find_pairs(source)
+
+
+@pytest.mark.parametrize(
+    ("thermal", "visible", "split"),
+    [
+        ("thermal/DJI_0001_T.png", "visible/DJI_0001_W.JPG", None),
+        ("DJI_20240101235959_0001_T.png", "DJI_20240102000000_0001_V.JPG", None),
+        ("11-44-radiometric.tiff", "11-44-visible.jpg", None),
+        ("test_ir/1.png", "test_vi/1.png", "test"),
+    ],
+)
+def test_cameras_are_told_by_parts_of_names(make_tree, thermal, visible, split):
+    source = make_tree(thermal, visible)
+    assert holds_pairs(source)
+    (pair,) = find_pairs(source).pairs
+    assert (pair.thermal, pair.visible, pair.split) == (source / thermal, source / visible, split)
+
+
+def test_one_cameras_word_alone_makes_no_pairs(make_tree):
+    assert not holds_pairs(make_tree("my_rgb/1.png", "toy/toy_RGB.bmp", "toy/toy_01.png"))

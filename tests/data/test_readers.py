@@ -43,7 +43,7 @@ def test_envi_keeps_what_writing_back_needs(make_envi, values):
     extra = "map info = {UTM, 1, 1, 5, 6, 30, 30}\ndata ignore value = 7\nbbl = {1, 0.0}"
     source = open_cube(make_envi(values[:2], extra, "bil"))
     assert (source.format, source.axes, source.no_data) == ("envi", "HBW", 7)
-    assert source.georeference == {"map info": "UTM,1,1,5,6,30,30"}
+    assert source.georeference.transform[:6] == (30, 0, 5, 0, -30, 6)
     assert source.band_valid.tolist() == [True, False]
 
 
@@ -137,22 +137,6 @@ def test_tiff_pages_are_all_read_or_refused(tmp_path, values):
         open_cube(path)
 
 
-def test_geotiff_keeps_what_writing_back_needs(tmp_path, values):
-    items = "".join(
-        f'<Item name="{name}" sample="{band}">{value}</Item>'
-        for band in (1, 0)
-        for name, value in (("wavelength", 0.5 + band), ("SCALE", 0.001), ("bbl", band))
-    )
-    xml = f"<GDALMetadata>{items}</GDALMetadata>"
-    tags = [(42112, "s", 0, xml), (42113, "s", 0, "9"), (33550, "d", 3, (30, 30, 0))]
-    tifffile.imwrite(tmp_path / "a.tif", values[:2], planarconfig="separate", extratags=tags)
-    source = open_cube(tmp_path / "a.tif")
-    assert (source.full_scale, source.no_data) == (1000, 9)
-    assert source.wavelengths_nm.tolist() == [500, 1500]
-    assert source.band_valid.tolist() == [False, True]
-    assert source.georeference == {"ModelPixelScaleTag": (30, 30, 0)}
-
-
 @pytest.mark.parametrize("name", ["a.npy", "a.tif", "a.mat", "b.mat"])
 @pytest.mark.parametrize("kept", [0, 0.05, 0.6])
 def test_a_truncated_file_is_refused(tmp_path, make_mat, values, name, kept):
@@ -180,3 +164,59 @@ def test_typed_wavelengths(tmp_path):
     for text in ("400:500:0", "500:400:10", "400-700", ""):
         with pytest.raises(InputError, match="--wavelengths"):
             parse_wavelengths(text)
+
+
+@pytest.mark.parametrize("key", ["byte  order", "byte_order", "byte\xa0order", "\tBYTE ORDER"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+def test_envi_headers_as_people_save_them(make_envi, values, key, encoding):
+    header = make_envi(values.astype(">u2"), "", "bil", "a.cue")
+    text = header.read_text() + f"description = {{At 21 °C, a = b}}\n{key} = 1\n"
+    header.write_text(text, encoding, newline="\r\n")
+    with header.with_suffix(".cue").open("ab") as data:
+        data.write(bytes(2 * 31 * 7))  # one more line
+    assert_reads(open_cube(str(header)), values)
+
+
+def test_an_esri_header(tmp_path, values):
+    listed = "\n".join(map(str, NANOMETRES))
+    (tmp_path / "a.hdr").write_text(
+        "BYTEORDER M\nLAYOUT BIL\nNROWS 5\nNCOLS 7\nNBANDS 31\nNBITS 16\n"
+        f"WAVELENGTHS\n{listed}\nWAVELENGTHS_END\n"
+    )
+    values.transpose(1, 0, 2).astype(">u2").tofile(tmp_path / "a.bil")
+    assert_reads(open_cube(tmp_path / "a.hdr"), values)
+    assert_array_equal(open_cube(tmp_path / "a.hdr").wavelengths_nm, NANOMETRES)
+
+
+def test_a_netcdf_cube_with_its_fill_value_and_bad_bands(tmp_path, values):
+    with h5py.File(tmp_path / "a.nc", "w") as file:
+        file["bands"] = np.zeros(31)
+        file["bands"].attrs["NAME"] = b"This is a netCDF dimension but not a netCDF variable."
+        file["reflectance"] = values.transpose(1, 2, 0)
+        file["reflectance"].attrs.update(_FillValue=[7], scale_factor=1e-4)
+        file["sensor/wavelengths"], file["sensor/good_wavelengths"] = NANOMETRES, NANOMETRES > 400
+    source = open_cube(tmp_path / "a.nc")
+    assert_reads(source, values)
+    assert_array_equal(source.wavelengths_nm, NANOMETRES)
+    assert (source.no_data, source.full_scale, source.band_valid.sum()) == (7, 10_000, 30)
+
+
+def test_one_of_several_hdf5_cubes_with_its_bands_reversed(tmp_path, values):
+    with h5py.File(tmp_path / "a.he5", "w") as file:
+        file["swath/VNIR_Cube"] = values[::-1].transpose(1, 0, 2)
+        file["swath/SWIR_Cube"] = np.zeros((5, 9, 7))
+        file.attrs.update(List_Cw_Swir=np.arange(1009, 1000, -1), List_Cw_Vnir=NANOMETRES[::-1])
+    with pytest.raises(InputError, match=r"swath/SWIR_Cube \(5×9×7\).*--key"):
+        open_cube(tmp_path / "a.he5")
+    source = open_cube(tmp_path / "a.he5", ReadOptions("VNIR_Cube"))
+    assert_reads(source, values)
+    assert_array_equal(source.wavelengths_nm, NANOMETRES)
+
+
+@pytest.mark.parametrize("version", [5, 7.3])
+def test_a_matrix_of_bands_by_pixels_is_a_cube(make_mat, values, version):
+    matrix = values.transpose(0, 2, 1).reshape(31, -1)  # MATLAB counts down the columns.
+    sides = {"nRow": np.array(5.0), "nCol": np.array(7.0)}
+    source = open_cube(make_mat("a.mat", version, A=matrix[:4], Y=matrix, **sides))
+    assert_reads(source, values)
+    assert (source.key, source.spectral) == ("Y", True)

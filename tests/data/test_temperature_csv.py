@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from mmsr.data.thermal import read_thermal
+from mmsr.data.thermal import list_thermal, read_thermal
 from mmsr.errors import InputError
 from mmsr.formats import table
 
 GRID = (20 + np.random.default_rng(0).random((5, 8))).round(2) - 25 * np.eye(5, 8)[::-1]
+FRAMES = (20 + np.random.default_rng(1).random((3, 24, 32))).round(2)
 
 
 def text(between=",", mark=".", line="{row}\n", grid=GRID):
@@ -39,6 +40,18 @@ VARIANTS = {
     "column numbers": "0,1,2,3,4,5,6,7\n" + text(),
     "both, as pandas writes": ",0,1,2,3,4,5,6,7\n" + text(line="{i},{row}\n"),
     "both, with a corner": "Y/X,1,2,3,4,5,6,7,8\n" + text(line="{n},{row}\n"),
+    "signs": "".join(" ".join(f"{value:+.2f}" for value in row) + "\n" for row in GRID),
+    "labels from 100": ","
+    + ",".join(map(str, range(100, 108)))
+    + "\n"
+    + text(line="10{i},{row}\n"),
+    "places in mm": ","
+    + ",".join(f"{50 * i}" for i in range(8))
+    + "\n"
+    + text(line="{i}.5,{row}\n"),
+    "a mean below": text(line=",{row}\n") + "Mean" + ",20.5" * 8 + "\n",
+    "a mean below labels": text(line="{n},{row}\n") + "Average" + ",20.5" * 8 + "\n",
+    "a maximum beside": "a,b,c,d,e,f,g,h,Max\n" + text(line="{row},21.0\n"),
     "column names": "a,b,c,d,e,f,g,h\n" + text(),
 }
 
@@ -50,7 +63,7 @@ def test_saved_variants_give_the_same_array(read, name):
     assert thermal.unit is None
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 @pytest.mark.parametrize(
     ("content", "unit", "kelvin"),
     [
@@ -86,6 +99,10 @@ def test_a_ramp_is_not_taken_for_column_numbers(read):
         ("1,2,3,4\n5,6,hot,8\n1,2,3,4", "line 2: 'hot' in column 3"),
         (text() + "\n" + text(), "line 7: seems to begin another frame"),
         (text() + "Frame 2,\n" + text(), "line 6: has no numbers"),
+        (text() * 2, "2 frames of 8×5"),
+        (text(line="{i},{row}\n") + text(line="{i},{row}\n", grid=GRID**2), "again on line 6"),
+        (text(grid=FRAMES.reshape(-1, 32)), "3 frames of 32×24"),
+        (text(grid=FRAMES.reshape(3, -1)), "3 lines, each a frame of 32×24"),
         (text(",", ",", grid=abs(GRID) + 20 * (GRID < 0)), "commas both between values"),
         ("20.5;21.5\n1,250;22.5\n", "has decimal points, and also 1,250"),
         ("x,y,t\n" + "5,7,20.5\n" * 40, "is a list and not a picture"),
@@ -102,3 +119,27 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(table.MAX_BYTES + 1)
     with pytest.raises(InputError, match="over 256 MB"):
         read_thermal(tmp_path / "a.csv")
+
+
+def test_a_sensors_frame_on_one_line_is_folded(read):
+    values = read(text(grid=FRAMES[0].reshape(1, -1))).values
+    np.testing.assert_array_equal(values, FRAMES[0].astype(np.float32))
+
+
+def test_a_picture_as_wide_as_a_frame_is_long_stays_a_picture(read):
+    waves = (20 + np.sin(np.add.outer(np.arange(100), np.arange(768)) / 40)).round(2)
+    assert read(text(grid=waves)).values.shape == (100, 768)
+
+
+def test_text_files_are_tables_only_where_there_is_nothing_else(tmp_path):
+    for name in ("a.txt", "b.dat"):
+        (tmp_path / name).write_text(text("\t"))
+    found = list_thermal(tmp_path)
+    assert [read_thermal(str(path)).values.shape for path in found] == [(5, 8)] * 2
+    (tmp_path / "a.png").touch()
+    assert list_thermal(tmp_path) == [tmp_path / "a.png"]
+
+
+def test_a_spreadsheet_is_sent_back(tmp_path):
+    with pytest.raises(InputError, match=r"a\.xlsx: is a spreadsheet.*Save it as CSV"):
+        read_thermal(tmp_path / "a.xlsx")

@@ -1,14 +1,12 @@
 import struct
-import sys
 
-import cv2
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
 from mmsr.data.thermal import read_thermal
-from mmsr.errors import InputError, MissingDependencyError
+from mmsr.errors import InputError
 
 RAMP = np.tile(np.arange(7329, 7580, dtype=np.uint16), (4, 1))
 GREY = np.tile(np.arange(20, 220, dtype=np.uint8), (4, 1))
@@ -31,13 +29,6 @@ def test_tinted_grey_is_read_as_luma(make_tree):
     thermal = read_thermal(source / "a.png")
     np.testing.assert_array_equal(thermal.values, GREY + 3)
     assert thermal.tinted
-
-
-@pytest.mark.parametrize("palette", [cv2.COLORMAP_JET, cv2.COLORMAP_INFERNO])
-def test_false_colour_is_refused(make_tree, palette):
-    source = make_tree("a.png", picture=cv2.applyColorMap(GREY, palette))
-    with pytest.raises(InputError, match=r"a\.png: is in false colour"):
-        read_thermal(source / "a.png")
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.jpg"])
@@ -98,31 +89,6 @@ def test_alpha_is_thermal_unless_it_is_transparency(tmp_path, alpha, expected, u
 def test_recordings_are_refused_by_name(tmp_path, name, kind):
     with pytest.raises(InputError, match=rf"{name}: is a {kind}.*Export its frames"):
         read_thermal(tmp_path / name)
-
-
-def test_a_dji_jpeg_is_refused_though_its_preview_is_grey(tmp_path):
-    exif = Image.Exif()
-    exif[0x010F] = "DJI"
-    Image.fromarray(GREY).save(tmp_path / "a.jpg", exif=exif)
-    with pytest.raises(InputError, match=r"is a DJI JPEG.*Thermal SDK"):
-        read_thermal(tmp_path / "a.jpg")
-
-
-def test_a_flir_jpeg_never_gives_its_preview(tmp_path, monkeypatch):
-    Image.fromarray(GREY).save(tmp_path / "a.jpg", extra=b"\xff\xe1\x00\x0aFLIR\0\1\0\0")
-    with pytest.raises((InputError, MissingDependencyError), match="FLIR"):
-        read_thermal(tmp_path / "a.jpg")
-    monkeypatch.setitem(sys.modules, "flyr", None)
-    with pytest.raises(MissingDependencyError, match="pip install flyr"):
-        read_thermal(tmp_path / "a.jpg")
-
-
-def test_a_flir_jpeg_agrees_with_thermimage(real_data):
-    pytest.importorskip("flyr")
-    thermal = read_thermal(real_data / "radiometric/IR_2412.jpg")
-    celsius = np.load(real_data / "radiometric/IR_2412_celsius.npy")
-    assert (thermal.unit, thermal.kelvin_per_count) == ("K", 1)
-    np.testing.assert_allclose(thermal.values - 273.15, celsius, rtol=0, atol=0.05)
 
 
 @pytest.mark.parametrize(

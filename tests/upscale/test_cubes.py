@@ -50,7 +50,7 @@ def test_envi_keeps_its_header_and_its_place_on_the_map(run, values, interleave)
     assert info[7:] == ["33", "North", "rotation=10"]
     assert list(map(float, image.metadata["geo points"])) == [1, 7, 52.1, 13.2]
 
-    assert "has no georeferencing" in run(f"a.hdr -o b.tif {TILED}").stderr
+    run(f"a.hdr -o b.tif {TILED}")
     run("b.tif -o c.hdr --model bicubic --scale 2")
     converted = open_cube(Path("c.hdr"))
     assert converted.wavelengths_nm.tolist() == [400, 500, 600]
@@ -64,33 +64,6 @@ def test_a_bad_band_changes_no_other(run, values):
         run(f"{name}.hdr -o out")
     first, second = (open_cube(Path(f"out/{name}.hdr")).read() for name in "ab")
     assert np.array_equal(first[::2], second[::2])
-
-
-@pytest.mark.parametrize("bands", [1, 3])
-@pytest.mark.parametrize(("raster_type", "shift"), [(1, 0), (2, 1.5)])
-def test_geotiff_covers_the_same_ground(run, values, bands, raster_type, shift):
-    values = values[:bands].squeeze()
-    values[..., 4, 5] = -999
-    matrix = np.array([[30, 2, 0, 1000], [3, -30, 0, 5000], [0, 0, 0, 0], [0, 0, 0, 1.0]])
-    tags = [
-        (33550, "d", 3, (30, 20, 0)),
-        (33922, "d", 6, (2, 1, 0, 1000, 5000, 0)),
-        (34264, "d", 16, matrix.ravel().tolist()),
-        (34735, "H", 8, (1, 1, 0, 1, 1025, 0, 1, raster_type)),
-        (34737, "s", 0, "WGS 84|"),
-        (42113, "s", 0, "-999"),
-    ]
-    planes = "separate" if bands > 1 else None
-    tifffile.imwrite("a.tif", values, photometric="minisblack", planarconfig=planes, extratags=tags)
-    run(f"a.tif -o b.tif {TILED}")
-    with tifffile.TiffFile("b.tif") as file:
-        np.testing.assert_array_equal(file.asarray(), bicubic(values, no_data=-999), strict=True)
-        tag = file.pages[0].tags.valueof
-        assert tag(33550) == (7.5, 5, 0)
-        assert tag(33922) == (8 + shift, 4 + shift, 0, 1000, 5000, 0)
-        moved = np.reshape(tag(34264), (4, 4)) @ [40 + shift, 28 + shift, 0, 1]
-        assert moved == pytest.approx(matrix @ [10, 7, 0, 1])
-        assert (tag(34735), tag(34737), tag(42113)) == (tags[3][3], "WGS 84|", "-999")
 
 
 @pytest.mark.parametrize("order", ["C", "F"])

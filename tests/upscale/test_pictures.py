@@ -63,7 +63,7 @@ def test_a_folder_keeps_stems_and_formats_and_goes_on_past_bad_files(run, shot, 
     tifffile.imwrite("in/b.tif", kelvin)
     np.save("in/c.npy", kelvin)
     cv2.imwrite("in/d.jpg", grey)
-    cv2.imwrite("in/iron.png", cv2.applyColorMap(grey, cv2.COLORMAP_JET))
+    cv2.imwrite("in/hues.png", cv2.applyColorMap(grey, cv2.COLORMAP_COOL))
     for junk in ("cut.png", "flight.seq", "._a.png", "Thumbs.db"):
         Path("in", junk).write_bytes(b"junk")
     message = run("in --guide rgb -o out", status=2).stderr

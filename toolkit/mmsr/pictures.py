@@ -90,6 +90,11 @@ def _decode(path: Path, flags: int) -> np.ndarray:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    return decode_picture(path, content, flags)
+
+
+def decode_picture(path: Path, content: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    """A picture's bytes as OpenCV decodes them, with colour as BGR. Messages name `path`."""
     check_size(path, *_stated_shape(content))
     picture = None
     if not content.startswith(_PNG_SIGNATURE) or _png_is_whole(memoryview(content)):

@@ -53,8 +53,8 @@ data.add_command(fetch)
 @click.option(
     "--guide-scale", default=1, metavar="S", help="Store guides S times as large as the thermal."
 )
-@click.option("--key", metavar="NAME", help="The MATLAB variable that holds the cube.")
-@click.option("--mask-key", metavar="NAME", help="The MATLAB variable that is 0 at bad pixels.")
+@click.option("--key", metavar="NAME", help="The variable that holds the cube.")
+@click.option("--mask-key", metavar="NAME", help="The variable that is 0 at bad pixels.")
 @click.option("--band-axis", type=click.IntRange(-3, 2), help="0 for bands×H×W, 2 for H×W×bands.")
 @click.option("--full-scale", type=float, metavar="VALUE", help="The value that stands for 1.")
 @click.option("--wavelengths", metavar="NM", help="400:700:10, or 450,550,650, or a text file.")
@@ -86,11 +86,12 @@ def import_(
 
     Pairs: SOURCE holds a thermal folder (thermal, lwir, ir…) and a visible one (visible, rgb,
     vi…), in which partners have the same stem. Other sub-folders are scenes; with none, each pair
-    is a scene of its own. Thermal files are PNG, TIFF, .npy, CSV or FLIR JPEG. MFNet, MSRS,
-    RoadScene and PBVS are recognised.
+    is a scene of its own. Thermal files are PNG, TIFF, .npy, CSV, or FLIR's or DJI's JPEG.
+    MFNet, MSRS, RoadScene and PBVS are recognised.
 
-    Cubes: SOURCE is an ENVI, MATLAB, TIFF or .npy file, or a folder of such files, of numbered band
-    pictures, or of photographs. CAVE, Harvard, NTIRE 2020 and DIV2K are recognised.
+    Cubes: SOURCE is an ENVI, MATLAB, TIFF, HDF5, NetCDF-4 or .npy file, or a folder of such files,
+    of numbered band pictures, or of photographs. CAVE, Harvard, NTIRE 2020 and DIV2K are
+    recognised.
 
     Folders named train, val and test are kept as splits.
 

@@ -21,8 +21,8 @@ from mmsr.errors import InputError
 @click.option("--no-data", type=float, metavar="VALUE", help="The value of missing pixels.")
 @click.option("--remove-dead-pixels", is_flag=True, help="Level isolated pixels, real ones too.")
 @click.option("--as", "kind", type=click.Choice(["thermal", "cube"]), help="What INPUT holds.")
-@click.option("--key", metavar="NAME", help="The MATLAB variable that holds the cube.")
-@click.option("--mask-key", metavar="NAME", help="The MATLAB variable that is 0 at bad pixels.")
+@click.option("--key", metavar="NAME", help="The variable that holds the cube.")
+@click.option("--mask-key", metavar="NAME", help="The variable that is 0 at bad pixels.")
 @click.option("--band-axis", type=click.IntRange(-3, 2), help="0 for bands×H×W, 2 for H×W×bands.")
 @click.option("--full-scale", type=float, metavar="VALUE", help="For the papers' cube networks.")
 @click.option("--tile", type=int, metavar="PIXELS", help="Smaller tiles need less memory.")
@@ -49,8 +49,8 @@ def upscale(
 ) -> None:
     """Super-resolve a thermal picture, a cube, a folder of them, or a pairs.h5.
 
-    Units, type, wavelengths, no-data and georeferencing are kept. In a folder, an output has its
-    input's stem, and its format where that holds the values; otherwise it is float32 TIFF.
+    Units, type, wavelengths, masks, georeferencing, date and GPS are kept. In a folder, an output
+    has its input's stem, and its format where that holds the values; otherwise it is a TIFF.
     Restored detail is an estimate, not a measurement.
 
     \b
@@ -81,11 +81,13 @@ def upscale(
             size = "×".join(map(str, each.shape[:0:-1]))
             bands = f", {each.shape[0]} bands" if each.shape[0] > 1 else ""
             guided = ", guided" if each.guided else ""
-            click.echo(
-                f"{each.output}: {size}{bands}, {each.dtype}, ×{each.scale} by {each.model}{guided}"
+            values = f"{each.dtype} ({each.unit})" if each.unit else each.dtype
+            line = (
+                f"{each.output}: {size}{bands}, {values}, ×{each.scale} by {each.model}{guided}"
                 + ("" if each.written else " (up to date)")
                 + (f"\n  preview: {each.preview}" if each.preview else "")
             )
+            click.echo(click.format_filename(line))
     if as_json:
         print_json(asdict(result))
     if result.failures:

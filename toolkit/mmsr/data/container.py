@@ -50,6 +50,13 @@ class Slabs:
         return np.concatenate([values for _, values in self.parts])
 
 
+def is_dataset(path: Path) -> bool:
+    """Whether a file is one of our datasets, and not another program's HDF5 or any other file."""
+    with suppress(InputError):
+        return bool(dataset_format(path))
+    return False
+
+
 def dataset_format(path: Path) -> str:
     """`mmsr-pairs` or `mmsr-cubes`. Raises `InputError` for any other file."""
     with _open(Path(path)) as file, _reading(path):

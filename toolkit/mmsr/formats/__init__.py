@@ -5,45 +5,68 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.errors import OutputError
+from mmsr.formats import envi, hdf5, matlab, npy, picture, table, tiff
 from mmsr.formats.enlarged import Enlarged
-from mmsr.formats.envi import envi_outputs, write_envi
-from mmsr.formats.matlab import write_matlab
-from mmsr.formats.npy import write_npy
-from mmsr.formats.picture import PICTURE_TYPES, write_picture
-from mmsr.formats.table import write_csv
-from mmsr.formats.tiff import write_tiff
+from mmsr.formats.format import Detail
 
-WRITERS = {
-    ".tif": write_tiff,
-    ".tiff": write_tiff,
-    ".hdr": write_envi,
-    ".npy": write_npy,
-    ".mat": write_matlab,
-    ".csv": write_csv,
-    **dict.fromkeys(PICTURE_TYPES, write_picture),
-}
+_ALL = (
+    *tiff.FORMATS,
+    *envi.FORMATS,
+    *npy.FORMATS,
+    *matlab.FORMATS,
+    *hdf5.FORMATS,
+    *table.FORMATS,
+    *picture.FORMATS,
+)
+_BY_SUFFIX = {suffix: format for format in _ALL for suffix in format.suffixes}
+CUBE_READERS = {suffix: f.open_cube for suffix, f in _BY_SUFFIX.items() if f.open_cube}
+THERMAL_READERS = {suffix: f.read_thermal for suffix, f in _BY_SUFFIX.items() if f.read_thermal}
+WRITERS = {suffix: f.write for suffix, f in _BY_SUFFIX.items() if f.write}
 
 
 def output_files(path: Path, inputs: tuple[Path, ...]) -> tuple[Path, ...]:
     """The files that `write_enlarged` makes from a source that is read from `inputs`."""
-    return envi_outputs(path, inputs) if path.suffix.lower() == ".hdr" else (path,)
+    return envi.envi_outputs(path, inputs) if path.suffix.lower() == ".hdr" else (path,)
 
 
-def check_holds(path: Path, bands: int, dtype: np.dtype) -> None:
-    """Raise `OutputError` unless the format that `path` names holds such values."""
-    suffix = path.suffix.lower()
-    if bands > 1 and (suffix in PICTURE_TYPES or suffix == ".csv"):
+def check_holds(path: Path, shape: tuple[int, int, int], dtype: np.dtype) -> None:
+    """Raise `OutputError` unless the format that `path` names holds such bands×H×W values."""
+    format, (bands, height, width) = _BY_SUFFIX[path.suffix.lower()], shape
+    if bands > 1 and not format.open_cube:
         raise OutputError(f"{path}: cannot hold {bands} bands. Name a .tif, .hdr, .npy or .mat.")
-    if dtype.name not in PICTURE_TYPES.get(suffix, (dtype.name,)) or (
-        suffix == ".hdr" and dtype.name in ("int8", "float16")
-    ):
+    if format.types and dtype.name not in format.types:
+        remedy = "Pass --float32" if "float32" in format.types else "Name a .tif file"
         raise OutputError(
             f"{path}: cannot hold {dtype} values, so temperatures or counts would be lost. "
-            "Name a .tif file, or a folder."
+            f"{remedy}."
         )
+    if height * width > format.max_pixels:
+        raise OutputError(
+            f"{path}: would be {width}×{height}, which is too large for this format. "
+            "Name a .tif file, which is written in tiles."
+        )
+
+
+def dropped(path: Path, enlarged: Enlarged) -> list[Detail]:
+    """What is known of the source, and has no room in the format that `path` names."""
+    from PIL.ExifTags import IFD
+
+    from mmsr.formats.exif import camera_tags
+
+    source = enlarged.source
+    known: dict[Detail, object] = {
+        "georeferencing": source.georeference,
+        "wavelengths": source.wavelengths_nm,
+        "no-data value": source.no_data,
+        "list of bad bands": source.band_valid,
+        "mask": source.valid,
+        "GPS position": camera_tags(enlarged)[0].get(IFD.GPSInfo),
+    }
+    keeps = _BY_SUFFIX[path.suffix.lower()].keeps
+    return [detail for detail, value in known.items() if value is not None and detail not in keeps]
 
 
 def write_enlarged(path: Path, enlarged: Enlarged) -> None:
     """Write the format that the suffix names. Raises `OutputError`."""
-    check_holds(path, enlarged.shape[0], enlarged.dtype)
+    check_holds(path, enlarged.shape, enlarged.dtype)
     WRITERS[path.suffix.lower()](path, enlarged)

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.errors import InputError
-from mmsr.formats.source import CubeSource, Place
+from mmsr.formats import tiff
+from mmsr.formats.source import CubeSource, Place, ReadOptions
 from mmsr.pictures import read_picture
 
 _NUMBERED = re.compile(r"(?P<prefix>.*?)(?P<number>\d+(\.\d+(?= ?nm))?) ?(?P<nm>nm)?", re.I)
@@ -65,7 +66,10 @@ def open_bands(pictures: Sequence[Path]) -> CubeSource:
 
 
 def _read_band(path: Path) -> np.ndarray:
-    picture = read_picture(path)
+    if path.suffix.lower() in tiff.SUFFIXES:
+        picture = np.moveaxis(tiff.open_tiff(path, ReadOptions()).read(), 0, 2)
+    else:
+        picture = read_picture(path)
     if not is_grey(picture):
         raise InputError(f"{path}: is in colour, so it is no band. Remove it, or pass --as rgb.")
     return picture if picture.ndim == 2 else picture[..., 0]

@@ -1,12 +1,12 @@
 """What a writer is given."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import IO
 
 import numpy as np
 
-from mmsr.formats.source import CubeSource
+from mmsr.formats.source import Band, CubeSource
 
 Tile = tuple[int, int, np.ndarray]
 """A top row, a left column, and the bands×rows×columns values that start there."""
@@ -23,6 +23,36 @@ class Enlarged:
     scale: int
     dtype: np.dtype
     tiles: Iterable[Tile]
+    model: str = "mmsr"
+
+    @property
+    def description(self) -> str:
+        """What the output says of itself, in ASCII, as EXIF needs."""
+        unit = f" Unit: {self.source.metadata.unit}." if self.source.metadata.unit else ""
+        text = f"Upscaled x{self.scale} by {self.model}: an estimate, not a measurement.{unit}"
+        return text.encode("ascii", "ignore").decode()
+
+    @property
+    def bands(self) -> list[Band]:
+        """The source's, with tags for its wavelengths and bad bands."""
+        source, bands = self.source, []
+        for index, band in enumerate(source.metadata.bands or [Band()] * source.shape[0]):
+            tags = dict(band.tags)
+            if source.wavelengths_nm is not None and "wavelength" not in tags:
+                tags["wavelength"] = f"{source.wavelengths_nm[index]:.7g}"
+                tags["wavelength_units"] = "Nanometers"
+            if source.band_valid is not None:
+                tags["bbl"] = str(int(source.band_valid[index]))
+            if source.format in ("envi", "hdf5") and (band.gain, band.offset) == (1, 0):
+                band = replace(band, gain=1 / (source.full_scale or 1))
+            bands.append(replace(band, tags=tags))
+        return bands
+
+    def valid(self, rows: range) -> np.ndarray:
+        """The source's mask over some of the output's rows."""
+        if self.source.valid is None:
+            return np.ones((len(rows), self.shape[2]), bool)
+        return self.source.valid[np.array(rows) // self.scale].repeat(self.scale, 1)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -41,20 +71,19 @@ class Enlarged:
             values[:, top : top + tile.shape[1], left : left + tile.shape[2]] = tile
         return values
 
-    def stream(self, path: Path, offset: int, axes: str) -> None:
-        """Store it raw and little-endian, from `offset` bytes into an existing file.
+    def stream(self, file: IO[bytes], offset: int, axes: str) -> None:
+        """Store it raw and little-endian, from `offset` bytes into a file.
 
         A memory map of the whole would count against a limit on memory.
         """
         _, lines, samples = self.shape_in(axes)
         order = ["BHW".index(axis) for axis in axes]
-        with path.open("r+b") as file:
-            for top, left, tile in self.tiles:
-                first_plane, first_line, first = np.array([0, top, left])[order].tolist()
-                for plane, values in enumerate(tile.transpose(order), first_plane):
-                    runs = np.ascontiguousarray(values, self.dtype.newbyteorder("<"))
-                    whole_lines = runs.shape[1] == samples
-                    for line, run in enumerate([runs] if whole_lines else runs, first_line):
-                        start = (plane * lines + line) * samples + first
-                        file.seek(offset + start * self.dtype.itemsize)
-                        file.write(run.data)
+        for top, left, tile in self.tiles:
+            first_plane, first_line, first = np.array([0, top, left])[order].tolist()
+            for plane, values in enumerate(tile.transpose(order), first_plane):
+                runs = np.ascontiguousarray(values, self.dtype.newbyteorder("<"))
+                whole_lines = runs.shape[1] == samples
+                for line, run in enumerate([runs] if whole_lines else runs, first_line):
+                    start = (plane * lines + line) * samples + first
+                    file.seek(offset + start * self.dtype.itemsize)
+                    file.write(run.data)

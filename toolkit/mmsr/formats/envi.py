@@ -1,23 +1,44 @@
-"""ENVI: a text header beside a file of raw values."""
+"""ENVI: a text header beside a file of raw values. ESRI's header of the same suffix is read too."""
 
 import math
-import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from mmsr.errors import InputError
-from mmsr.formats.enlarged import Enlarged
-from mmsr.formats.source import CubeSource, ReadOptions, raw_array, reading, scale_of_gains
+from mmsr.errors import InputError, OutputError
+from mmsr.formats.enlarged import Enlarged, Tile
+from mmsr.formats.format import EVERY_DETAIL, Format
+from mmsr.formats.gdal import described, open_raster, opened
+from mmsr.formats.georeference import Georeference
+from mmsr.formats.source import (
+    CubeSource,
+    Metadata,
+    ReadOptions,
+    raw_array,
+    read_text,
+    reading,
+    scale_of_gains,
+)
 from mmsr.formats.wavelengths import to_nanometres
 from mmsr.outputs.atomic import atomic_path, write_text
 
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 INTERLEAVES = {"bsq": "BHW", "bil": "HBW", "bip": "HWB"}
-DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".cube", ".hyspex", ".bsq", ".bil", ".bip")
-_GEOREFERENCE = ("map info", "coordinate system string", "projection info", "geo points")
+DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".cube", ".cue", ".hyspex")
+DATA_SUFFIXES += tuple(f".{name}" for name in INTERLEAVES)  # type: ignore[assignment]
+_FIELD = re.compile(r"^[^\S\n]*([^;=\n][^=\n]*)=[^\S\n]*(\{[^{}]*\}|.*)", re.MULTILINE)
+_ON_THE_MAP = ("map info", "coordinate system string", "projection info", "geo points")
+_OF_THE_SHOT = ("acquisition time", "sensor type")
+_RPC_TERMS = [
+    *(f"{a}_{b}" for b in ("off", "scale") for a in ("line", "samp", "lat", "long", "height")),
+    *(f"{a}_{b}_coeff" for a in ("line", "samp") for b in ("num", "den")),
+]
+
 _Fields = dict[str, str | list[str]]
 
 
@@ -55,24 +76,31 @@ class _Header:
         return InputError(f"{self.path}: `{key}` is {found}. Set it to {wanted}.")
 
 
+def header_of(data: Path) -> Path | None:
+    """The header that lies beside a data file, if one does."""
+    names = [stem + suffix for stem in (data.name, data.stem) for suffix in (".hdr", ".HDR")]
+    return next(filter(Path.is_file, map(data.with_name, names)), None)
+
+
 def envi_files(path: Path) -> tuple[Path, Path]:
     """The header and the data file, given either."""
     if path.suffix.lower() == ".hdr":
         return path, _find_data(path)
-    names = [stem + suffix for stem in (path.name, path.stem) for suffix in (".hdr", ".HDR")]
-    header = next(filter(Path.is_file, map(path.with_name, names)), None)
-    if header is None:
+    if (header := header_of(path)) is None:
         raise InputError(
-            f"{path}: is of no known kind, and has no ENVI header beside it. "
-            "Give an ENVI, MATLAB, TIFF or .npy file, or a folder."
+            f"{path}: is of no known kind, and has no ENVI header beside it. Give a picture, a "
+            "CSV table, an ENVI, TIFF, MATLAB, HDF5, NetCDF-4 or .npy file, or a folder."
         )
     return header, path
 
 
 def open_envi(path: Path, options: ReadOptions) -> CubeSource:
     """`path` is the header or the data file. With no `byte order`, values are little-endian."""
-    described, data = envi_files(path)
-    header = read_header(described)
+    name, data = envi_files(path)
+    text = read_text(name)
+    if re.search(r"^\s*ncols\s+\d", text, re.IGNORECASE | re.MULTILINE):
+        return _open_esri(name, text, data)
+    header = _parse(name, text)
     axes = INTERLEAVES.get(header.text("interleave").lower())
     if axes is None:
         raise header.wrong("interleave", "bsq, bil or bip")
@@ -83,41 +111,88 @@ def open_envi(path: Path, options: ReadOptions) -> CubeSource:
     dtype = np.dtype("<>"[header.count("byte order", 0)] + TYPES[header.count("data type")])
     sides = {"B": header.count("bands"), "H": header.count("lines"), "W": header.count("samples")}
     shape = tuple(sides[axis] for axis in axes)
-    offset = header.count("header offset", 0)
-    expected, actual = offset + math.prod(shape) * dtype.itemsize, data.stat().st_size
-    if actual != expected:
+    offset, size = header.count("header offset", 0), math.prod(shape) * dtype.itemsize
+    extra = data.stat().st_size - offset - size
+    # A line scanner may go on past the lines that it states. More lines in BSQ would shift the
+    # bands, and twice the bytes are another type.
+    if not 0 <= extra < (size // max(sides["H"], 1) if axes[0] == "B" else size) and extra:
         raise InputError(
-            f"{data}: has {actual} bytes, but {header.path.name} describes {expected}. "
-            "Copy the file again, or correct the header's sizes and data type."
+            f"{data}: has {offset + size + extra} bytes, but {name.name} describes "
+            f"{offset + size}. Copy the file again, or correct the header's sizes and data type."
         )
-    good = header.numbers("bbl")
-    return CubeSource(
-        (header.path, data),
-        "envi",
-        raw_array(data, offset, shape, dtype),
-        shape,
-        dtype,
-        axes,
-        wavelengths_nm=to_nanometres(header.numbers("wavelength"), header.text("wavelength units")),
-        full_scale=_full_scale(header),
-        no_data=header.number("data ignore value"),
-        band_valid=good != 0 if good.size else None,
-        georeference={key: header.text(key) for key in _GEOREFERENCE if key in header.fields},
+    source = CubeSource(
+        (name, data), "envi", raw_array(data, offset, shape, dtype), shape, dtype, axes
     )
+    return _with_header(_with_side_file(source, header), header)
 
 
-def read_header(path: Path) -> _Header:
-    """A header's fields, under their names in lower case."""
-    from spectral.io import envi
+def envi_outputs(path: Path, inputs: tuple[Path, ...]) -> tuple[Path, Path]:
+    """The header, and the data file, which has the suffix of an ENVI source's own."""
+    suffix = inputs[-1].suffix.lower()
+    return path, path.with_suffix(suffix if suffix in DATA_SUFFIXES else ".img")
 
-    with reading(path), warnings.catch_warnings(action="ignore"):
-        try:
-            return _Header(path, envi.read_envi_header(path))
-        except (envi.EnviException, UnicodeError) as error:
-            raise InputError(
-                f"{path}: is not an ENVI header. It must start with the word ENVI, close every "
-                "brace, and be saved as UTF-8 with no byte order mark."
-            ) from error
+
+def write_envi(path: Path, enlarged: Enlarged) -> None:
+    """`path` is the header. An ENVI source's fields and interleave are kept; others give BSQ."""
+    if enlarged.source.valid is not None:
+        enlarged = _mask_as_no_data(enlarged)
+    source, own = enlarged.source, {}
+    if source.format == "envi":
+        own = dict(_parse(source.path, read_text(source.path)).fields)
+        with reading(source.path):
+            _rescale(own, enlarged.scale)
+    fields = _described(enlarged) | own
+    if source.georeference:
+        place = source.georeference.enlarged(enlarged.scale)
+        if not own.keys() & set(_ON_THE_MAP):
+            fields |= _map_fields(path, place)
+        if place.rpcs:
+            terms = np.hstack([getattr(place.rpcs, term) for term in _RPC_TERMS])
+            fields["rpc info"] = list(map(str, terms))
+    if source.no_data is not None:
+        fields["data ignore value"] = f"{source.no_data:.17g}"
+    axes = source.axes if own else "BHW"
+    fields |= dict(zip(("bands", "lines", "samples"), map(str, enlarged.shape), strict=True))
+    fields |= {
+        "upscaled" if "description" in own else "description": enlarged.description,
+        "header offset": "0",
+        "byte order": "0",
+        "data type": next(str(code) for code, kind in TYPES.items() if enlarged.dtype == kind),
+        "interleave": next(name for name, order in INTERLEAVES.items() if order == axes),
+    }
+    with atomic_path(envi_outputs(path, source.files)[1]) as scratch, scratch.open("wb") as file:
+        enlarged.stream(file, 0, axes)
+    write_text(path, _text(fields))
+
+
+def _parse(path: Path, text: str) -> _Header:
+    """The fields, under their names in lower case and with single spaces."""
+    fields: _Fields = {}
+    for name, value in _FIELD.findall(text):
+        key, value = " ".join(name.replace("_", " ").lower().split()), value.strip()
+        if value.startswith("{") != value.endswith("}"):
+            raise InputError(f"{path}: `{key}` has no end. A header must close every brace.")
+        if value.startswith("{") and key != "description":
+            listed = re.sub(r"^\s*;.*", "", value[1:-1], flags=re.MULTILINE)
+            fields[key] = [word.strip() for word in listed.split(",")]
+        else:
+            fields[key] = value.strip("{}").strip()
+    if not fields:
+        raise InputError(f"{path}: is not an ENVI header. It needs lines such as `samples = 640`.")
+    return _Header(path, fields)
+
+
+def _text(fields: Mapping[str, str | list[str]]) -> str:
+    """GDAL stops reading at a line of 10,000 characters, so long lists are wrapped."""
+    lines = ["ENVI"]
+    for key, value in fields.items():
+        if isinstance(value, str):
+            lines.append(f"{key} = {{{value}}}" if key == "description" else f"{key} = {value}")
+        else:
+            between = ",\n " if len(value) > 20 and key not in _ON_THE_MAP[:3] else ", "
+            between = "," if key == "coordinate system string" else between
+            lines.append(f"{key} = {{{between.join(value)}}}")
+    return "\n".join(lines) + "\n"
 
 
 def _find_data(header: Path) -> Path:
@@ -136,54 +211,104 @@ def _find_data(header: Path) -> Path:
     return found[0]
 
 
+def _open_esri(header: Path, text: str, data: Path) -> CubeSource:
+    source = replace(open_raster(data, "EHdr", "esri"), files=(header, data))
+    if data.stat().st_size < (size := math.prod(source.shape) * source.dtype.itemsize):
+        raise InputError(f"{data}: has under the {size} bytes that it should. Copy it again.")
+    listed = re.search(r"WAVELENGTHS\s(.*)WAVELENGTHS_END", text, re.DOTALL)
+    with reading(header):
+        wavelengths = to_nanometres(np.array(listed[1].split(), float)) if listed else None
+    return replace(source, wavelengths_nm=wavelengths)
+
+
+def _with_side_file(source: CubeSource, header: _Header) -> CubeSource:
+    """What GDAL makes of the map fields and any `.aux.xml`. It is shown a header in plain form."""
+    bands, lines, samples = map(str, source.shape)
+    fields: _Fields = {"bands": bands, "lines": lines, "samples": samples, "data type": "1"}
+    fields |= {
+        key: header.fields[key] for key in (*_ON_THE_MAP, "rpc info") if key in header.fields
+    }
+    side = Path(f"{source.files[1]}.aux.xml")
+    with reading(header.path), TemporaryDirectory() as folder:
+        Path(folder, "a.hdr").write_text(_text(fields), "utf-8")
+        Path(folder, "a.img").write_bytes(bytes(2))
+        if side.is_file():
+            shutil.copyfile(side, Path(folder, "a.img.aux.xml"))
+        with opened(Path(folder, "a.img"), "ENVI") as dataset:
+            return described(source, dataset)
+
+
+def _with_header(source: CubeSource, header: _Header) -> CubeSource:
+    """The header's own fields go before a side file's."""
+    count, unit = source.shape[0], header.text("wavelength units")
+
+    def of_band(key: str, index: int) -> str:
+        listed = header.fields.get(key, [])
+        return listed[index] if isinstance(listed, list) and len(listed) == count else ""
+
+    stated = {
+        "wavelengths_nm": to_nanometres(header.numbers("wavelength"), unit),
+        "full_scale": _full_scale(header),
+        "no_data": header.number("data ignore value"),
+        "band_valid": good != 0 if (good := header.numbers("bbl")).size else None,
+    }
+    bands = []
+    for index, band in enumerate(source.metadata.bands):
+        tags = {key: value for key in ("wavelength", "fwhm") if (value := of_band(key, index))}
+        tags |= {"wavelength_units": unit} if tags and unit else {}
+        name = of_band("band names", index) or band.name
+        gain = float(of_band("data gain values", index) or band.gain)
+        offset = float(of_band("data offset values", index) or band.offset)
+        bands.append(replace(band, name=name, tags={**band.tags, **tags}, gain=gain, offset=offset))
+    shot = {key.replace(" ", "_"): header.text(key) for key in _OF_THE_SHOT if header.text(key)}
+    metadata = Metadata(header.text("data units") or source.metadata.unit, shot, tuple(bands))
+    given = {key: value for key, value in stated.items() if value is not None}
+    return replace(source, metadata=metadata, **given)  # type: ignore[arg-type]
+
+
 def _full_scale(header: _Header) -> float | None:
+    gains, offsets = header.numbers("data gain values"), header.numbers("data offset values")
     for key in ("reflectance scale factor", "ceiling"):
         if (value := header.number(key)) is not None:
             if not 0 < value < math.inf:
                 raise header.wrong(key, "the value that stands for full scale")
             return value
-    return scale_of_gains(header.numbers("data gain values"), header.numbers("data offset values"))
+    return scale_of_gains(gains, offsets)
 
 
-def envi_outputs(path: Path, inputs: tuple[Path, ...]) -> tuple[Path, Path]:
-    """The header, and the data file, which has the suffix of an ENVI source's own."""
-    suffix = inputs[-1].suffix.lower()
-    return path, path.with_suffix(suffix if suffix in DATA_SUFFIXES else ".img")
-
-
-def write_envi(path: Path, enlarged: Enlarged) -> None:
-    """`path` is the header. An ENVI source's interleave is kept; any other gives BSQ."""
-    source = enlarged.source
-    fields = _described(source)
-    axes = "BHW"
-    if source.format == "envi":
-        fields, axes = dict(read_header(source.path).fields), source.axes
-        with reading(source.path):
-            _rescale(fields, enlarged.scale)
-    if source.no_data is not None:
-        fields["data ignore value"] = f"{source.no_data:.17g}"
-    fields |= dict(zip(("bands", "lines", "samples"), map(str, enlarged.shape), strict=True))
-    fields |= {
-        "header offset": "0",
-        "byte order": "0",
-        "data type": next(str(code) for code, kind in TYPES.items() if enlarged.dtype == kind),
-        "interleave": next(name for name, order in INTERLEAVES.items() if order == axes),
-    }
-    with atomic_path(envi_outputs(path, source.files)[1]) as scratch:
-        enlarged.stream(scratch, 0, axes)
-    write_text(path, "ENVI\n" + "".join(_line(*field) for field in fields.items()))
-
-
-def _described(source: CubeSource) -> _Fields:
+def _described(enlarged: Enlarged) -> _Fields:
+    source, bands = enlarged.source, enlarged.bands
     fields: _Fields = {"file type": "ENVI Standard"}
-    if source.wavelengths_nm is not None:
-        fields["wavelength units"] = "Nanometers"
-        fields["wavelength"] = list(map(str, source.wavelengths_nm))
-    if source.band_valid is not None:
-        fields["bbl"] = [str(int(good)) for good in source.band_valid]
-    if source.full_scale is not None:
+    for key in ("wavelength", "fwhm", "bbl"):
+        if all(key in band.tags for band in bands):
+            fields[key] = [band.tags[key] for band in bands]
+    if any(band.name for band in bands):
+        fields["band names"] = [re.sub(r"[,{}\n]", " ", band.name) for band in bands]
+    if any((band.gain, band.offset) != (1, 0) for band in source.metadata.bands):
+        fields["data gain values"] = [str(band.gain) for band in bands]
+        fields["data offset values"] = [str(band.offset) for band in bands]
+    elif source.full_scale is not None and source.format != "envi":
         fields["reflectance scale factor"] = str(source.full_scale)
-    return fields
+    words = {key: source.metadata.tags.get(key.replace(" ", "_")) for key in _OF_THE_SHOT}
+    words |= {"wavelength units": bands[0].tags.get("wavelength_units")}
+    words |= {"data units": source.metadata.unit}
+    return fields | {key: value for key, value in words.items() if value}
+
+
+def _map_fields(path: Path, place: Georeference) -> _Fields:
+    """As GDAL writes them."""
+    profile = replace(place, rpcs=None).profile() | {"count": 1, "height": 2, "width": 2}
+    with TemporaryDirectory() as folder:
+        with opened(Path(folder, "a.img"), "ENVI", "w", dtype="uint8", **profile):
+            pass
+        with opened(Path(folder, "a.img"), "ENVI") as dataset:
+            kept = Georeference.of(dataset) or Georeference()
+        fields = _parse(path, Path(folder, "a.hdr").read_text("utf-8")).fields
+    if len(kept.gcps) < len(place.gcps) or (
+        place.transform and not np.allclose(kept.transform[:6], place.transform[:6], 1e-6, 1e-12)
+    ):
+        raise OutputError(f"{path}: cannot hold this kind of georeferencing. Name a .tif file.")
+    return {key: fields[key] for key in _ON_THE_MAP if key in fields}
 
 
 def _rescale(fields: _Fields, scale: int) -> None:
@@ -208,7 +333,22 @@ def _rescale(fields: _Fields, scale: int) -> None:
     fields.pop("rpc info", None)
 
 
-def _line(key: str, value: str | list[str]) -> str:
-    if isinstance(value, str):
-        return f"{key} = {{{value}}}\n" if key == "description" else f"{key} = {value}\n"
-    return f"{key} = {{{(',' if key == 'coordinate system string' else ', ').join(value)}}}\n"
+def _mask_as_no_data(enlarged: Enlarged) -> Enlarged:
+    """ENVI has no mask. With no value of its own for missing pixels, the type's last one serves."""
+    source, dtype = enlarged.source, enlarged.dtype
+    mark = source.no_data
+    if mark is None:
+        mark = math.nan if dtype.kind == "f" else np.iinfo(dtype).max
+
+    def tiles() -> Iterator[Tile]:
+        for top, left, tile in enlarged.tiles:
+            valid = enlarged.valid(range(top, top + tile.shape[1]))[:, left : left + tile.shape[2]]
+            kept = np.minimum(tile, mark - 1) if source.no_data is None and mark > 0 else tile
+            yield top, left, np.where(valid, kept, dtype.type(mark))
+
+    return replace(enlarged, source=replace(source, no_data=mark), tiles=tiles())
+
+
+_NAMES = tuple(np.dtype(kind).name for kind in TYPES.values())
+_KEEPS = tuple(detail for detail in EVERY_DETAIL if detail != "GPS position")
+FORMATS = (Format((".hdr",), open_envi, None, write_envi, _NAMES, math.inf, _KEEPS),)

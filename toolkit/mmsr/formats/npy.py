@@ -7,8 +7,11 @@ import numpy as np
 
 from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged
+from mmsr.formats.format import Format
 from mmsr.formats.source import CubeSource, ReadOptions, axes_with_bands_on, raw_array, reading
+from mmsr.formats.thermal import ThermalPicture
 from mmsr.outputs.atomic import atomic_path
+from mmsr.pictures import check_size
 
 
 def open_npy(path: Path, options: ReadOptions) -> CubeSource:
@@ -36,6 +39,19 @@ def open_npy(path: Path, options: ReadOptions) -> CubeSource:
     return CubeSource((path,), "npy", raw_array(path, offset, shape, dtype), shape, dtype, axes)
 
 
+def read_npy(path: Path, upright: bool) -> ThermalPicture:
+    """An H×W array, with any further axes of length 1."""
+    array = open_npy(path, ReadOptions())
+    if min(array.shape) > 1:
+        raise InputError(
+            f"{path}: holds an array of {array.shape}, and a thermal picture is H×W. "
+            "Save one frame a file, or pass --as cube."
+        )
+    check_size(path, array.shape[0] * array.shape[1], array.shape[2])
+    values = array.read()
+    return ThermalPicture(values[0] if len(values) == 1 else values.reshape(len(values), -1))
+
+
 def write_npy(path: Path, enlarged: Enlarged) -> None:
     """A picture is H×W. A cube keeps the axes of a `.npy` source, and is otherwise bands×H×W."""
     source = enlarged.source
@@ -47,7 +63,9 @@ def write_npy(path: Path, enlarged: Enlarged) -> None:
         "fortran_order": fortran_order,
         "shape": enlarged.shape_in(shown),
     }
-    with atomic_path(path) as scratch:
-        with scratch.open("wb") as file:
-            np.lib.format.write_array_header_1_0(file, header)
-        enlarged.stream(scratch, scratch.stat().st_size, axes)
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        enlarged.stream(file, file.tell(), axes)
+
+
+FORMATS = (Format((".npy",), open_npy, read_npy, write_npy),)

@@ -1,20 +1,22 @@
 """A cube in somebody's file: its description, and windows of it on request."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mmsr.errors import InputError, MmsrError
+from mmsr.formats.georeference import Georeference
 
 MAX_BANDS = 10_000
 MAX_COMPRESSION = 2_000
 """Above what deflate can reach, so a header that claims more is wrong."""
 TILE_BYTES = 64 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 Place = tuple[slice, ...]
 
@@ -24,8 +26,8 @@ class ReadOptions:
     """Answers to what a file leaves open.
 
     Attributes:
-        key: the MATLAB variable that holds the cube.
-        mask_key: the MATLAB variable, H×W, that is zero where pixels are not valid.
+        key: the MATLAB, HDF5 or NetCDF variable that holds the cube.
+        mask_key: the variable, H×W, that is zero where pixels are not valid.
         band_axis: 0, 1 or 2, or -1 for the last, counted as the file's own program shows the array.
     """
 
@@ -35,19 +37,46 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
+class Band:
+    """As GDAL describes one. A stored value stands for `gain * value + offset`."""
+
+    name: str = ""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    gain: float = 1.0
+    offset: float = 0.0
+    colour: str = "undefined"
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What a file says that changes no value, and is passed on to an output.
+
+    Attributes:
+        unit: in words, such as `K` or `uncalibrated counts`.
+        bands: one for each band, or none.
+        opaque: if the mask is an alpha band, the value of a valid pixel in it.
+    """
+
+    unit: str = ""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    bands: tuple[Band, ...] = ()
+    opaque: float | None = None
+
+
+@dataclass(frozen=True)
 class CubeSource:
     """It holds no open file. What the file does not state is None.
 
     Attributes:
         files: all that the cube is read from.
-        format: `envi`, `mat5`, `mat73`, `tiff`, `npy`, `bands` or `rgb`.
+        format: such as `envi`, `tiff`, `mat5`, `hdf5`, `npy`, `bands` or `picture`.
         stored: gives a window of the array, with its axes in the file's order.
         axes: that order, such as `HBW` for ENVI's BIL.
         no_data: the value that marks a missing sample. NaN and infinity always do.
         valid: H×W bool, the file's own mask.
         band_valid: the file's own list of good bands.
-        georeference: ENVI's header fields, or GeoTIFF's tags, under their own names.
-        key: the MATLAB variable.
+        key: the variable, in a file of several.
+        spectral: it is stored as only cubes are, so its layers are no frames.
     """
 
     files: tuple[Path, ...]
@@ -61,8 +90,10 @@ class CubeSource:
     no_data: float | None = None
     valid: np.ndarray | None = None
     band_valid: np.ndarray | None = None
-    georeference: Mapping[str, Any] = field(default_factory=dict)
+    georeference: Georeference | None = None
     key: str | None = None
+    spectral: bool = False
+    metadata: Metadata = field(default_factory=Metadata)
 
     @property
     def path(self) -> Path:
@@ -126,11 +157,19 @@ class CubeSource:
 
     def missing(self, values: np.ndarray) -> np.ndarray:
         """Which of the values that `read` gave stand for no data."""
-        missing = ~np.isfinite(values)
-        if self.no_data is not None:
-            with np.errstate(over="ignore"):
-                missing |= values == self.no_data
-        return missing
+        return missing_values(values, self.no_data)
+
+
+def missing_values(values: np.ndarray, no_data: float | None) -> np.ndarray:
+    """Where values are NaN, infinite or `no_data`."""
+    missing = ~np.isfinite(values)
+    if no_data is not None:
+        with np.errstate(over="ignore"):
+            missing |= values == no_data
+            # Files round float32's limits to a few digits, in the tag or in the pixels.
+            if math.isclose(abs(no_data), 3.402823e38, rel_tol=1e-4):
+                missing |= np.abs(values / np.float64(no_data) - 1) < 1e-4
+    return missing
 
 
 def axes_with_bands_on(band_axis: int) -> str:
@@ -186,3 +225,19 @@ def raw_array(
         return window
 
     return read
+
+
+def read_text(path: Path) -> str:
+    """A file in UTF-8, UTF-16 or Windows-1252, with `\\n` for line ends. Raises `InputError`."""
+    from charset_normalizer import from_bytes
+
+    with reading(path):
+        found = from_bytes(path.read_bytes(), threshold=math.inf, cp_isolation=_ENCODINGS).best()
+    if found is None or "\0" in (text := str(found)):
+        raise InputError(f"{path}: is not UTF-8 text. Save it as text in UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def readable(name: str) -> str:
+    """A file's name, with any bytes that are not UTF-8 read as Latin-1."""
+    return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), name)

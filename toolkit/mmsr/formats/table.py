@@ -11,12 +11,23 @@ import numpy as np
 
 from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged
+from mmsr.formats.format import Format
+from mmsr.formats.source import read_text, reading
+from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture
 from mmsr.outputs.atomic import atomic_path
+from mmsr.pictures import MAX_PIXELS
 
+TEXT_SUFFIXES = (".txt", ".dat", ".tsv")
 MAX_BYTES = 256 * 10**6
+_SENSORS = (
+    *((8, 8), (12, 16), (24, 32), (32, 32), (60, 80), (62, 80), (120, 160), (192, 256)),
+    *((240, 320), (288, 384), (480, 640), (512, 640)),
+)
+"""The rows and columns of common thermal sensors."""
+_STATISTIC = re.compile(r"\W*(mean|av(era)?ge?|median|min|max|std|sum|total|mittel)", re.IGNORECASE)
 _MISSING = ("na", "n/a", "#n/a", "null", "none", "-", "--")
 _UNIT = re.compile(
-    r"(?:[°º\ufffd]|\bdeg(?:rees?)?|\bunits?\W+|[(\[])\s*([CFK])\b"
+    r"(?:[°º]|\bdeg(?:rees?)?|\bunits?\W+|[(\[])\s*([CFK])\b"
     r"|\b(C(?=elsius)|F(?=ahrenheit)|K(?=elvin))",
     re.IGNORECASE,
 )
@@ -35,15 +46,21 @@ class _Row:
     words: dict[int, str]
 
 
-def read_temperatures(path: Path) -> tuple[np.ndarray, str | None]:
-    """H×W float32 values, NaN where missing, and `K`, `C` or `F` if the file names one unit.
+def read_table(path: Path, upright: bool) -> ThermalPicture:
+    """H×W float32 values, NaN where missing, in the unit that the file names, if it names one.
 
-    Titles above the grid, notes below it, and row and column numbers are left out.
+    Titles above the grid, notes and statistics below it, and row and column labels are left out.
 
     Raises:
         InputError: it is too large, or holds no single, whole grid of numbers.
     """
-    text = _read_text(path)
+    with reading(path):
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(
+                f"{path}: is over {MAX_BYTES // 10**6} MB, the limit for a table of temperatures. "
+                "Save one frame a file, or use float TIFF."
+            )
+    text = read_text(path)
     lines = text.split("\n")
     delimiter = _delimiter(lines)
     if delimiter == " ":
@@ -53,34 +70,22 @@ def read_temperatures(path: Path) -> tuple[np.ndarray, str | None]:
         rows = [_parse(reader.line_num, cells) for cells in reader]
     except csv.Error as error:
         raise InputError(f"{path}: is not CSV ({error}). Export it again.") from error
-    grid = _grid_rows(path, rows)
-    values = _without_margins(path, grid)
+    grid = _grid_rows(path, _without_statistics(rows))
+    values = _one_picture(path, _without_margins(path, grid))
     body = "\n".join(lines[grid[0].line - 1 : grid[-1].line])
     _check_commas(path, body, delimiter, values)
     prose = [lines[row.line - 1] for row in rows if row.words] + [lines[grid[-1].line - 1]]
     units = {"".join(found).upper() for found in _UNIT.findall("\n".join(prose))}
-    return values, units.pop() if len(units) == 1 else None
+    unit = units.pop() if len(units) == 1 else None
+    return ThermalPicture(values, unit=unit, kelvin_per_count=KELVIN_PER_DEGREE.get(unit or ""))
 
 
 def write_csv(path: Path, enlarged: Enlarged) -> None:
-    """Rows of numbers, with commas between them and decimal points."""
+    """Rows of numbers. A source that names its unit gets a title, so a bare grid stays bare."""
+    titled = enlarged.source.metadata.unit.lstrip("°") in KELVIN_PER_DEGREE
+    title = enlarged.description.replace(",", "") if titled else ""
     with atomic_path(path) as scratch:
-        np.savetxt(scratch, enlarged.whole()[0], "%s", ",")
-
-
-def _read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(
-                f"{path}: is over {MAX_BYTES // 10**6} MB, the limit for a CSV of temperatures. "
-                "Save one frame a file, or use float TIFF."
-            )
-        text = path.read_text("utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    if "\0" in text:
-        raise InputError(f"{path}: is not UTF-8 text. Save it as CSV in UTF-8.")
-    return text
+        np.savetxt(scratch, enlarged.whole()[0], "%s", ",", header=title)
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -89,7 +94,7 @@ def _delimiter(lines: list[str]) -> str:
     for delimiter in ";\t|":
         if delimiter in line.strip():
             return delimiter
-    return " " if re.search(r"\d +-?\d", line) else ","
+    return " " if re.search(r"\d +[-+−]?\d", line) else ","
 
 
 def _parse(line: int, cells: list[str]) -> _Row:
@@ -101,16 +106,36 @@ def _parse(line: int, cells: list[str]) -> _Row:
     for column, number in enumerate(numbers):
         if number and number.lower() not in _MISSING:
             try:
-                values[column] = float(re.sub(r"\s*[°º\ufffd]\s*[CF]?$", "", number))
+                values[column] = float(re.sub(r"\s*[°º]\s*[CF]?$", "", number))
             except ValueError:
                 words[column] = cells[column]
     return _Row(line, values, len(cells) - numbers.count("") - len(words), words)
+
+
+def _without_statistics(rows: list[_Row]) -> list[_Row]:
+    """Without the rows, and the last columns, that are labelled as a mean, a maximum or such."""
+    kept, end, most = [], None, max(row.filled for row in rows)
+    for row in rows:
+        named = [column for column, word in row.words.items() if _STATISTIC.match(word)]
+        if named and named[0] > most / 2 and named == [*range(named[0], named[0] + len(named))]:
+            end = named[0] if most > named[0] - 1 and len(row.values) >= most else end
+        if end is not None:
+            words = {column: word for column, word in row.words.items() if column < end}
+            filled = min(row.filled, int((~np.isnan(row.values[:end])).sum()))
+            row = _Row(row.line, row.values[:end], filled, words)
+        if named[:1] != [0]:
+            kept.append(row)
+    return kept or rows
 
 
 def _grid_rows(path: Path, rows: list[_Row]) -> list[_Row]:
     """From the first row of the picture to its last. A title may hold a few numbers."""
     most = max(row.filled for row in rows)
     full = [i for i, row in enumerate(rows) if row.filled > max(most / 2, 1)]
+    if len(full) == 1 and any(most == height * width for height, width in _SENSORS):
+        row = rows[full[0]]
+        start = int(0 in row.words)
+        return [_Row(row.line, row.values[start : start + most], most, {})]
     if len(full) < 2:
         raise InputError(
             f"{path}: holds no grid of numbers. Export one line for each row of the picture."
@@ -159,6 +184,8 @@ def _extent(row: _Row) -> int:
 
 def _without_margins(path: Path, grid: list[_Row]) -> np.ndarray:
     values = np.array([row.values for row in grid])
+    if len(values) == 1:
+        return values.astype(np.float32)
     margin = values.shape[1] - max(row.filled for row in grid)
     while margin and np.isnan(values[:, 0]).all():  # labels, or an indent
         values, margin = values[:, 1:], margin - 1
@@ -166,9 +193,15 @@ def _without_margins(path: Path, grid: list[_Row]) -> np.ndarray:
     corner = int(np.isnan(values[0, 0]))
     if _counts_up(values[0, corner:], values[1, corner:], certain=bool(corner)):
         values, grid = values[1:], grid[1:]
+    else:
+        corner = 0
     if labelled := next((row for row in grid if row.words), None):
         raise _not_a_number(path, labelled, 0)
-    if values.shape[1] > 1 and _counts_up(values[:, 0], values[:, 1]):
+    if values.shape[1] > 1 and (corner or _counts_up(values[:, 0], values[:, 1])):
+        if (again := np.flatnonzero(values[1:, 0] == values[0, 0])).size:
+            raise _several_frames(
+                path, f"labels that begin again on line {grid[again[0] + 1].line}"
+            )
         values = values[:, 1:]
     if values.shape[1] <= 4 and len(values) > 32:
         raise InputError(
@@ -180,10 +213,59 @@ def _without_margins(path: Path, grid: list[_Row]) -> np.ndarray:
 
 
 def _counts_up(edge: np.ndarray, beside: np.ndarray, certain: bool = False) -> bool:
-    """Whether an edge numbers the rows or columns. In a ramp, the line beside it counts up too."""
-    if len(edge) < 3 or edge[0] not in (0, 1) or not (np.diff(edge) == 1).all():
+    """Whether an edge labels the rows or columns. In a ramp, the line beside it counts up too.
+
+    `certain` is for a first row with an empty corner, whose labels may take any even step.
+    """
+    steps = np.diff(edge)
+    if len(edge) < 3 or not steps[0]:
         return False
-    return certain or not (np.diff(beside) == 1).all()
+    if certain:
+        return bool(np.allclose(steps, steps[0], 0.02) and abs(steps[0]) > 4 * _step(beside)) or (
+            edge[0] % 1 == 0 and bool((steps == 1).all())
+        )
+    if edge[0] % 1 or not (edge[0] in (0, 1) or len(edge) >= 8):
+        return False
+    # The numbers may begin again with each frame.
+    counting = (steps == 1) | ((edge[1:] == edge[0]) & (steps < -2))
+    return bool(counting.all() and not (np.diff(beside) == steps).all())
+
+
+def _step(line: np.ndarray) -> float:
+    return abs(float(np.nan_to_num(line[-1] - line[0]))) / len(line)
+
+
+def _one_picture(path: Path, values: np.ndarray) -> np.ndarray:
+    """Fold a sensor's frame that fills one line. Refuse frames a line, or back to back."""
+    height, width = values.shape
+    for rows, columns in _SENSORS:
+        if (height, width) == (1, rows * columns):
+            return values.reshape(rows, columns)
+        if rows * columns >= 768 and 0 <= width - rows * columns <= 2:  # It may have a time too.
+            folds = _change(values.T[2:-2], columns) < 0.7 * _change(values.T[2:-2], columns // 2)
+            if folds or 8 * height < width:
+                raise _several_frames(path, f"{height} lines, each a frame of {columns}×{rows}")
+        for tall, wide in ((rows, columns), (columns, rows)):
+            if width == wide and height > tall and height % tall == 0 and rows > 12:
+                raise _several_frames(path, f"{height // tall} frames of {wide}×{tall}")
+    for tall in range(max(4, width // 2), min(height // 2, 3 * width // 2) + 1):
+        if height % tall == 0 and _change(values, tall) < 0.35 * _change(values, tall // 2):
+            seam = _change(values[tall - 1 : tall + 1], 1)
+            if seam > 2 * _change(values[:tall], 1) or not _change(values, tall):
+                raise _several_frames(path, f"{height // tall} frames of {width}×{tall}")
+    return values
+
+
+def _change(values: np.ndarray, lag: int) -> float:
+    """The mean difference between rows that lie `lag` apart."""
+    return float(np.nan_to_num(np.abs(values[lag:] - values[:-lag]), posinf=0).mean())
+
+
+def _several_frames(path: Path, evidence: str) -> InputError:
+    return InputError(
+        f"{path}: seems to hold several frames ({evidence}). Keep one frame a file; if it is one "
+        "picture, save it as float TIFF or .npy."
+    )
 
 
 def _check_commas(path: Path, body: str, delimiter: str, values: np.ndarray) -> None:
@@ -210,3 +292,9 @@ def _not_a_number(path: Path, row: _Row, column: int) -> InputError:
         f"{path}, line {row.line}: {row.words[column]!r:.40} in column {column + 1} is not a "
         "number. Mend or remove it; write NaN for a missing value."
     )
+
+
+FORMATS = (
+    Format((".csv",), None, read_table, write_csv, max_pixels=MAX_PIXELS),
+    Format(TEXT_SUFFIXES, None, read_table),
+)

@@ -1,21 +1,25 @@
-"""Multi-band TIFF and GeoTIFF, with the band descriptions that GDAL writes."""
+"""TIFF and GeoTIFF. GDAL reads and writes the pixels; tifffile tells what the pages are."""
 
-import itertools
+import errno
 import logging
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial
+import re
+import zlib
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import numpy as np
 
-from mmsr.errors import InputError, MissingDependencyError
+from mmsr import pictures
+from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged
+from mmsr.formats.format import EVERY_DETAIL, Format
+from mmsr.formats.gdal import open_raster, opened
+from mmsr.formats.picture import from_pixels
 from mmsr.formats.source import (
+    TILE_BYTES,
     CubeSource,
     Place,
     ReadOptions,
@@ -23,217 +27,261 @@ from mmsr.formats.source import (
     check_claim,
     raw_array,
     reading,
-    scale_of_gains,
 )
-from mmsr.formats.wavelengths import to_nanometres
+from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture
 from mmsr.outputs.atomic import atomic_path
 
-GEO_TAGS = (
-    "ModelPixelScaleTag",
-    "ModelTiepointTag",
-    "ModelTransformationTag",
-    "GeoKeyDirectoryTag",
-    "GeoDoubleParamsTag",
-    "GeoAsciiParamsTag",
-)
-_TYPES = {"GeoKeyDirectoryTag": "H", "GeoAsciiParamsTag": "s", "GDAL_METADATA": "s"}
-_RASTER_TYPE, _PIXEL_IS_POINT = 1025, 2
+SUFFIXES = (".tif", ".tiff")
+_DEGREES = re.compile(r"(?:°|deg(?:rees?)?[ _]?)?(K(?:elvin)?|C(?:elsius)?|F(?:ahrenheit)?)", re.I)
+
+
+@dataclass(frozen=True)
+class _Pages:
+    """The pages of one size and type that hold a file's measurements.
+
+    Attributes:
+        indexes: their places in the file, unless all their values lie raw from `raw_offset` on.
+        samples: of each pixel, alpha included.
+        colour: they are pictures in whole-numbered RGB, or with a colour table.
+    """
+
+    indexes: tuple[int, ...]
+    count: int
+    size: tuple[int, int]
+    samples: int
+    interleaved: bool
+    colour: bool
+    dtype: np.dtype
+    raw_offset: int | None
+    orientation: int
+    xmp: str
 
 
 def holds_bands(path: Path) -> bool:
     """Whether a TIFF is a cube, and not one grey or colour picture."""
-    from tifffile import PHOTOMETRIC
-
-    with _opened(path) as file:
-        series = file.series[0]
-        colour = series.keyframe.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
-        picture = colour and series.keyframe.samplesperpixel <= 4 and series.dtype.kind == "u"
-        return series.ndim > 2 and not picture
+    return not _pages(path).colour and open_tiff(path, ReadOptions()).shape[0] > 1
 
 
 def open_tiff(path: Path, options: ReadOptions) -> CubeSource:
     """Bands are the samples of one page, or else the pages."""
-    with _opened(path) as file:
-        series = file.series[0]
-        page, shape = series.keyframe, tuple(series.shape)
-        if len(shape) not in (2, 3):
-            raise InputError(f"{path}: holds an array of {shape}. Save one cube in each file.")
-        dtype = np.dtype(series.dtype).newbyteorder("<" if file.byteorder == "<" else ">")
-        check_claim(path, shape, dtype.itemsize)
-        interleaved = page.shaped[-1] > 1
-        axes = "HWB" if interleaved else "BHW"
-        if len(shape) == 2:
-            shape = (1, *shape)
-        elif options.band_axis is not None:
-            axes = axes_with_bands_on(options.band_axis)
-        offset = series.dataoffset
-        tags = {tag.name: tag.value for tag in page.tags.values()}
-        items = _band_items(tags.get("GDAL_METADATA", "<none/>"))
-        keys = ("wavelength", "scale", "offset", "bbl")
-        wavelengths, gains, offsets, good = (np.array(items[key], float) for key in keys)
-        return CubeSource(
-            (path,),
-            "tiff",
-            partial(_window, path) if offset is None else raw_array(path, offset, shape, dtype),
-            shape,
-            dtype,
-            axes,
-            wavelengths_nm=to_nanometres(wavelengths, next(iter(items["wavelength_units"]), "")),
-            full_scale=scale_of_gains(gains, offsets),
-            no_data=float(tags["GDAL_NODATA"]) if "GDAL_NODATA" in tags else None,
-            band_valid=good != 0 if good.size else None,
-            georeference={name: tags[name] for name in GEO_TAGS if name in tags},
+    pages = _pages(path)
+    if pages.count > 1 and pages.samples > 1:
+        raise InputError(f"{path}: holds {pages.count} pictures of several bands. Save one a file.")
+    source = open_raster(path, "GTiff", "tiff", pages.indexes[0])
+    if pages.count > 1:
+        source = _stack(source, pages)
+    if options.band_axis is None or source.shape[0] == 1:
+        return source
+    # The axis is counted in the array as it is stored.
+    axes = axes_with_bands_on(options.band_axis)
+    if pages.interleaved:
+        axes = axes[2] + axes[:2]
+    return source if axes == "BHW" else _bare(source, axes=axes)
+
+
+def read_tiff(path: Path, upright: bool) -> ThermalPicture:
+    """One picture, with its mask, its unit, and the gain that FLIR's drone cameras put in XMP."""
+    from mmsr.formats import exif
+
+    pages = _pages(path, is_picture=True)
+    source = open_tiff(path, ReadOptions())
+    if pages.count > 1 or source.shape[0] not in (1, 3):
+        raise InputError(
+            f"{path}: holds {source.shape[0]} pictures. Save one frame a file, or pass --as cube."
         )
+    pixels = np.moveaxis(source.read(), 0, 2)
+    if pages.colour and source.shape[0] == 1:
+        with opened(path, "GTiff", page=pages.indexes[0]) as dataset:
+            pixels = np.array([*dataset.colormap(1).values()], np.uint8)[pixels[..., 0], :3]
+    valid, no_data, metadata = source.valid, source.no_data, source.metadata
+    if pixels.shape[2] == 1:
+        picture = ThermalPicture(pixels[..., 0])
+    else:
+        shown = np.asarray(~source.missing(source.read()).all(0) & (valid is None or valid))
+        pixels[~shown] = pixels[np.unravel_index(shown.argmax(), shown.shape)]
+        picture = from_pixels(path, pixels)
+        valid, no_data = shown if picture.valid is None else shown & picture.valid, None
+        metadata = replace(metadata, bands=())
+    turn = pages.orientation if upright and not source.georeference else 1
+    picture = replace(
+        picture,
+        values=exif.upright(picture.values, turn),
+        valid=None if valid is None or valid.all() else exif.upright(valid, turn),
+        no_data=no_data,
+        georeference=source.georeference,
+        metadata=metadata,
+    )
+    band, unit = source.metadata.bands[0], source.metadata.unit
+    if degrees := _DEGREES.fullmatch(unit):
+        unit, plain = degrees[1][0].upper(), (band.gain, band.offset) == (1, 0)
+        step = KELVIN_PER_DEGREE[unit] * band.gain
+        return replace(picture, unit=unit if plain else None, kelvin_per_count=step)
+    if unit.startswith("uncalibrated "):
+        return replace(picture, uncalibrated=unit.removeprefix("uncalibrated "))
+    gain = re.search(r"""TlinearGain(?:>|=["'])(0\.\d+)""", pages.xmp)
+    return replace(picture, kelvin_per_count=(float(gain[1]) or None) if gain else None)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    """tifffile logs a broken chain of pages and goes on with fewer bands; here that is an error."""
-    from tifffile import TiffFile, logger
+def write_tiff(path: Path, enlarged: Enlarged) -> None:
+    """One page, compressed by deflate. Where it might pass 4 GB, it is a BigTIFF."""
+    from rasterio.errors import RasterioIOError
+
+    from mmsr.formats.exif import add_to_tiff, camera_tags
+
+    # Tiles come in any order, and a compressed strip can be written only once.
+    with atomic_path(path) as scratch, TemporaryFile(dir=path.parent) as raw:
+        enlarged.stream(raw, 0, "HBW")
+        raw.seek(0)
+        try:
+            written = _compress(raw, scratch, enlarged)
+            # GDAL only logs a write that fails as the file is closed.
+            with opened(scratch, "GTiff") as dataset:
+                whole = all(crc == _crc(dataset, rows) for rows, crc in written)
+        except RasterioIOError:
+            whole = False
+        if not whole:
+            raise OSError(errno.ENOSPC, "No space left")
+        add_to_tiff(scratch, *camera_tags(enlarged))
+
+
+def _pages(path: Path, is_picture: bool = False) -> _Pages:
+    """An 8-bit page beside a deeper one is a preview of it."""
+    from tifffile import PHOTOMETRIC, TiffFile, logger
 
     errors = []
 
     def collect(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.ERROR:
-            errors.append(record)
+        errors.append(record.levelno >= logging.ERROR)
         return False
 
+    # tifffile logs a broken chain of pages, and goes on with fewer. Here that is an error.
+    level = logger().level
+    logger().setLevel(logging.ERROR)
     logger().addFilter(collect)
     try:
         # Pages that were written one at a time each describe themselves as a whole array.
         with reading(path), TiffFile(path, is_shaped=False) as file:
-            if not file.series or errors:
+            if is_picture and file.pages:
+                pictures.check_size(path, file.pages.first.imagelength, file.pages.first.imagewidth)
+            found = [each for each in file.series if not each.keyframe.is_mask]
+            if not found or any(errors):
                 raise InputError(f"{path}: is cut short or damaged. Copy or save it again.")
-            yield file
+            deep = [each for each in found if each.dtype.itemsize > 1] or found[:1]
+            series, page = deep[0], deep[0].keyframe
+            if len(deep) > 1 and (series is not found[0] or deep[1].size >= series.size):
+                raise InputError(
+                    f"{path}: has unlike measurements on pages {page.index + 1} and "
+                    f"{deep[1].keyframe.index + 1}. Save the one that you want in a file by itself."
+                )
+            if sum(side > 1 for side in series.shape) > 3 and page.samplesperpixel == 1:
+                raise InputError(f"{path}: holds an array of {series.shape}. Save one cube a file.")
+            stored = series.dataoffset is None and [each for each in series.pages if each]
+            last = stored[-1] if stored else page
+            ends = [*map(sum, zip(last.dataoffsets, last.databytecounts, strict=False))]
+            if series.dataoffset is not None:
+                ends.append(series.dataoffset + series.nbytes)
+            if max(ends) > file.filehandle.size:
+                raise InputError(f"{path}: is cut short or damaged. Copy or save it again.")
+            if all(last.databytecounts):  # A sparse file may rightly be tiny.
+                check_claim(path, series.shape, series.dtype.itemsize)
+            kinds = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.PALETTE)
+            return _Pages(
+                tuple(int(np.ravel(each.index)[0]) for each in stored or [page]),
+                series.size // page.size,
+                (page.imagelength, page.imagewidth),
+                page.samplesperpixel,
+                page.shaped[-1] > 1,
+                page.photometric in kinds
+                and page.samplesperpixel <= 4
+                and series.dtype.kind == "u",
+                series.dtype.newbyteorder("<" if file.byteorder == "<" else ">"),
+                series.dataoffset,
+                int(page.tags.valueof("Orientation", 1)),
+                str(page.tags.valueof("XMP")),
+            )
     finally:
         logger().removeFilter(collect)
+        logger().setLevel(level)
 
 
-def _band_items(xml: str) -> defaultdict[str, list[str]]:
-    """GDAL's items under their names in lower case, each in the order of the bands."""
-    of_bands = [item for item in ElementTree.fromstring(xml) if "sample" in item.attrib]
-    items = defaultdict(list)
-    for item in sorted(of_bands, key=lambda item: int(item.attrib["sample"])):
-        if "domain" not in item.attrib:
-            items[item.attrib["name"].lower()].append(item.text or "")
-    return items
+def _stack(first: CubeSource, pages: _Pages) -> CubeSource:
+    path, shape = first.path, (pages.count, *pages.size)
+
+    def by_page(place: Place) -> np.ndarray:
+        window, planes = tuple((part.start, part.stop) for part in place[1:]), []
+        for index in pages.indexes[place[0]]:
+            with opened(path, "GTiff", page=index) as dataset:
+                planes.append(dataset.read(1, window=window))
+        return np.stack(planes)
+
+    if pages.raw_offset is None:
+        return _bare(first, stored=by_page, stored_shape=shape)
+    raw = raw_array(path, pages.raw_offset, shape, pages.dtype)
+    return _bare(first, stored=raw, stored_shape=shape, stored_dtype=pages.dtype)
 
 
-def _window(path: Path, place: Place) -> np.ndarray:
-    with _opened(path) as file:
-        series = file.series[0]
-        separate, *_, interleaved = series.keyframe.shaped
-        try:
-            if interleaved > 1:
-                return _plane(series[0], 0, place[0], place[1])[..., place[2]]
-            planes = (divmod(index, separate) for index in range(place[0].start, place[0].stop))
-            return np.stack([_plane(series[page], at, *place[1:])[..., 0] for page, at in planes])
-        except (ValueError, ImportError) as error:
-            if "imagecodecs" not in str(error):
-                raise
-            raise MissingDependencyError(
-                f"{path}: its compression needs another library. Run `pip install imagecodecs`."
-            ) from error
+def _bare(source: CubeSource, **changes: Any) -> CubeSource:
+    """With other bands than GDAL sees, and so without what it says of each."""
+    metadata = replace(source.metadata, bands=())
+    return replace(source, wavelengths_nm=None, band_valid=None, metadata=metadata, **changes)
 
 
-def _plane(page: Any, plane: int, rows: slice, columns: slice) -> np.ndarray:
-    """Rows×columns×samples, decoded from only those strips or tiles that the window touches."""
-    key, file = page.keyframe, page.parent.filehandle
-    *_, height, width, samples = key.shaped
-    tall, wide = (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, width)
-    down, across = math.ceil(height / tall), math.ceil(width / wide)
-    shape = (rows.stop - rows.start, columns.stop - columns.start, samples)
-    window = np.full(shape, key.nodata, key.dtype)
-    for y, x in itertools.product(_touched(rows, tall), _touched(columns, wide)):
-        index = (plane * down + y) * across + x
-        if not page.databytecounts[index]:
-            continue
-        file.seek(page.dataoffsets[index])
-        content = file.read(page.databytecounts[index])
-        segment = key.decode(content, index, jpegtables=key.jpegtables)[0][0]
-        top, left = y * tall - rows.start, x * wide - columns.start
-        part = segment[max(-top, 0) : shape[0] - top, max(-left, 0) : shape[1] - left]
-        window[max(top, 0) : top + tall, max(left, 0) : left + wide] = part
-    return window
+def _compress(raw: IO[bytes], path: Path, enlarged: Enlarged) -> list[tuple[range, int]]:
+    """From values in the order H, bands, W. Returns each run of rows, with its `_crc`."""
+    from rasterio.dtypes import in_dtype_range
+    from rasterio.enums import ColorInterp
+
+    source, (count, height, width), dtype = enlarged.source, enlarged.shape, enlarged.dtype
+    bands, opaque = enlarged.bands, source.metadata.opaque
+    colours = [band.colour for band in bands] + ["alpha"] * (opaque is not None)
+    rgb = colours[:3] == ["red", "green", "blue"]
+    row_bytes = count * width * dtype.itemsize
+    strip = max(1, min(2**18 // width, TILE_BYTES // row_bytes))
+    # The predictor for floats is left out: tifffile would need imagecodecs to read it.
+    profile: dict[str, Any] = {
+        "compress": "deflate",
+        "zlevel": 1,
+        "predictor": 1 if dtype.kind == "f" else 2,
+    }
+    profile |= {"blockysize": strip, "bigtiff": "if_safer", "endianness": "little"}
+    profile |= {"photometric": "rgb" if rgb else "minisblack"}
+    profile |= {"interleave": "pixel" if rgb else "band"}
+    profile |= {"count": len(colours), "height": height, "width": width, "dtype": dtype.name}
+    if source.no_data is not None and in_dtype_range(source.no_data, dtype.name):
+        profile["nodata"] = source.no_data
+    if source.georeference:
+        profile |= source.georeference.enlarged(enlarged.scale).profile()
+    step, written = strip * max(1, TILE_BYTES // (strip * row_bytes)), []
+    with opened(path, "GTiff", "w", **profile) as dataset:
+        if opaque is not None:
+            dataset.colorinterp = [*dataset.colorinterp[:-1], ColorInterp.alpha]
+        tags = {k: v for k, v in source.metadata.tags.items() if not k.endswith("RESOLUTION")}
+        dataset.update_tags(**tags, TIFFTAG_IMAGEDESCRIPTION=enlarged.description)
+        extra = len(colours) - count
+        dataset.scales = [band.gain for band in bands] + [1] * extra
+        dataset.offsets = [band.offset for band in bands] + [0] * extra
+        for index, band in enumerate(bands, 1):
+            dataset.update_tags(index, **band.tags)
+            dataset.set_band_description(index, band.name)
+            dataset.set_band_unit(index, source.metadata.unit)
+        for top in range(0, height, step):
+            rows = range(top, min(top + step, height))
+            window, content = ((top, rows.stop), (0, width)), raw.read(len(rows) * row_bytes)
+            values = np.frombuffer(content, dtype.newbyteorder("<")).reshape(-1, count, width)
+            values, valid = values.transpose(1, 0, 2), enlarged.valid(rows)
+            if opaque is not None:
+                values = np.concatenate([values, (valid[None] * opaque).astype(dtype)])
+            values = np.ascontiguousarray(values, dtype)
+            dataset.write(values, window=window)
+            if source.valid is not None:
+                dataset.write_mask(valid & ~source.missing(values[:count]).all(0), window=window)
+            written.append((rows, zlib.crc32(values.data)))
+    return written
 
 
-def _touched(span: slice, size: int) -> range:
-    return range(span.start // size, math.ceil(span.stop / size))
+def _crc(dataset: Any, rows: range) -> int:
+    return zlib.crc32(dataset.read(window=((rows.start, rows.stop), (0, dataset.width))))
 
 
-def write_tiff(path: Path, enlarged: Enlarged) -> None:
-    """One page whose planes are the bands. From 2 GB on it is a BigTIFF."""
-    import tifffile
-
-    source, (bands, _, width) = enlarged.source, enlarged.shape
-    geo = _rescaled({k: v for k, v in source.georeference.items() if k in GEO_TAGS}, enlarged.scale)
-    tags = [(name, _TYPES.get(name, "d"), value) for name, value in geo.items()]
-    if len(metadata := _gdal_metadata(source)):
-        tags.append(("GDAL_METADATA", "s", ElementTree.tostring(metadata)))
-    if source.no_data is not None:
-        tags.append(("GDAL_NODATA", "s", f"{source.no_data:.17g}"))
-    with atomic_path(path) as scratch:
-        stored = tifffile.imwrite(
-            scratch,
-            shape=enlarged.shape if bands > 1 else enlarged.shape[1:],
-            dtype=enlarged.dtype,
-            byteorder="<",
-            bigtiff=math.prod(enlarged.shape) * enlarged.dtype.itemsize >= 2**31,
-            photometric="minisblack",
-            planarconfig="separate" if bands > 1 else None,
-            rowsperstrip=max(1, 2**18 // width),
-            metadata=None,
-            extratags=[
-                (tifffile.TIFF.TAGS[name], kind, len(value), value, True)
-                for name, kind, value in tags
-            ],
-            returnoffset=True,
-        )
-        assert stored is not None
-        enlarged.stream(scratch, stored[0], "BHW")
-
-
-def _rescaled(tags: Mapping[str, Any], scale: int) -> dict[str, Any]:
-    """Raster place (0, 0) is the first pixel's outer corner, or its centre if pixels are points."""
-    tags = {k: v.encode() if isinstance(v, str) else np.ravel(v) for k, v in tags.items()}
-    keys = np.reshape(tags.get("GeoKeyDirectoryTag", []), (-1, 4))[1:]
-    points = any(key == _RASTER_TYPE and value == _PIXEL_IS_POINT for key, _, _, value in keys)
-    shift = (scale - 1) / 2 if points else 0
-    if "ModelPixelScaleTag" in tags:
-        tags["ModelPixelScaleTag"] = tags["ModelPixelScaleTag"] / [scale, scale, 1]
-    if "ModelTiepointTag" in tags:
-        ties = tags["ModelTiepointTag"].reshape(-1, 6).astype(float)
-        ties[:, :2] = ties[:, :2] * scale + shift
-        tags["ModelTiepointTag"] = ties.ravel()
-    if "ModelTransformationTag" in tags:
-        small_from_large = np.diag([1 / scale, 1 / scale, 1, 1])
-        small_from_large[:2, 3] = -shift / scale
-        map_from_large = tags["ModelTransformationTag"].reshape(4, 4) @ small_from_large
-        tags["ModelTransformationTag"] = map_from_large.ravel()
-    return {k: v if isinstance(v, bytes) else v.tolist() for k, v in tags.items()}
-
-
-def _gdal_metadata(source: CubeSource) -> ElementTree.Element:
-    """A TIFF source's own items, less its statistics; else what is known of the bands."""
-    import tifffile
-
-    root = ElementTree.Element("GDALMetadata")
-    if source.path.suffix.lower() in (".tif", ".tiff"):
-        with tifffile.TiffFile(source.path) as file:
-            own = ElementTree.fromstring(file.pages.first.tags.valueof("GDAL_METADATA", "<none/>"))
-        root.extend([item for item in own if not item.get("name", "").startswith("STATISTICS_")])
-        return root
-
-    def add(name: str, values: Any, **role: str) -> None:
-        for band, value in enumerate(np.broadcast_to(values, source.shape[0])):
-            item = ElementTree.SubElement(root, "Item", role, name=name, sample=str(band))
-            item.text = str(value)
-
-    if source.wavelengths_nm is not None:
-        add("wavelength", source.wavelengths_nm)
-        add("wavelength_units", "Nanometers")
-    if source.band_valid is not None:
-        add("bbl", source.band_valid.astype(int))
-    if source.full_scale is not None and source.format == "envi":
-        add("SCALE", 1 / source.full_scale, role="scale")
-    return root
+_TYPES = (*(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)), "float32", "float64")
+FORMATS = (Format(SUFFIXES, open_tiff, read_tiff, write_tiff, _TYPES, math.inf, EVERY_DETAIL),)

@@ -65,7 +65,8 @@ class Enlarger:
 
     def enlarged(self, progress: Progress = silent) -> Enlarged:
         """The whole output, computed as its tiles are consumed."""
-        return Enlarged(self.source, self.model.scale, self.dtype, self.tiles(progress=progress))
+        tiles = self.tiles(progress=progress)
+        return Enlarged(self.source, self.model.scale, self.dtype, tiles, self.model.architecture)
 
     def tiles(
         self, rows: slice = slice(None), columns: slice = slice(None), progress: Progress = silent

@@ -4,9 +4,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from mmsr.data.container import is_dataset
 from mmsr.errors import InputError, MissingDependencyError, OutputError
+from mmsr.formats import check_holds, dropped
+from mmsr.formats.gdal import side_files
 from mmsr.outputs.fingerprint import files_fingerprint
-from mmsr.pictures import read_colour
 from mmsr.progress import Progress, silent
 from mmsr.upscale import jobs
 from mmsr.upscale.enlarger import Enlarger
@@ -16,13 +20,13 @@ from mmsr.upscale.outcome import Failure, UpscaleResult
 from mmsr.upscale.pairs import upscale_pairs
 from mmsr.upscale.runner import Runner
 from mmsr.upscale.settings import UpscaleSettings
-from mmsr.upscale.sources import TIFF, open_source
+from mmsr.upscale.sources import open_guide, open_source
 
 
 def upscale_files(
-    source: Path,
-    output: Path,
-    guide: Path | None = None,
+    source: str | Path,
+    output: str | Path,
+    guide: str | Path | None = None,
     settings: UpscaleSettings | None = None,
     *,
     preview: bool = False,
@@ -37,6 +41,7 @@ def upscale_files(
         InputError: a lone input, its guide or the model is missing, damaged or unsuitable.
         OutputError: an output cannot hold its values, or would replace something.
     """
+    source, output, guide = Path(source), Path(output), Path(guide) if guide else None
     settings = settings or UpscaleSettings()
     home = source if source.is_dir() else source.parent
     if output.is_dir() and output.resolve() in [
@@ -49,7 +54,7 @@ def upscale_files(
     runner = Runner(settings, Models(settings), preview, overwrite)
     if source.is_dir():
         return _upscale_folder(source, output, guide, runner, progress)
-    if source.suffix.lower() in (".h5", ".hdf5"):
+    if source.suffix.lower() in jobs.DATASETS and is_dataset(source):
         if guide:
             raise InputError(f"{source}: holds its own guides. Drop --guide.")
         return UpscaleResult(upscale_pairs(source, output, runner, progress))
@@ -58,8 +63,9 @@ def upscale_files(
         folder, guide = guide, jobs.GuideFolder(guide).find(source)
         if guide is None:
             raise InputError(f"{folder}: holds no guide named like {source.name}. Give its file.")
-    named = jobs.names_file(output)
-    job = jobs.Job(inputs, output, guide) if named else jobs.job_in_folder(inputs, output, guide)
+    job = jobs.Job(inputs, output, guide)
+    if not jobs.names_file(output):
+        job = jobs.job_in_folder(inputs, output, guide, settings.float32)
     jobs.check_apart([job])
     digest = _digest(job, runner)
     done = runner.check(job, digest)
@@ -78,7 +84,9 @@ def _upscale_folder(
     for path in [] if series else jobs.list_inputs(source):
         try:
             partner = guides.find(path) if guides else None
-            job = jobs.job_in_folder(jobs.input_files(path), output, partner)
+            job = jobs.job_in_folder(
+                jobs.input_files(path), output, partner, runner.settings.float32
+            )
             digests[job] = _digest(job, runner)
         except InputError as error:
             failures.append(Failure(path, str(error)))
@@ -102,7 +110,8 @@ def _upscale_folder(
 
 
 def _digest(job: jobs.Job, runner: Runner) -> str:
-    return runner.digest(files_fingerprint(filter(None, (*job.inputs, job.guide))))
+    read = [*job.inputs, *filter(None, [job.guide])]
+    return runner.digest(files_fingerprint(read + [s for path in read for s in side_files(path)]))
 
 
 def _prepare(job: jobs.Job, runner: Runner) -> Enlarger:
@@ -110,17 +119,15 @@ def _prepare(job: jobs.Job, runner: Runner) -> Enlarger:
     source = open_source(job.inputs, settings.kind or runner.models.kind, settings.reading)
     if settings.no_data is not None:
         source = replace(source, no_data=settings.no_data)
-    guide = Guide(str(job.guide), read_colour(job.guide)) if job.guide else None
+    least = settings.scale or 2  # What is too large at any scale is refused before any work.
+    bands, height, width = source.shape
+    dtype = np.dtype(np.float32) if settings.float32 else source.dtype
+    check_holds(job.output, (bands, height * least, width * least), dtype)
+    guide = None
+    if job.guide:
+        guide = Guide(str(job.guide), open_guide(job.guide, source, settings.scale))
     enlarger = Enlarger(source, guide, runner.models, settings)
-    home = (".hdr",) if source.format == "envi" else TIFF
-    if source.georeference and job.output.suffix.lower() not in home:
-        enlarger.notes.append(f"{job.output}: has no georeferencing. Name a {home[0]} to keep it.")
-    if job.output.suffix.lower() not in (".hdr", *TIFF):
-        lost = {
-            "wavelengths": source.wavelengths_nm is not None and job.output.suffix != ".mat",
-            "no-data value": source.no_data is not None and settings.no_data is None,
-            "list of bad bands": source.band_valid is not None,
-        }
-        if names := " or ".join(name for name, is_lost in lost.items() if is_lost):
-            enlarger.notes.append(f"{job.output}: has no room for the {names}. A .tif has.")
+    lost = dropped(job.output, enlarger.enlarged())
+    if lost := [name for name in lost if name != "no-data value" or settings.no_data is None]:
+        enlarger.notes.append(f"{job.output}: has no room for the {' or '.join(lost)}. A .tif has.")
     return enlarger

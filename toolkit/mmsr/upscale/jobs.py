@@ -6,16 +6,17 @@ from pathlib import Path
 
 from mmsr import pictures
 from mmsr.data import thermal
+from mmsr.data.container import is_dataset
 from mmsr.data.import_cubes.folders import find_cubes
-from mmsr.data.import_pairs.folders import THERMAL_NAMES, VISIBLE_NAMES
+from mmsr.data.import_pairs.folders import mixed_pictures, nearby_views, view_name
+from mmsr.data.readers import cube_paths
 from mmsr.errors import InputError, OutputError
-from mmsr.formats import WRITERS, output_files
-from mmsr.formats.envi import envi_files
+from mmsr.formats import CUBE_READERS, WRITERS, output_files
 from mmsr.outputs.claim import refuse_inputs
 
 PREVIEW = ".preview.png"
+DATASETS = (".h5", ".hdf5")
 _LOSSY = (".jpg", ".jpeg")
-_OWN_FILES = (*thermal.SUFFIXES, *thermal.REFUSED, ".mat")
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,12 @@ class Job:
 
 def list_inputs(folder: Path) -> list[Path]:
     """The pictures, cubes and recordings directly in a folder. Raises `InputError` if none."""
-    files = pictures.list_pictures(folder, (*_OWN_FILES, ".hdr"))
-    found = [path for path in files if not path.name.endswith(PREVIEW)]
+    files, photos = thermal.list_thermal(folder, tuple(CUBE_READERS)), mixed_pictures(folder)[1]
+    found = [
+        path
+        for path in sorted(set(files) - set(photos))
+        if not path.name.endswith(PREVIEW) and not (path.suffix in DATASETS and is_dataset(path))
+    ]
     if not found:
         raise InputError(
             f"{folder}: holds no pictures or cubes. Give the folder that they lie directly in."
@@ -57,15 +62,16 @@ def input_files(path: Path) -> tuple[Path, ...]:
     """The files that an input is read from. Raises `InputError`."""
     if not path.is_file():
         raise InputError(f"{path}: no such file or folder. Check the path.")
-    return (path,) if path.suffix.lower() in _OWN_FILES else envi_files(path)
+    return (path,) if thermal.is_thermal_file(path) else cube_paths(path)
 
 
-def job_in_folder(inputs: tuple[Path, ...], folder: Path, guide: Path | None) -> Job:
+def job_in_folder(inputs: tuple[Path, ...], folder: Path, guide: Path | None, float32: bool) -> Job:
     """The job that keeps the input's stem, and its format if that holds the values."""
-    first = inputs[0]
-    if first.suffix.lower() in WRITERS and first.suffix.lower() not in _LOSSY:
+    first, suffix = inputs[0], inputs[0].suffix.lower()
+    whole_numbers = suffix in pictures.SUFFIXES and suffix not in CUBE_READERS
+    if suffix in WRITERS and suffix not in _LOSSY and not (float32 and whole_numbers):
         return Job(inputs, folder / first.name, guide)
-    return Job(inputs, folder / f"{first.stem}.tif", guide, float32=True)
+    return Job(inputs, folder / f"{first.stem}.tif", guide, float32=suffix not in CUBE_READERS)
 
 
 def band_jobs(source: Path, folder: Path) -> list[Job]:
@@ -94,11 +100,13 @@ class GuideFolder:
             raise InputError(f"{folder}: is not a folder. Give a folder of guides for a folder.")
         self._guides = defaultdict(list)
         for path in pictures.list_pictures(folder):
-            self._guides[_view(path)].append(path)
+            self._guides[view_name(path)].append(path)
 
     def find(self, picture: Path) -> Path | None:
         """A picture's guide, if it has one. Raises `InputError` if it has two."""
-        found = [path for path in self._guides[_view(picture)] if not path.samefile(picture)]
+        named = (self._guides[view] for view in nearby_views(view_name(picture)))
+        others = ([path for path in paths if not path.samefile(picture)] for paths in named)
+        found: list[Path] = next(filter(None, others), [])
         if len(found) > 1:
             raise InputError(f"{picture}: could be guided by {found[0]} or {found[1]}. Remove one.")
         return found[0] if found else None
@@ -117,8 +125,3 @@ def check_apart(jobs: list[Job]) -> None:
                     f"{job.inputs[0]}: would be written to {path}, as {first.inputs[0].name} "
                     "would. Rename or move one of the two."
                 )
-
-
-def _view(path: Path) -> tuple[str, ...]:
-    words = path.stem.replace("-", "_").replace(" ", "_").split("_")
-    return tuple(word for word in words if word.lower() not in THERMAL_NAMES + VISIBLE_NAMES)

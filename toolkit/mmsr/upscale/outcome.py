@@ -15,7 +15,10 @@ from mmsr.upscale.jobs import Job
 
 @dataclass(frozen=True)
 class Output:
-    """One result. `shape` is its bands, height and width; `written` is false if it was there."""
+    """One result. `shape` is its bands, height and width; `written` is false if it was there.
+
+    `unit` is what the input says of its values, such as `K` or `uncalibrated grey levels`.
+    """
 
     input: str
     output: Path
@@ -27,6 +30,7 @@ class Output:
     notes: tuple[str, ...]
     written: bool = True
     preview: Path | None = None
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,9 @@ def describe(enlarger: Enlarger, output: Path) -> Output:
     """The report of an output that has just been written."""
     model, guided = enlarger.model, enlarger.guide is not None
     shape, notes = enlarger.enlarged().shape, tuple(enlarger.notes)
-    name = str(enlarger.source.path)
-    return Output(name, output, model.name, model.scale, shape, enlarger.dtype.name, guided, notes)
+    name, unit = str(enlarger.source.path), enlarger.source.metadata.unit
+    facts = model.name, model.scale, shape, enlarger.dtype.name
+    return Output(name, output, *facts, guided, notes, unit=unit)
 
 
 def record(job: Job, digest: str, output: Output) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mmsr.formats.source import readable
 from mmsr.outputs.atomic import atomic_path
 from mmsr.upscale.enlarger import Enlarger
 
@@ -47,7 +48,7 @@ def _views(enlarger: Enlarger) -> tuple[np.ma.MaskedArray, np.ma.MaskedArray, st
     after = np.empty(np.multiply(stored.shape[1:], scale))
     for y, x, tile in enlarger.tiles(rows, columns):
         after[y - top * scale :, x - left * scale :][: tile.shape[1], : tile.shape[2]] = tile[band]
-    shown = f"{source.path.name}, {width}×{height}"
+    shown = f"{readable(source.path.name)}, {width}×{height}"
     if bands > 1:
         shown += f", band {band + 1} of {bands}"
     if source.wavelengths_nm is not None:

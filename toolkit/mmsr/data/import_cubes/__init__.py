@@ -17,7 +17,7 @@ from mmsr.data.readers import cube_paths, open_cube
 from mmsr.data.readers.survey import Survey
 from mmsr.errors import InputError
 from mmsr.formats.bands import open_bands
-from mmsr.formats.source import CubeSource, ReadOptions
+from mmsr.formats.source import CubeSource, ReadOptions, readable
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 
@@ -60,8 +60,8 @@ class ImportedCubes:
 
 
 def import_cubes(
-    source: Path,
-    output: Path,
+    source: str | Path,
+    output: str | Path,
     settings: CubeSettings | None = None,
     *,
     overwrite: bool = False,
@@ -75,7 +75,7 @@ def import_cubes(
         InputError: a file is damaged or ambiguous.
         OutputError: `output` cannot be written, or holds something else.
     """
-    settings = settings or CubeSettings()
+    source, output, settings = Path(source), Path(output), settings or CubeSettings()
     found = find_cubes(source, settings.kind)
     known = None if settings.low_resolution else recognise(found.cubes)
     if settings.halve is None:
@@ -93,7 +93,9 @@ def import_cubes(
         if finished:
             return ImportedCubes(False, found.skipped)
 
-        with write_cubes(output, fingerprint=digest, source=source.resolve().name) as writer:
+        with write_cubes(
+            output, fingerprint=digest, source=readable(source.resolve().name)
+        ) as writer:
             if known:
                 writer.provenance["known_as"] = known.name
             peaks: dict[str, float] = {}
@@ -101,7 +103,7 @@ def import_cubes(
                 progress("Importing cubes", done, len(found.cubes))
                 cube = _open(files, settings, known)
                 info = _describe(files, cube, settings, known)
-                name = writer.free_name(info.name)
+                name = writer.free_name(readable(info.name))
                 info = replace(info, name=name, scene=settings.scene or name)
                 peak = _store(writer, info, cube, known)
                 if info.attributes["full_scale_from"] == _MAXIMUM:
@@ -127,7 +129,7 @@ def _open(files: CubeFiles, settings: CubeSettings, known: KnownSet | None) -> C
     wavelengths = settings.wavelengths_nm or (known.wavelengths_nm if known else None)
     if wavelengths:
         cube = replace(cube, wavelengths_nm=np.array(wavelengths, float))
-    if cube.wavelengths_nm is None and settings.kind != "cube":
+    if cube.wavelengths_nm is None and not cube.spectral and settings.kind != "cube":
         raise InputError(
             f"{cube.path}: has no wavelengths, so its {cube.shape[0]} layers may be frames and "
             "not bands. If it is a cube, pass --wavelengths 400:700:10 or the like, or --as cube."
@@ -141,7 +143,10 @@ def _describe(
 ) -> CubeInfo:
     name, split, labelled = known.place(files.name) if known else (files.name, files.split, True)
     full_scale, origin = _full_scale(cube, settings, known)
-    attributes: dict[str, Any] = {"source_file": cube.path.name, "full_scale_from": origin}
+    attributes: dict[str, Any] = {
+        "source_file": readable(cube.path.name),
+        "full_scale_from": origin,
+    }
     if cube.no_data is not None:
         attributes["no_data"] = cube.no_data
     if files.layout == "rgb":

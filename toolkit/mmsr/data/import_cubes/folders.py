@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from mmsr.data.container import is_dataset
 from mmsr.data.import_pairs.folders import SPLIT_NAMES, walk_folders
-from mmsr.data.readers import READERS
 from mmsr.data.thermal import refuse_by_name
 from mmsr.errors import InputError
+from mmsr.formats import CUBE_READERS
 from mmsr.formats.bands import group_bands, is_grey
 from mmsr.formats.tiff import holds_bands
 from mmsr.pictures import SUFFIXES, list_pictures, read_picture
@@ -43,7 +44,7 @@ def find_cubes(source: Path, kind: Kind | None = None) -> FoundCubes:
     if source.is_file():
         refuse_by_name(source)
         picture = source.suffix.lower() in SUFFIXES
-        photograph = kind == "rgb" or (picture and source.suffix.lower() not in READERS)
+        photograph = kind == "rgb" or (picture and source.suffix.lower() not in CUBE_READERS)
         return FoundCubes((CubeFiles(source.stem, "rgb" if photograph else "file", (source,)),))
     if not source.is_dir():
         raise InputError(f"{source}: no such file or folder. Check the path.")
@@ -58,7 +59,7 @@ def find_cubes(source: Path, kind: Kind | None = None) -> FoundCubes:
     if not cubes:
         raise InputError(
             f"{source}: holds nothing to import. Give a folder with thermal/ and visible/, with "
-            f"cubes ({', '.join(READERS)}), with numbered band pictures, or with photographs."
+            f"cubes ({', '.join(CUBE_READERS)}), with numbered band pictures, or with photographs."
         )
     used = {path for cube in cubes for path in cube.paths}
     names = Counter(cube.name for cube in cubes)
@@ -70,8 +71,9 @@ def _cube_files(folder: Path) -> list[CubeFiles]:
     return [
         CubeFiles(path.stem, "file", (path,))
         for path in sorted(folder.iterdir())
-        if path.suffix.lower() in READERS and not path.name.startswith(".") and path.is_file()
+        if path.suffix.lower() in CUBE_READERS and not path.name.startswith(".") and path.is_file()
         if path.suffix.lower() not in SUFFIXES or holds_bands(path)
+        if not is_dataset(path)
     ]
 
 

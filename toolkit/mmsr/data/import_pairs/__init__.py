@@ -11,9 +11,11 @@ from mmsr.data.container import claim_dataset
 from mmsr.data.guide import read_guide
 from mmsr.data.import_pairs.folders import CameraFolders, PairFiles, find_pairs
 from mmsr.data.pairs import Pair, write_pairs
-from mmsr.data.thermal import KELVIN_PER_DEGREE, ThermalPicture, read_thermal, refusal, valid_pixels
+from mmsr.data.thermal import read_thermal, refusal, valid_pixels
 from mmsr.errors import InputError
-from mmsr.formats.radiometric import UndecodableError
+from mmsr.formats.gdal import as_colour, warped_guide
+from mmsr.formats.source import readable
+from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture, UndecodableError
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.pictures import read_picture
 from mmsr.progress import Progress, silent
@@ -49,9 +51,10 @@ class ThermalUnit:
             raise InputError(f"--kelvin-per-count must be above 0, not {self.kelvin_per_count}.")
 
     def attributes(self, thermal: ThermalPicture) -> dict[str, object]:
-        """A pair's attributes. The file's own unit wins, and luma has none."""
-        if thermal.tinted:
-            return {"tinted": True}
+        """A pair's attributes. The file's own unit wins, and what is uncalibrated has none."""
+        marks = {"tinted": thermal.tinted, "uncalibrated": thermal.uncalibrated}
+        if any(marks.values()):
+            return {key: value for key, value in marks.items() if value}
         unit, step = thermal.unit, thermal.kelvin_per_count
         if step is None:
             unit = self.degrees
@@ -61,8 +64,8 @@ class ThermalUnit:
 
 
 def import_pairs(
-    source: Path | CameraFolders,
-    output: Path,
+    source: str | Path | CameraFolders,
+    output: str | Path,
     *,
     scene: str | None = None,
     guide_scale: int = 1,
@@ -79,11 +82,12 @@ def import_pairs(
         guide_scale: how many times larger than the thermal pictures the guides are stored.
 
     Raises:
-        InputError: a picture is damaged, in false colour, ambiguous or not of its partner's shape.
+        InputError: a picture is damaged, ambiguous, in an unknown palette or of the wrong shape.
         OutputError: `output` cannot be written, or holds something else.
     """
     if not 1 <= guide_scale <= 16:
         raise InputError(f"The guide scale must be from 1 to 16, not {guide_scale}.")
+    source, output = Path(source) if isinstance(source, str) else source, Path(output)
     found = find_pairs(source)
     pairs = [replace(files, scene=scene or files.scene) for files in found.pairs]
     contents = []
@@ -103,7 +107,9 @@ def import_pairs(
             return Imported(False, found.unpaired, recordings + earlier)
         root = source.thermal.parent if isinstance(source, CameraFolders) else source
         refused: list[str] = []
-        with write_pairs(output, fingerprint=digest, source=root.resolve().name) as writer:
+        with write_pairs(
+            output, fingerprint=digest, source=readable(root.resolve().name)
+        ) as writer:
             for done, files in enumerate(pairs):
                 progress("Importing pairs", done, len(pairs))
                 try:
@@ -113,7 +119,7 @@ def import_pairs(
             if len(refused) == len(pairs):
                 raise InputError(f"{refused[0]} No other pair can be read either.")
             if refused:
-                writer.provenance["refused"] = "\n".join(refused)
+                writer.provenance["refused"] = readable("\n".join(refused))
     return Imported(True, found.unpaired, (*recordings, *refused))
 
 
@@ -122,15 +128,20 @@ def _read_pair(files: PairFiles, source: Path, guide_scale: int, unit: ThermalUn
         thermal = _alpha(files.thermal)
     else:
         thermal = read_thermal(files.thermal, upright=True)
-    visible = read_guide(files.visible, thermal.values.shape, guide_scale)
-    valid = valid_pixels(thermal.values)
+    warped = warped_guide(files.visible, thermal.georeference, thermal.values.shape, guide_scale)
+    if warped is None:
+        visible = read_guide(files.visible, thermal.values.shape, guide_scale)
+        seen = np.ones(visible.shape[:2], bool)
+    else:
+        visible, seen = as_colour(warped), ~np.isnan(warped[..., 0])
+    valid = valid_pixels(thermal.values) & (True if thermal.valid is None else thermal.valid)
     return Pair(
         files.name,
         thermal.values,
         visible,
-        valid=np.ones(visible.shape[:2], bool),
+        valid=seen,
         scene=files.scene,
-        thermal_file=files.thermal.relative_to(source).as_posix(),
+        thermal_file=readable(files.thermal.relative_to(source).as_posix()),
         split=files.split,
         thermal_valid=None if valid.all() else valid,
         attributes=unit.attributes(thermal),

@@ -3,16 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from mmsr.data.import_pairs.layouts import is_extra, mfnet_pictures, mfnet_splits, usual_parts
 from mmsr.data.thermal import REFUSED, list_thermal, refuse_by_name
 from mmsr.errors import InputError
+from mmsr.formats.source import readable
 from mmsr.pictures import list_pictures
 
-THERMAL_NAMES = ("thermal", "lwir", "tir", "ir", "infrared", "cropinfrared")
+THERMAL_NAMES = ("thermal", "lwir", "tir", "ir", "infrared", "cropinfrared", "radiometric")
 VISIBLE_NAMES = ("visible", "vis", "vi", "rgb", "color", "colour", "crop_lr_visible")
+_THERMAL_LETTERS, _VISIBLE_LETTERS = ("t",), ("v", "w")
+"""The last word of a stem, by which DJI tells its lenses apart."""
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),
@@ -73,8 +78,7 @@ class _Camera:
             if path.suffix.lower() in REFUSED:
                 self.recordings.append(path)
                 continue
-            words = [w for w in re.split(r"[_\- ]", path.stem) if w.lower() not in self.names]
-            view = _View(folders, splits[-1] if splits else split, "_".join(words))
+            view = _View(folders, splits[-1] if splits else split, view_name(path, self.names))
             if (first := self.pictures.setdefault(view, path)) != path:
                 raise InputError(
                     f"{path}: stands for the same view as {first}, so the pair is ambiguous. "
@@ -82,10 +86,36 @@ class _Camera:
                 )
 
 
+def view_name(path: Path, names: Sequence[str] = THERMAL_NAMES + VISIBLE_NAMES) -> str:
+    """What a picture's stem shares with its partner's: all but the camera's name or letter."""
+    words = _words(path.stem)
+    if len(words) > 1 and words[-1].lower() in _THERMAL_LETTERS + _VISIBLE_LETTERS:
+        words.pop()
+    return "_".join(word for word in words if word.lower() not in names)
+
+
+def nearby_views(view: str) -> list[str]:
+    """A `view_name`, then those of a DJI shot whose lenses fired a second or two apart."""
+    if found := re.fullmatch(r"(DJI_)(\d{14})(_\d{4})", view):
+        with suppress(ValueError):
+            time = datetime.strptime(found[2], "%Y%m%d%H%M%S")
+            times = (time + timedelta(seconds=late) for late in (0, 1, -1, 2, -2))
+            return [f"{found[1]}{each:%Y%m%d%H%M%S}{found[3]}" for each in times]
+    return [view]
+
+
+def mixed_pictures(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The thermal and the visible files of a folder that holds pairs, which their stems tell."""
+    thermal = [p for p in list_thermal(folder) if _is_named(p, THERMAL_NAMES, _THERMAL_LETTERS)]
+    visible = [p for p in list_pictures(folder) if _is_named(p, VISIBLE_NAMES, _VISIBLE_LETTERS)]
+    views = {near for path in thermal for near in nearby_views(view_name(path))}
+    return (thermal, visible) if views & set(map(view_name, visible)) else ([], [])
+
+
 def holds_pairs(source: Path) -> bool:
-    """Whether a tree is laid out for pairs: it has a folder named after a camera, or is MFNet."""
+    """Whether a tree is laid out for pairs: cameras name its folders or files, or it is MFNet."""
     return source.is_dir() and any(
-        _cameras(_parts(folder, source)) or mfnet_pictures(folder)
+        _cameras(_parts(folder, source)) or mfnet_pictures(folder) or mixed_pictures(folder)[0]
         for folder in walk_folders(source)
     )
 
@@ -122,6 +152,10 @@ def find_pairs(source: Path | CameraFolders) -> FoundPairs:
 def _match(
     thermal: dict[_View, Path], visible: dict[_View, Path]
 ) -> tuple[tuple[PairFiles, ...], tuple[Path, ...]]:
+    for view in sorted(thermal.keys() - visible.keys()):
+        near = (replace(view, stem=stem) for stem in nearby_views(view.stem))
+        if late := next((each for each in near if each in visible and each not in thermal), None):
+            visible[view] = visible.pop(late)
     views = sorted(thermal.keys() & visible.keys())
     if not views:
         raise InputError(
@@ -136,7 +170,11 @@ def _match(
         if stems[name] > 1:
             name = "_".join(filter(None, (view.split, *view.folders, name)))
         scene = "/".join(view.folders) if has_scenes and view.folders else name
-        pairs.append(PairFiles(name, scene, view.split or None, thermal[view], visible[view]))
+        pairs.append(
+            PairFiles(
+                readable(name), readable(scene), view.split or None, thermal[view], visible[view]
+            )
+        )
     unpaired = [thermal.get(view) or visible[view] for view in thermal.keys() ^ visible.keys()]
     return tuple(pairs), tuple(sorted(unpaired))
 
@@ -176,6 +214,9 @@ def _collect_named(source: Path, thermal: _Camera, visible: _Camera) -> None:
             for path in pictures:
                 for camera in (thermal, visible):
                     camera.add([path], parts, listed.get(path.stem, split))
+        else:
+            for camera, pictures in zip((thermal, visible), mixed_pictures(folder), strict=True):
+                camera.add(pictures, parts, split)
 
 
 def _collect_given(source: CameraFolders, thermal: _Camera, visible: _Camera) -> None:
@@ -196,7 +237,39 @@ def _collect_given(source: CameraFolders, thermal: _Camera, visible: _Camera) ->
 
 
 def _parts(folder: Path, source: Path) -> list[str]:
-    return usual_parts(folder.relative_to(source).parts)
+    """The folders that lead to one, with `day_ir` as `day` and `ir` if `day_vi` lies beside it."""
+    parts = []
+    for name in folder.relative_to(source).parts:
+        whole = usual_parts((name,))
+        parts += whole if _cameras(whole) else _camera_apart(source / name)
+        source /= name
+    return parts
+
+
+def _camera_apart(folder: Path) -> list[str]:
+    for own, other in ((THERMAL_NAMES, VISIBLE_NAMES), (VISIBLE_NAMES, THERMAL_NAMES)):
+        camera, rest = _split_name(folder.name, own)
+        if camera:
+            beside = (_split_name(path.name, other) for path in folder.parent.iterdir())
+            if any(partner and shared == rest for partner, shared in beside):
+                return [rest, camera]
+    return [folder.name]
+
+
+def _split_name(name: str, names: Sequence[str]) -> tuple[str, str]:
+    """The word of a name that is one of `names`, and the rest."""
+    words = _words(name)
+    camera = next((word for word in words if word.lower() in names), "")
+    return camera, "_".join(word for word in words if word != camera)
+
+
+def _is_named(path: Path, names: Sequence[str], letters: Sequence[str]) -> bool:
+    words = _words(path.stem.lower())
+    return bool(set(words) & set(names)) or (len(words) > 1 and words[-1] in letters)
+
+
+def _words(name: str) -> list[str]:
+    return re.split(r"[_\- ]", name)
 
 
 def _cameras(parts: Sequence[str]) -> list[str]:

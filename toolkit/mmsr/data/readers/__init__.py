@@ -1,36 +1,30 @@
-"""One reader for each kind of file that holds a cube. Each gives a `CubeSource`."""
+"""Opening a cube in any of the formats."""
 
 from pathlib import Path
 
+from mmsr.data.container import is_dataset
 from mmsr.data.readers.band_axis import axis_in_doubt
 from mmsr.errors import InputError
+from mmsr.formats import CUBE_READERS
 from mmsr.formats.envi import envi_files, open_envi
-from mmsr.formats.matlab import open_matlab
-from mmsr.formats.npy import open_npy
 from mmsr.formats.source import CubeSource, ReadOptions
-from mmsr.formats.tiff import open_tiff
-
-READERS = {
-    ".hdr": open_envi,
-    ".mat": open_matlab,
-    ".npy": open_npy,
-    ".tif": open_tiff,
-    ".tiff": open_tiff,
-}
 
 
-def open_cube(path: Path, options: ReadOptions | None = None) -> CubeSource:
+def open_cube(path: str | Path, options: ReadOptions | None = None) -> CubeSource:
     """Describe the cube in a file. For ENVI, `path` is the header or the data file.
 
     Raises:
         InputError: the file is missing, damaged, ambiguous or of an unknown kind.
     """
+    path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
+    if is_dataset(path):
+        raise InputError(f"{path}: is a dataset already. Give the files that it was made from.")
     options = options or ReadOptions()
-    cube = READERS.get(path.suffix.lower(), open_envi)(path, options)
-    described = cube.format == "envi" or cube.wavelengths_nm is not None or cube.georeference
-    if options.band_axis is None and not described and axis_in_doubt(cube):
+    cube = CUBE_READERS.get(path.suffix.lower(), open_envi)(path, options)
+    stated = cube.format in ("envi", "esri") or cube.spectral or cube.wavelengths_nm is not None
+    if options.band_axis is None and not (stated or cube.georeference) and axis_in_doubt(cube):
         bands, height, width = cube.shape
         raise InputError(
             f"{path}: would be read as {bands} bands of {width}×{height} pixels, but its bands may "
@@ -41,4 +35,5 @@ def open_cube(path: Path, options: ReadOptions | None = None) -> CubeSource:
 
 def cube_paths(path: Path) -> tuple[Path, ...]:
     """The files that `open_cube` would read."""
-    return envi_files(path) if READERS.get(path.suffix.lower(), open_envi) is open_envi else (path,)
+    reader = CUBE_READERS.get(path.suffix.lower(), open_envi)
+    return envi_files(path) if reader is open_envi else (path,)

@@ -1,0 +1,138 @@
+"""Radiometric JPEGs and false colour."""
+
+import struct
+
+import cv2
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageOps
+
+from mmsr.data.thermal import read_thermal
+from mmsr.errors import InputError
+from mmsr.formats.exif import upright
+from mmsr.pictures import encode_picture
+
+KELVIN = 290 + np.add.outer(np.arange(12), np.arange(16)) / 2
+R1, R2, B, F, OFFSET = 17000, 0.04, 1430, 1, -500
+LEVELS = np.add.outer(np.arange(64) * 2, np.arange(128)).astype(np.uint8)
+SKY = (90, 150, 220)
+
+
+def signal(kelvin):
+    return R1 / (R2 * (np.exp(B / kelvin) - F)) - OFFSET
+
+
+def jpeg(path, segments, size=(16, 12), **tags):
+    exif = Image.Exif()
+    exif.update({{"make": 0x10F, "orientation": 0x112}[name]: tags[name] for name in tags})
+    extra = b"".join(struct.pack(">BBH", 255, 0xE0 + n, len(s) + 2) + s for n, s in segments)
+    Image.new("L", size, 99).save(path, extra=extra, exif=exif)
+    return path
+
+
+def flir(path, header=">", order="<", raw="plain", photo=".jpg", **tags):
+    """A surface of emissivity 0.9 that reflects 280 K, with no air in between."""
+    counts = np.rint(0.9 * signal(KELVIN) + 0.1 * signal(280)).astype(np.uint16)
+    pixels = {
+        "plain": counts.astype(order + "u2").tobytes(),
+        "png": encode_picture(counts, ".png"),
+        "swapped png": encode_picture(counts.byteswap(), ".png"),
+    }[raw]
+    camera = bytearray(struct.pack(order + "H", 2).ljust(0x310, b"\0"))
+    struct.pack_into(order + "8f", camera, 0x20, 0.9, 0, 280, 293, 293, 1, 0, 0.5)
+    struct.pack_into(order + "3f", camera, 0x58, R1, B, F)
+    struct.pack_into(order + "if", camera, 0x308, OFFSET, R2)
+    colours = Image.new("RGB", (32, 24), SKY).convert("YCbCr" if photo == ".png" else "RGB")
+    records = {
+        1: struct.pack(order + "3H26x", 2, 16, 12) + pixels,
+        0x0E: struct.pack(order + "3H26x", 3, 32, 24) + encode_picture(np.array(colours), photo),
+        0x20: bytes(camera),
+        0x2A: struct.pack(order + "fhh", 1.5, 7, -3),
+    }
+    fff, at = b"FFF\0".ljust(20) + struct.pack(header + "3I", 100, 32, 4), 32 * 5
+    for kind, record in records.items():
+        fff, at = fff + struct.pack(header + "H10xII12x", kind, at, len(record)), at + len(record)
+    fff += b"".join(records.values())
+    parts = [b"FLIR\0\1\0\1" + fff[:500], b"FLIR\0\1\1\1" + fff[500:]]
+    return jpeg(path, [(1, part) for part in parts], **tags)
+
+
+@pytest.mark.parametrize(("header", "order"), ["><", "<<", ">>"])
+@pytest.mark.parametrize(
+    ("raw", "photo"), [("plain", ".jpg"), ("png", ".png"), ("swapped png", ".jpg")]
+)
+def test_a_flir_jpeg_gives_kelvin_and_its_photo(tmp_path, header, order, raw, photo):
+    thermal = read_thermal(flir(tmp_path / "a.jpg", header, order, raw, photo, make="DJI"))
+    assert_allclose(thermal.values, KELVIN, atol=0.02)
+    assert (thermal.unit, thermal.kelvin_per_count) == ("K", 1)
+    assert (thermal.photo.real_to_ir, thermal.photo.offset_xy) == (1.5, (7, -3))
+    assert_allclose(thermal.photo.rgb, np.broadcast_to(SKY, (24, 32, 3)), atol=3)
+
+
+def test_the_photo_and_its_offset_turn_with_the_picture(tmp_path):
+    thermal = read_thermal(flir(tmp_path / "a.jpg", orientation=6), upright=True)
+    assert_allclose(thermal.values, np.rot90(KELVIN, -1), atol=0.02)
+    assert (thermal.photo.rgb.shape, thermal.photo.offset_xy) == ((32, 24, 3), (3, 7))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_turning_agrees_with_pillow(orientation):
+    picture = Image.fromarray(LEVELS)
+    picture.getexif()[0x112] = orientation
+    assert_array_equal(upright(LEVELS, orientation), ImageOps.exif_transpose(picture))
+
+
+def test_real_flir_jpegs(real_data):
+    celsius = np.load(real_data / "radiometric/IR_2412_celsius.npy")
+    kelvin = read_thermal(real_data / "radiometric/IR_2412.jpg").values
+    assert_allclose(kelvin - 273.15, celsius, rtol=0, atol=0.001)
+    kelvin = read_thermal(real_data / "faults/dji-xt2-flir/xt2.jpg").values
+    assert_allclose(np.percentile(kelvin, [0, 50, 100]), [294.61, 304.74, 356.07], atol=0.01)
+
+
+@pytest.mark.parametrize(("marker", "size"), [(3, (16, 12)), (3, (32, 24)), (4, (16, 12))])
+def test_a_dji_jpeg_gives_uncalibrated_counts(tmp_path, marker, size):
+    counts = np.arange(18000, 18192, dtype="<u2")
+    segments = [(marker, half.tobytes()) for half in np.split(counts, 2)]
+    thermal = read_thermal(
+        jpeg(tmp_path / "a.jpg", [*segments, (7 - marker, b"12")], size, make="DJI")
+    )
+    assert_array_equal(thermal.values, counts.reshape(12, 16), strict=True)
+    assert (thermal.uncalibrated, thermal.unit, thermal.kelvin_per_count) == ("counts", None, None)
+
+
+@pytest.mark.parametrize(
+    ("segment", "cause"), [((1, b"FLIR\0\1\0\0"), "FLIR JPEG"), ((3, bytes(100)), "DJI JPEG")]
+)
+def test_a_damaged_radiometric_jpeg_never_gives_its_preview(tmp_path, segment, cause):
+    with pytest.raises(InputError, match=cause):
+        read_thermal(jpeg(tmp_path / "a.jpg", [segment], make="DJI"))
+
+
+@pytest.mark.parametrize(("suffix", "error"), [(".png", 1), (".tif", 1), (".jpg", 4)])
+@pytest.mark.parametrize("name", ["jet", "inferno", "magma", "hot", "turbo"])
+def test_a_standard_palette_gives_its_levels_back(tmp_path, name, suffix, error):
+    path = tmp_path / f"a{suffix}"
+    cv2.imwrite(path, cv2.applyColorMap(LEVELS, getattr(cv2, f"COLORMAP_{name.upper()}")))
+    thermal = read_thermal(path)
+    assert_allclose(thermal.values.astype(int), LEVELS, atol=error)
+    assert (thermal.uncalibrated, thermal.tinted) == (f"levels of the {name} palette", True)
+
+
+def test_a_cursor_is_masked_and_other_colours_are_refused(tmp_path):
+    colour = cv2.applyColorMap(LEVELS, cv2.COLORMAP_INFERNO)
+    colour[30, 60:70] = 0, 255, 0
+    cv2.imwrite(tmp_path / "a.png", colour)
+    assert np.argwhere(~read_thermal(tmp_path / "a.png").valid).tolist() == [
+        [30, x] for x in range(60, 70)
+    ]
+    cv2.imwrite(tmp_path / "a.png", cv2.applyColorMap(LEVELS, cv2.COLORMAP_COOL))
+    with pytest.raises(InputError, match=r"a\.png: is in false colour.*cannot be told"):
+        read_thermal(tmp_path / "a.png")
+
+
+def test_a_leptons_ironbow_orders_levels_as_its_brightness_does(real_data):
+    path = min((real_data / "boards/lepton-zed/thermal").iterdir())
+    levels, luma = read_thermal(path).values, cv2.imread(path, cv2.IMREAD_GRAYSCALE)
+    assert np.corrcoef(levels.ravel(), luma.ravel())[0, 1] > 0.995

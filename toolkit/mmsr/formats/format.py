@@ -1,0 +1,36 @@
+"""What a module says of its file format."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from mmsr.formats.enlarged import Enlarged
+from mmsr.formats.source import CubeSource, ReadOptions
+from mmsr.formats.thermal import ThermalPicture
+
+Detail = Literal[
+    "georeferencing", "wavelengths", "no-data value", "list of bad bands", "mask", "GPS position"
+]
+EVERY_DETAIL: tuple[Detail, ...] = get_args(Detail)
+
+
+@dataclass(frozen=True)
+class Format:
+    """A format that opens no cubes is written with one band.
+
+    Attributes:
+        read_thermal: takes a path, and whether to apply an EXIF rotation.
+        types: the names of the types that `write` takes. Empty for any.
+        max_pixels: the most that it takes.
+        keeps: what it stores beside the values.
+    """
+
+    suffixes: tuple[str, ...]
+    open_cube: Callable[[Path, ReadOptions], CubeSource] | None = None
+    read_thermal: Callable[[Path, bool], ThermalPicture] | None = None
+    write: Callable[[Path, Enlarged], None] | None = None
+    types: tuple[str, ...] = ()
+    max_pixels: float = math.inf
+    keeps: tuple[Detail, ...] = ()

@@ -1,0 +1,185 @@
+"""Rasters through GDAL, by way of rasterio, which is imported only when one is opened."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from mmsr.errors import InputError
+from mmsr.formats.georeference import Georeference
+from mmsr.formats.source import (
+    Band,
+    CubeSource,
+    Metadata,
+    Place,
+    readable,
+    reading,
+    scale_of_gains,
+)
+from mmsr.formats.wavelengths import to_nanometres
+from mmsr.pictures import check_size
+
+DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_CACHE_BYTES, _MAX_GUIDE_SCALE = 2**27, 16
+
+
+@contextmanager
+def opened(
+    path: Path, driver: str, mode: str = "r", *, page: int = 0, **profile: Any
+) -> Iterator[Any]:
+    """A rasterio dataset. `page` counts a TIFF's pages from 0. Writing makes no side files."""
+    import rasterio
+
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        options = {"GDAL_PAM_ENABLED": mode == "r", "RAW_CHECK_FILE_SIZE": False}
+        stack.enter_context(rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, **options))
+        path = path.absolute()
+        if readable(str(path)) != str(path):  # GDAL takes only names in UTF-8.
+            links = Path(stack.enter_context(TemporaryDirectory()))
+            for file in (path, *side_files(path)):
+                (links / readable(file.name)).symlink_to(file)
+            path = links / readable(path.name)
+        name = f"GTIFF_DIR:{page + 1}:{path}" if page else path
+        yield stack.enter_context(rasterio.open(name, mode, driver=driver, **profile))
+
+
+def side_files(path: Path) -> list[Path]:
+    """The world file, mask, `.aux.xml` and the like, that GDAL would read with a raster."""
+    suffix = path.suffix.lower()
+    ends = [suffix[:2] + suffix[-1:] + "w", suffix + "w", ".wld", ".rpb", "_rpc.txt"]
+    names = [path.stem + case for end in ends for case in (end, end.upper())]
+    names += [path.name + end for end in (".aux.xml", ".msk")]
+    return [file for name in names if os.path.isfile(file := path.with_name(name))]  # noqa: PTH113
+
+
+def open_raster(path: Path, driver: str, format: str, page: int = 0) -> CubeSource:
+    """All bands but alpha, which joins GDAL's mask in `valid`."""
+    with reading(path), opened(path, driver, page=page) as dataset:
+        indexes, dtype = _value_bands(dataset), np.dtype(dataset.dtypes[0])
+        shape = len(indexes), *dataset.shape
+
+        def stored(place: Place) -> np.ndarray:
+            with opened(path, driver, page=page) as again:
+                window = tuple((part.start, part.stop) for part in place[1:])
+                return again.read(indexes[place[0]], window=window)
+
+        source = described(CubeSource((path,), format, stored, shape, dtype, "BHW"), dataset)
+        valid = None
+        if "per_dataset" in [flag.name for flag in dataset.mask_flag_enums[0]]:
+            valid = dataset.read_masks(indexes[0]) > 0
+        for index in set(dataset.indexes) - set(indexes):  # GDAL itself masks only by some alphas.
+            alpha = dataset.read(index)
+            valid = (alpha > 0) & (True if valid is None else valid)
+            source = replace(source, metadata=replace(source.metadata, opaque=alpha.max().item()))
+        return replace(source, valid=valid)
+
+
+def described(source: CubeSource, dataset: Any) -> CubeSource:
+    """`source` with all that an open dataset says beside its values and its mask."""
+    facts = zip(
+        dataset.descriptions, dataset.scales, dataset.offsets, dataset.colorinterp, strict=True
+    )
+    every = [
+        Band(name or "", _lasting(dataset.tags(index)), gain, offset, colour.name)
+        for index, (name, gain, offset, colour) in enumerate(facts, 1)
+    ]
+    bands = tuple(every[index - 1] for index in _value_bands(dataset))
+    items = [{key.lower(): value for key, value in band.tags.items()} for band in bands]
+    wavelengths, good = (
+        np.array([item[key] for item in items if key in item], float)
+        for key in ("wavelength", "bbl")
+    )
+    gains, offsets = np.array([(band.gain, band.offset) for band in bands]).T
+    unit = items[0].get("wavelength_units", "")
+    return replace(
+        source,
+        wavelengths_nm=to_nanometres(wavelengths, unit) if wavelengths.size == len(bands) else None,
+        full_scale=scale_of_gains(gains, offsets),
+        no_data=dataset.nodata,
+        band_valid=good != 0 if good.size else None,
+        georeference=Georeference.of(dataset),
+        metadata=Metadata(dataset.units[0] or "", _lasting(dataset.tags()), bands),
+    )
+
+
+def georeference_of(path: Path) -> Georeference | None:
+    """That of a GeoTIFF, or of a picture with a world file. Raises `InputError`."""
+    driver = DRIVERS.get(path.suffix.lower())
+    if driver is None or (driver != "GTiff" and not side_files(path)):
+        return None
+    with reading(path), opened(path, driver) as dataset:
+        return Georeference.of(dataset)
+
+
+def warped_guide(
+    path: Path, onto: Georeference | None, shape: tuple[int, ...], scale: int | None = None
+) -> np.ndarray | None:
+    """A georeferenced guide on an H×W grid that is made `scale` times as fine.
+
+    It is sH×sW×bands float32, with NaN where it has no data. The default scale is the nearest to
+    the guide's own resolution. None unless both have a transform, and both or neither a CRS.
+
+    Raises:
+        InputError: the guide is damaged, or shows none of the grid.
+    """
+    if not (onto and onto.transform and (own := georeference_of(path)) and own.transform):
+        return None
+    if bool(own.crs) != bool(onto.crs):
+        return None
+    from rasterio.crs import CRS
+    from rasterio.enums import Resampling
+    from rasterio.vrt import WarpedVRT
+
+    local = CRS.from_wkt('LOCAL_CS["unknown"]')
+    systems = {"src_crs": own.crs or local, "crs": onto.crs or local}
+    with reading(path), opened(path, DRIVERS[path.suffix.lower()]) as dataset:
+        if scale is None:
+            with WarpedVRT(dataset, **systems) as native:
+                ratio = abs(onto.transform.determinant / native.transform.determinant) ** 0.5
+            scale = min(max(round(ratio), 1), _MAX_GUIDE_SCALE)
+        height, width = shape[0] * scale, shape[1] * scale
+        check_size(path, height, width)
+        indexes = _value_bands(dataset)
+        with WarpedVRT(
+            dataset,
+            **systems,
+            transform=onto.enlarged(scale).transform,
+            height=height,
+            width=width,
+            resampling=Resampling.cubic,
+            add_alpha=len(indexes) == dataset.count,
+        ) as warped:
+            guide = warped.read(indexes, out_dtype=np.float32).transpose(1, 2, 0)
+            guide[warped.read(warped.count) == 0] = np.nan
+    if np.isnan(guide).all():
+        raise InputError(
+            f"{path}: lies elsewhere on the map than the picture that it should guide. "
+            "Give a guide of the same ground, or correct its georeferencing."
+        )
+    return guide
+
+
+def as_colour(guide: np.ndarray) -> np.ndarray:
+    """`warped_guide`'s result as uint8 RGB, black where it has no data."""
+    colour = np.nan_to_num(guide[..., :3] if guide.shape[2] >= 3 else guide[..., [0, 0, 0]])
+    peak = float(colour.max())
+    gain = 1 if 2 < peak <= 255 else 255 / (peak or 1)
+    return np.rint(colour * gain).clip(0, 255).astype(np.uint8)
+
+
+def _value_bands(dataset: Any) -> list[int]:
+    colours = enumerate(dataset.colorinterp, 1)
+    return [index for index, colour in colours if colour.name != "alpha" or index == 1]
+
+
+def _lasting(tags: dict[str, str]) -> dict[str, str]:
+    """The tags that still hold of an enlarged raster."""
+    stale = ("STATISTICS_", "TIFFTAG_MINSAMPLE", "TIFFTAG_MAXSAMPLE", "TIFFTAG_IMAGEDESCRIPTION")
+    return {key: value for key, value in tags.items() if not key.startswith(stale)}

@@ -1,0 +1,109 @@
+"""PNG, JPEG and the like: grey, false colour, and JPEGs that carry a sensor's own values."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mmsr import pictures
+from mmsr.formats.enlarged import Enlarged
+from mmsr.formats.format import Format
+from mmsr.formats.gdal import georeference_of
+from mmsr.formats.picture.palettes import invert_palette
+from mmsr.formats.thermal import ThermalPicture
+from mmsr.outputs.atomic import atomic_path, write_bytes
+
+MAX_TINT, MAX_CHROMA_NOISE = 40, 100
+"""Of 255 levels, by how much the channels of a grey picture may spread: as a whole, and at single
+pixels if it has coloured noise throughout, as analogue video does."""
+
+
+def read_picture(path: Path, upright: bool) -> ThermalPicture:
+    """A picture by its pixels, with the georeferencing of any world file."""
+    pixels = pictures.read_picture(path, upright=upright and not pictures.has_alpha(path))
+    return replace(from_pixels(path, pixels), georeference=georeference_of(path))
+
+
+def read_jpeg(path: Path, upright: bool) -> ThermalPicture:
+    """What FLIR's or DJI's segments hold, of which the picture is a preview; else the picture."""
+    from PIL import ExifTags, JpegImagePlugin
+
+    from mmsr.formats.picture.dji import read_dji
+    from mmsr.formats.picture.flir import read_flir
+
+    try:
+        with JpegImagePlugin.JpegImageFile(path) as jpeg:
+            segments, size, exif = jpeg.applist, jpeg.size, jpeg.getexif()
+    except (OSError, SyntaxError, ValueError):
+        return read_picture(path, upright)  # It says what is wrong.
+    orientation = exif.get(ExifTags.Base.Orientation, 1) if upright else 1
+    maker = str(exif.get(ExifTags.Base.Make, ""))
+    return (
+        read_flir(path, segments, orientation)
+        or read_dji(path, segments, orientation, size, maker)
+        or read_picture(path, upright)
+    )
+
+
+def from_pixels(path: Path, pixels: np.ndarray) -> ThermalPicture:
+    """From grey, RGB or RGBA. Raises `FalseColourError`."""
+    if pixels.ndim == 2:
+        return ThermalPicture(pixels)
+    if pixels.shape[2] == 4 and _is_a_picture(pixels[..., 3]):
+        return ThermalPicture(np.ascontiguousarray(pixels[..., 3]))
+    colour = np.ascontiguousarray(pixels[..., :3])
+    red, green, blue = cv2.split(colour)
+    spread = cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue))
+    if not (spread > 0).any():
+        return ThermalPicture(red)
+    full_scale = np.iinfo(colour.dtype).max if colour.dtype.kind == "u" else float(colour.max())
+    tint = np.percentile(spread, 95) * 255 / full_scale
+    # Red-hot palettes and alarms colour only a few pixels, and those are the ones that matter.
+    allowed = min(MAX_TINT + 10 * tint, MAX_CHROMA_NOISE)
+    if tint > MAX_TINT or float(spread.max()) * 255 / full_scale > allowed:
+        return invert_palette(path, cv2.convertScaleAbs(colour, alpha=255 / full_scale))
+    return ThermalPicture(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), tinted=True)
+
+
+def write_tagged(path: Path, enlarged: Enlarged) -> None:
+    """PNG or JPEG, with the camera's tags and a description."""
+    from PIL import ExifTags, Image
+
+    from mmsr.formats.exif import camera_tags
+
+    exif, xmp = camera_tags(enlarged)
+    exif[ExifTags.Base.ImageDescription] = enlarged.description
+    picture = Image.fromarray(enlarged.whole()[0])
+    with atomic_path(path) as scratch:
+        if path.suffix.lower() == ".png":
+            from PIL.PngImagePlugin import PngInfo
+
+            text = PngInfo()
+            text.add_text("Description", enlarged.description)
+            if xmp:
+                text.add_itxt("XML:com.adobe.xmp", xmp)
+            picture.save(scratch, "PNG", exif=exif, pnginfo=text, compress_level=1)
+        else:
+            picture.save(scratch, "JPEG", exif=exif, xmp=xmp, quality=95)
+
+
+def write_plain(path: Path, enlarged: Enlarged) -> None:
+    """A format with no room for tags."""
+    write_bytes(path, pictures.encode_picture(enlarged.whole()[0], path.suffix.lower()))
+
+
+def _is_a_picture(alpha: np.ndarray) -> bool:
+    """Transparency is even, or mostly clear and opaque. MFNet's fourth channel is neither."""
+    between = (alpha > 0) & (alpha < alpha.max())
+    return bool(between.mean() > 0.25)
+
+
+_BYTES, _WORDS, _MOST = ("uint8",), ("uint8", "uint16"), pictures.MAX_PIXELS
+FORMATS = (
+    Format((".png",), None, read_picture, write_tagged, _WORDS, _MOST, ("GPS position",)),
+    Format((".pgm",), None, read_picture, write_plain, _WORDS, _MOST),
+    Format((".bmp",), None, read_picture, write_plain, _BYTES, _MOST),
+    Format((".jpg", ".jpeg"), None, read_jpeg, write_tagged, _BYTES, _MOST, ("GPS position",)),
+    Format((".ppm", ".webp"), None, read_picture),
+)

@@ -1,0 +1,118 @@
+"""FLIR's radiometric JPEG: an FFF file, cut into APP1 segments. ExifTool documents its records."""
+
+import struct
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mmsr.formats.exif import upright
+from mmsr.formats.thermal import EmbeddedPhoto, ThermalPicture, UndecodableError
+from mmsr.pictures import DamagedPictureError, decode_picture
+
+_RAW, _PHOTO, _CAMERA, _PICTURE_IN_PICTURE = 0x01, 0x0E, 0x20, 0x2A
+_PIXELS_AT = 32
+
+
+def read_flir(
+    path: Path, segments: Sequence[tuple[str, bytes]], orientation: int
+) -> ThermalPicture | None:
+    """Float32 kelvin, by the emissivity and distance that it stores. None if it is not FLIR's.
+
+    Raises:
+        UndecodableError: its thermal data is damaged.
+    """
+    parts = [data[8:] for _, data in segments if data.startswith(b"FLIR\0")]
+    if not parts:
+        return None
+    try:
+        records = _records(b"".join(parts))
+        with np.errstate(all="ignore"):
+            kelvin = _kelvin(_counts(path, records[_RAW]), records[_CAMERA])
+        if np.isnan(kelvin).all():
+            raise ValueError("no temperature")
+        photo = _photo(path, records, orientation) if _PHOTO in records else None
+    except (KeyError, ValueError, ArithmeticError, struct.error, DamagedPictureError) as error:
+        raise UndecodableError(
+            f"{path}: is a FLIR JPEG whose radiometric data cannot be decoded. Copy it again, or "
+            "export its temperatures as CSV or float TIFF."
+        ) from error
+    return ThermalPicture(upright(kelvin, orientation), unit="K", kelvin_per_count=1, photo=photo)
+
+
+def _records(fff: bytes) -> dict[int, bytes]:
+    """The first record of each type. The format's version, from 100 to 199, tells the order."""
+    order = ">" if 100 <= int.from_bytes(fff[20:24], "big") < 200 else "<"
+    start, count = struct.unpack_from(order + "II", fff, 24)
+    entries = struct.iter_unpack(order + "H10xII12x", fff[start : start + 32 * count])
+    return {kind: fff[at : at + length] for kind, at, length in reversed(list(entries))}
+
+
+def _order(record: bytes) -> str:
+    """Each record has a byte order of its own, and begins with a small number that tells it."""
+    return "<" if record[1:2] == b"\0" else ">"
+
+
+def _counts(path: Path, record: bytes) -> np.ndarray:
+    order, pixels = _order(record), record[_PIXELS_AT:]
+    if not pixels.startswith(b"\x89PNG"):
+        width, height = struct.unpack_from(order + "HH", record, 2)
+        return np.frombuffer(pixels, order + "u2", width * height).reshape(height, width)
+    counts = decode_picture(path, pixels)
+    if counts.ndim != 2 or counts.dtype != np.uint16:
+        raise ValueError("no counts")
+    # Most cameras swap the bytes, against the PNG standard. The wrong order looks like noise.
+    return min(counts.byteswap(), counts, key=lambda c: np.abs(np.diff(c.astype(int))).mean())
+
+
+def _kelvin(counts: np.ndarray, camera: bytes) -> np.ndarray:
+    """Planck's law, once what is reflected, and emitted by the air and any window, is taken off.
+
+    As in Thermimage, the window is taken to stand half way to the object.
+    """
+
+    def floats(offset: int, count: int) -> np.ndarray:
+        return np.frombuffer(camera, _order(camera) + "f4", count, offset).astype(float)
+
+    emissivity, distance_m, reflected_k, air_k, window_k, window, _, humidity = floats(0x20, 8)
+    (r1, b, f), (r2,) = floats(0x58, 3), floats(0x30C, 1)
+    alpha1, alpha2, beta1, beta2, share = floats(0x70, 5)
+    (offset,) = struct.unpack_from(_order(camera) + "i", camera, 0x308)
+
+    def signal(kelvin: float) -> float:
+        return r1 / (r2 * (np.exp(b / kelvin) - f)) - offset
+
+    saturated = np.exp(np.polyval([6.8455e-7, -2.7816e-4, 6.939e-2, 1.5587], air_k - 273.15))
+    water = np.sqrt(saturated * (humidity / 100 if humidity > 2 else humidity))
+    dense, thin = np.exp(
+        -np.sqrt(distance_m / 2) * np.array([alpha1 + beta1 * water, alpha2 + beta2 * water])
+    )
+    air = share * dense + (1 - share) * thin
+    emitted = counts.astype(float)
+    layers = (air, air_k), (window, window_k), (air, air_k), (emissivity, reflected_k)
+    for passed, own_k in layers:
+        emitted = (emitted - (1 - passed) * signal(own_k)) / passed
+    kelvin = b / np.log(r1 / (r2 * (emitted + offset)) + f)
+    return np.where(kelvin > 0, kelvin, np.nan).astype(np.float32)
+
+
+def _photo(path: Path, records: dict[int, bytes], orientation: int) -> EmbeddedPhoto:
+    decode = partial(_decode_photo, path, records[_PHOTO][_PIXELS_AT:], orientation)
+    if _PICTURE_IN_PICTURE not in records:
+        return EmbeddedPhoto(decode)
+    order = _order(records[_CAMERA])
+    real_to_ir, x, y = struct.unpack_from(order + "fhh", records[_PICTURE_IN_PICTURE])
+    # How a step right and a step down move, when the picture is turned.
+    steps = upright(np.array([[0, x], [y, x + y]]), orientation)
+    offset = int(steps[0, 1] - steps[0, 0]), int(steps[1, 0] - steps[0, 0])
+    return EmbeddedPhoto(decode, real_to_ir if real_to_ir > 0 else None, offset)
+
+
+def _decode_photo(path: Path, content: bytes, orientation: int) -> np.ndarray:
+    """A photo that is stored as PNG has Y, Cb and Cr for channels."""
+    photo = decode_picture(path, content, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    if content.startswith(b"\x89PNG"):
+        photo = cv2.cvtColor(photo[..., [2, 0, 1]], cv2.COLOR_YCrCb2BGR)
+    return upright(cv2.cvtColor(photo, cv2.COLOR_BGR2RGB), orientation)
