@@ -62,7 +62,7 @@ def test_harvard(make_mat, values, imported):
 
 
 def test_ntire(make_mat, values, imported):
-    for number in (100, 101, 400, 401):
+    for number in (100, 101, 419, 421):
         path = make_mat(f"Spectral/ARAD_HS_{number:04}.mat", cube=values.transpose(1, 2, 0) / 1e4)
     cubes, known_as = imported(path.parent)
     assert (known_as, cubes["ARAD_HS_0100"].full_scale) == ("ntire", 1)

@@ -2,7 +2,7 @@
 
 from mmsr.train.cube_data import CubeData
 
-_SETS = {"cave": ("CAVE", 12, 512), "harvard": ("Harvard", 10, 1024), "ntire": ("NTIRE", 80, 480)}
+_SETS = {"cave": ("CAVE", 12, 512), "harvard": ("Harvard", 10, 1024), "ntire": ("NTIRE", 40, 480)}
 """Each set's title, its number of test scenes, and the least side that a whole scene has."""
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 ORIENTATIONS = 8
 
@@ -30,11 +31,18 @@ class Patch:
 
 
 def draw_patches(
-    shapes: Sequence[tuple[int, ...]], size: int, count: int, rng: np.random.Generator
+    shapes: ArrayLike,
+    size: int,
+    count: int,
+    rng: np.random.Generator,
+    weights: ArrayLike = 1,
 ) -> list[Patch]:
-    """Draw patches anywhere in pictures of these (height, width), larger pictures more often."""
+    """Draw patches anywhere in pictures of these (height, width), larger pictures more often.
+
+    `weights` scale each picture's chance. Those smaller than the patch have none.
+    """
     sides = np.asarray(shapes)
-    areas = sides.prod(axis=1)
+    areas = sides.prod(axis=1) * (sides.min(axis=1) >= size) * np.asarray(weights)
     pictures = rng.choice(len(sides), count, p=areas / areas.sum())
     corners = rng.integers(sides[pictures] - size + 1)
     orientations = rng.integers(ORIENTATIONS, size=count)

@@ -22,6 +22,14 @@ CAVE_TEST = (
 )  # fmt: skip
 HARVARD_LABELLED = ("1", "a6", "b4", "b8", "c5", "d3", "e0", "e5", "f3", "f8")
 HARVARD_TEST = ("a1", "a7", "b3", "b9", "d2", "d8", "e1", "e6", "f5", "h3")
+NTIRE_LABELLED = (
+    5, 6, 10, 18, 21, 22, 24, 29, 33, 34, 37, 40, 41, 43, 47, 50, 51, 53, 57, 64, 66, 71, 72, 76,
+    83, 87, 92, 98, 100, 103, 110, 111, 114, 116, 120, 121, 130, 132, 133, 152, 157, 158, 161, 166,
+    168, 169, 171, 177, 185, 189, 191, 194, 195, 202, 205, 207, 214, 218, 220, 224, 225, 228, 230,
+    231, 234, 237, 251, 254, 256, 258, 263, 267, 271, 272, 273, 278, 280, 283, 286, 287, 307, 309,
+    321, 330, 334, 336, 338, 341, 342, 349, 351, 352, 354, 362, 363, 367, 382, 387, 395, 397, 407,
+    412, 414, 415, 420,
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -84,8 +92,8 @@ KNOWN_SETS = (
     KnownSet(
         "ntire",
         r"(ARAD_HS_(\d{4}))",
-        is_labelled=lambda number: int(number) <= 100,
-        is_test=lambda number: int(number) > 400,
+        is_labelled=lambda number: int(number) in NTIRE_LABELLED,
+        is_test=lambda number: int(number) > 420,
         first_nm=400,
         key="cube",
         full_scale=1.0,
