@@ -29,7 +29,7 @@ def test_parameter_counts(method):
 @pytest.mark.parametrize("method", COUNTS)
 @pytest.mark.parametrize(("scale", "bands"), [(4, 1), (8, 13), (4, 224)])
 def test_any_band_count_works_and_quick_networks_start_as_bicubic(method, scale, bands):
-    low = torch.rand(1, bands, 3, 4)
+    low = 1 + torch.rand(1, bands, 3, 4)  # GDRRN's authors clip the bicubic input at 0
     with torch.no_grad():
         torch.testing.assert_close(build(method, "quick", scale, bands)(low), Bicubic(scale)(low))
 

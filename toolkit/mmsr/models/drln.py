@@ -8,27 +8,54 @@ from mmsr.models.single_image import WIDTH, SingleImageNetwork
 
 
 class Drln(SingleImageNetwork):
-    """Cascades of dense modules: `short` cascades of three, then `long` cascades of four."""
+    """Cascades of dense modules: `short` cascades of three, then `long` cascades of four.
 
-    def __init__(self, scale: int = 8, short: int = 4, long: int = 2) -> None:
-        body = nn.Sequential(*(_Cascade(length) for length in [3] * short + [4] * long))
-        super().__init__(scale, body, upsampler_relu=True)
+    `as_published` wires them as the authors' code does, which their weights need. There, a
+    cascade's concatenation starts from the last one's output before its skip, and the fifth module
+    reads its cascade's input.
+    """
+
+    def __init__(
+        self,
+        scale: int = 8,
+        short: int = 4,
+        long: int = 2,
+        skip: bool = True,
+        as_published: bool = False,
+    ) -> None:
+        body = _Cascades([3] * short + [4] * long, as_published)
+        super().__init__(scale, body, skip, upsampler_relu=True)
+
+
+class _Cascades(nn.ModuleList):
+    def __init__(self, lengths: list[int], as_published: bool) -> None:
+        super().__init__(_Cascade(n, as_published and i == 1) for i, n in enumerate(lengths))
+        self.as_published = as_published
+
+    def forward(self, features: Tensor) -> Tensor:
+        merged = features
+        for cascade in self:
+            merged = cascade(features, merged if self.as_published else features)
+            features = features + merged
+        return features
 
 
 class _Cascade(nn.Module):
-    """Each module's output joins a growing concatenation, which a convolution narrows again."""
+    """Each module's output joins a growing concatenation, which a convolution narrows again.
+    If it is `forked`, its first two modules both read its input."""
 
-    def __init__(self, length: int) -> None:
+    def __init__(self, length: int, forked: bool) -> None:
         super().__init__()
+        self.forked = forked
         self.dense = nn.ModuleList(_DenseModule() for _ in range(length))
         self.merges = nn.ModuleList(conv((index + 2) * WIDTH, WIDTH) for index in range(length))
 
-    def forward(self, features: Tensor) -> Tensor:
-        joined = merged = features
-        for module, merge in zip(self.dense, self.merges, strict=True):
-            joined = torch.cat([joined, module(merged)], dim=1)
-            merged = merge(joined).relu()
-        return features + merged
+    def forward(self, features: Tensor, joined: Tensor) -> Tensor:
+        for index, (module, merge) in enumerate(zip(self.dense, self.merges, strict=True)):
+            joined = torch.cat([joined, module(features)], dim=1)
+            if index or not self.forked:
+                features = merge(joined).relu()
+        return features
 
 
 class _DenseModule(nn.Module):

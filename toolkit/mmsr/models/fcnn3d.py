@@ -1,6 +1,6 @@
 """3DFCNN (Mei et al., 2017): four 3-D convolutions on the bicubic input."""
 
-import numpy as np
+import torch
 from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
@@ -39,7 +39,8 @@ class Fcnn3d(nn.Module):
     def forward(self, low: Tensor) -> Tensor:
         padded = self.bicubic(self.edges(low))
         for axis, margin in enumerate(_MARGINS, 1):  # torch cannot mirror fewer bands than that
-            mirrored = np.pad(np.arange(padded.shape[axis]), margin, "symmetric")
-            padded = padded.index_select(axis, low.new_tensor(mirrored).long())
+            side = padded.shape[axis]
+            places = torch.arange(-margin, side + margin, device=low.device) % (2 * side)
+            padded = padded.index_select(axis, places.minimum(2 * side - 1 - places))
         high = self.edges.restore(self.layers(padded[:, None])[:, 0])
         return high + self.bicubic(low) if self.skip else high

@@ -10,11 +10,22 @@ _REPEATS = 9
 
 
 class Gdrrn(nn.Module):
-    """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic. For `edges`, see `Edges`."""
+    """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic. For `edges`, see `Edges`.
 
-    def __init__(self, scale: int, bands: int, width: int = 128, edges: bool = False) -> None:
+    `as_published` rectifies the input and the entry's features, as the authors' in-place ReLU does.
+    """
+
+    def __init__(
+        self,
+        scale: int,
+        bands: int,
+        width: int = 128,
+        edges: bool = False,
+        as_published: bool = False,
+    ) -> None:
         super().__init__()
         self.bicubic, self.edges = Bicubic(scale), Edges(edges)
+        self.rectify = nn.ReLU() if as_published else nn.Identity()
         self.entry = _conv(bands, width)
         self.block = nn.Sequential(
             nn.ReLU(), _conv(width, width, 2), nn.ReLU(), _conv(width, width, 2)
@@ -22,10 +33,12 @@ class Gdrrn(nn.Module):
         self.output = nn.Sequential(nn.ReLU(), zeroed(_conv(width, bands)))
 
     def forward(self, low: Tensor) -> Tensor:
-        features = entry = self.entry(self.bicubic(self.edges(low)))
+        smooth = self.rectify(self.bicubic(low))
+        inputs = self.bicubic(self.edges(low)) if self.edges.active else smooth
+        features = entry = self.rectify(self.entry(inputs))
         for _ in range(_REPEATS):
             features = self.block(features) + entry
-        return self.bicubic(low) + self.edges.restore(self.output(features))
+        return smooth + self.edges.restore(self.output(features))
 
 
 def _conv(inputs: int, outputs: int, groups: int = 1) -> nn.Conv2d:

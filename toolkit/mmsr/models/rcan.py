@@ -9,9 +9,11 @@ from mmsr.models.single_image import WIDTH, SingleImageNetwork
 class Rcan(SingleImageNetwork):
     """Residual groups of residual blocks, each block with channel attention."""
 
-    def __init__(self, scale: int = 8, groups: int = 10, blocks: int = 20) -> None:
+    def __init__(
+        self, scale: int = 8, groups: int = 10, blocks: int = 20, skip: bool = True
+    ) -> None:
         body = nn.Sequential(*(_group(blocks) for _ in range(groups)), conv(WIDTH, WIDTH))
-        super().__init__(scale, body)
+        super().__init__(scale, body, skip)
 
 
 def _group(blocks: int) -> Residual:

@@ -11,8 +11,10 @@ from mmsr.models.single_image import WIDTH, SingleImageNetwork
 class San(SingleImageNetwork):
     """Residual groups with covariance attention, between two passes of one non-local block."""
 
-    def __init__(self, scale: int = 8, groups: int = 20, blocks: int = 10) -> None:
-        super().__init__(scale, _Body(groups, blocks))
+    def __init__(
+        self, scale: int = 8, groups: int = 20, blocks: int = 10, skip: bool = True
+    ) -> None:
+        super().__init__(scale, _Body(groups, blocks), skip)
 
 
 def matrix_root(matrices: Tensor, steps: int = 5) -> Tensor:
@@ -74,15 +76,21 @@ class _NonLocal(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         halves = [
-            torch.cat([self._attend(quadrant) for quadrant in half.chunk(2, dim=3)], dim=3)
-            for half in features.chunk(2, dim=2)
+            torch.cat([self._attend(quadrant) for quadrant in _halves(half, 3)], dim=3)
+            for half in _halves(features, 2)
         ]
         return features + self.output(torch.cat(halves, dim=2))
 
     def _attend(self, quadrant: Tensor) -> Tensor:
+        pool = [min(2, side) for side in quadrant.shape[2:]]
         keys, values = (
-            F.max_pool2d(layer(quadrant), 2, ceil_mode=True).flatten(2)
-            for layer in (self.key, self.value)
+            F.max_pool2d(layer(quadrant), pool).flatten(2) for layer in (self.key, self.value)
         )
         weights = (self.query(quadrant).flatten(2).mT @ keys).softmax(2)
         return (values @ weights.mT).unflatten(2, quadrant.shape[2:])
+
+
+def _halves(features: Tensor, axis: int) -> tuple[Tensor, ...]:
+    """Of an odd side, the first half is the shorter."""
+    middle = features.shape[axis] // 2
+    return features.tensor_split([middle], axis) if middle else (features,)

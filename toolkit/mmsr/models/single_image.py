@@ -7,20 +7,26 @@ from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import conv, shuffle_upsampler, zeroed
 
 WIDTH = 64
+GREY_LEVELS = 64
+"""A typical photograph's deviation, out of 255."""
 
 
 class SingleImageNetwork(nn.Module):
     """Head, body with a long skip, upsampler and output convolution, added to the bicubic input.
 
     Maps N×1×h×w standardised thermal to N×1×sh×sw, and ignores the guide. Untrained, it is bicubic.
+    Without `skip` it is the authors' network, which has no bicubic path and pads with zeros, and
+    works in grey levels as their RGB weights do.
     """
 
-    def __init__(self, scale: int, body: nn.Module, upsampler_relu: bool = False) -> None:
+    def __init__(
+        self, scale: int, body: nn.Module, skip: bool, upsampler_relu: bool = False
+    ) -> None:
         super().__init__()
         if scale not in (2, 4, 8):
             raise ValueError(f"scale must be 2, 4 or 8, not {scale}")
-        self.bicubic = Bicubic(scale)
-        self.head = nn.Conv2d(1, WIDTH, 3, padding=1, padding_mode="replicate")
+        self.bicubic = Bicubic(scale) if skip else None
+        self.head = nn.Conv2d(1, WIDTH, 3, padding=1, padding_mode="replicate" if skip else "zeros")
         self.body = body
         self.upsampler = shuffle_upsampler(WIDTH, scale, upsampler_relu)
         self.output = conv(WIDTH, 1)
@@ -28,8 +34,9 @@ class SingleImageNetwork(nn.Module):
         _start_as_shuffle(self.upsampler, self.output, offset=0.5 if upsampler_relu else 0)
 
     def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
-        features = self.head(low)
-        return self.bicubic(low) + self.output(self.upsampler(features + self.body(features)))
+        features = self.head(low if self.bicubic else GREY_LEVELS * low)
+        high = self.output(self.upsampler(features + self.body(features)))
+        return self.bicubic(low) + high if self.bicubic else high / GREY_LEVELS
 
 
 def _start_on_edges(head: nn.Conv2d) -> None:
