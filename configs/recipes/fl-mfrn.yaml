@@ -2,7 +2,7 @@ architecture: fl-mfrn
 kind: thermal
 note: a reconstruction from the paper's text, since the authors' code is not public
 profiles:
-  quick:
+  quick: &quick
     budget: {steps: 2200}
     batch: 4
     patch: 128
@@ -11,6 +11,22 @@ profiles:
     # The whole picture passes through the upsampler, so full-size steps there drown the detail.
     module_rates: [{module: upsampler, factor: 0.01}]
     schedule: {warm_up: 0.03, cool_down: 0.7}
+  gpu: &gpu
+    <<: *quick
+    budget: {minutes: 0.5}
+    batch: 32
+    patch: 192
+    zooms: [1, 1, 0.9, 0.8, 0.7, 0.6]
+    optimiser: muon
+    learning_rate: 0.004
+    weight_decay: 0.05
+    validations: 6
+  cpu:
+    <<: *gpu
+    budget: {minutes: 60}
+    batch: 4
+    patch: 160
+    learning_rate: 0.001
   paper: # Section V-B
     budget: {epochs: 80}
     batch: 64

@@ -2,4 +2,6 @@
 like: hsisr-rgb
 profiles:
   quick: {ssl_batches: 3}
+  cpu: {ssl_batches: 3}
+  gpu: {ssl_batches: 3}
   paper: {ssl_batches: 3, batch: 8}

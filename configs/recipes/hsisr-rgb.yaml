@@ -2,4 +2,6 @@
 like: hsisr
 profiles:
   quick: {rgb_batches: 3}
+  cpu: {rgb_batches: 3}
+  gpu: {rgb_batches: 3}
   paper: {rgb_batches: 3}

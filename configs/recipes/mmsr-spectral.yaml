@@ -15,6 +15,18 @@ profiles:
     angle_weight: 0.12
     sensor_share: 0.04
     validations: 3
+  gpu:
+    <<: *quick
+    budget: {minutes: 0.2}
+    batch: 16
+    bands: 8
+    sensor_share: 0
+    validations: 4
+  cpu:
+    <<: *quick
+    budget: {minutes: 15}
+    sensor_share: 0
+    validations: 4
   paper: # No paper has this network: it is the long run that the shipped weights start from.
     <<: *quick
     budget: {steps: 30000}

@@ -1,4 +1,4 @@
-architecture: mmsr-thermal
+architecture: mmsr-thermal-2
 kind: thermal
 profiles:
   quick: &quick
@@ -10,19 +10,74 @@ profiles:
     betas: [0.9, 0.99]
     weight_decay: 0.05
     schedule: {warm_up: 0.01, cool_down: 0.85}
-    loss: rms
+    loss: psnr
     sensor_share: 0.08
     bad_guide_share: 0.15
-  paper: # No paper has this network: it is the long run that made the shipped ×8 weights.
+  gpu: &gpu
     <<: *quick
-    budget: {steps: 73000}
+    budget: {minutes: 0.5}
+    batch: 32
+    zooms: [1, 1, 0.9, 0.8, 0.7, 0.6]
+    learning_rate: 0.004
+    sensor_share: 0
+    photo_share: 0.1
+    validations: 6
+  cpu:
+    <<: *gpu
+    budget: {minutes: 60}
+    batch: 4
     learning_rate: 0.001
-    validations: 12
-    averaging: true
-  sensor: # From the ×8 weights to the shipped ×4 ones, which mostly meet real small sensors.
+  paper: &long # No paper has this network: it is the run that made the shipped ×8 weights.
     <<: *quick
-    budget: {steps: 8000}
-    patch: 112
+    budget: {steps: 21000}
+    batch: 32
+    patch: 256
+    zooms: [1, 1, 1, 0.9, 0.8, 0.7]
+    balanced: true
+    weight_decay: 0.1
+    sensor_share: 0.25
+    bad_guide_share: 0.3
+    hot_spot_share: 0.1
+    photo_share: 0.1
+    validations: 6
+  sensor: &sensor # From those to the shipped ×4 weights, which mostly meet real small sensors.
+    <<: *long
+    budget: {steps: 12000}
+    patch: 176
+    zooms: [1, 1, 1, 0.9, 0.8, 0.6, 0.5]
+    learning_rate: 0.0015
+    sensor_share: 0.55
+    bad_guide_share: 0.35
+    validations: 4
+  double: # From those to the shipped ×2 weights.
+    <<: *sensor
+    budget: {steps: 3500}
+    patch: 88
+    zooms: [1, 1, 0.8, 0.6, 0.5]
+    sensor_share: 0.65
+    validations: 2
+  finish-8: &finish # Each scale's last stage, on pairs alone and with more hot spots.
+    <<: *long
+    budget: {steps: 5000}
+    learning_rate: 0.0007
+    sensor_share: 0.15
+    bad_guide_share: 0.35
+    hot_spot_share: 0.2
+    photo_share: 0.05
+    validations: 1
+  finish-4:
+    <<: *finish
+    budget: {steps: 3500}
+    patch: 176
+    zooms: [1, 1, 1, 0.9, 0.8, 0.6]
     learning_rate: 0.0006
-    sensor_share: 0.5
-    averaging: true
+    sensor_share: 0.55
+    bad_guide_share: 0.45
+  finish-2:
+    <<: *finish
+    budget: {steps: 1300}
+    patch: 88
+    zooms: [1, 1, 0.8, 0.6]
+    learning_rate: 0.0006
+    sensor_share: 0.6
+    bad_guide_share: 0.45

@@ -6,9 +6,11 @@ import pytest
 import torch
 
 from mmsr.models.bicubic import Bicubic
+from mmsr.models.blocks import high_pass
 from mmsr.models.guide_shift import GuideShift, moved
 from mmsr.models.mmsr_spectral import MmsrSpectral
 from mmsr.models.mmsr_thermal import MmsrThermal
+from mmsr.models.mmsr_thermal_2 import MmsrThermal2
 
 
 def disturbed(network):
@@ -45,7 +47,7 @@ def test_a_displaced_guide_is_moved_back(seed, pixels):
     displaced = guide.roll(pixels, (2, 3))
     before, after = (
         (each - guide)[..., 16:-16, 16:-16].abs().mean()
-        for each in (displaced, GuideShift()(low, displaced))
+        for each in (displaced, GuideShift()(high_pass(low), displaced))
     )
     assert after < 0.3 * before
 
@@ -53,12 +55,24 @@ def test_a_displaced_guide_is_moved_back(seed, pixels):
 def test_an_aligned_guide_stays_within_a_quarter_of_a_pixel():
     low, guide = patchwork(0)
     one_pixel = (guide.roll(1, 3) - guide).abs().mean()
-    assert (GuideShift()(low, guide) - guide).abs().mean() < 0.25 * one_pixel
+    assert (GuideShift()(high_pass(low), guide) - guide).abs().mean() < 0.25 * one_pixel
+
+
+@pytest.mark.parametrize("scale", [2, 4, 8])
+def test_a_thermal_picture_may_be_scaled_and_offset_and_a_black_guide_is_none(scale):
+    network, (low, guide) = disturbed(MmsrThermal2(scale, width=8)), patchwork(0)
+    low = low + 0.05 * torch.randn_like(low)
+    guide = torch.nn.functional.interpolate(guide, scale_factor=scale / 4, mode="bilinear")
+    high = network(low, guide)
+    assert (high - network(low)).std() > 0.003
+    torch.testing.assert_close((network(500 * low + 7, guide) - 7) / 500, high, atol=1e-3, rtol=0)
+    torch.testing.assert_close(network(low, 0 * guide), network(low), atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize("scale", [4, 8])
-def test_paint_adds_nothing_to_a_wall_of_one_temperature(scale):
-    network, low = disturbed(MmsrThermal(scale, width=8)), torch.zeros(1, 1, 11, 21)
+@pytest.mark.parametrize("architecture", [MmsrThermal, MmsrThermal2])
+def test_paint_adds_nothing_to_a_wall_of_one_temperature(architecture, scale):
+    network, low = disturbed(architecture(scale, width=8)), torch.zeros(1, 1, 11, 21)
     low[..., :4] = 3
     plain = torch.full((1, 3, 11 * scale, 21 * scale), 0.5)
     added = (network(low, torch.rand_like(plain)) - network(low, plain)).abs()

@@ -83,7 +83,7 @@ def test_the_papers_camera_is_read_from_its_database(real_data):
 
 def moved_by(objective, network):
     network.zero_grad()
-    objective(network, np.random.default_rng(0), CPU).backward()
+    objective.loss(network, *objective.draw(np.random.default_rng(0), CPU)).backward()
     return {
         name
         for name, part in network.named_children()
@@ -145,6 +145,27 @@ def test_infrared_cubes_are_refused_the_consistency_loss_only(tmp_path, setting)
     with pytest.raises(NotVisibleError, match=r"900 to 1700 nm.*hsisr-rgb trains without it"):
         trained(data, setting, tmp_path / "ssl")
     assert trained(data, setting, tmp_path / "rgb", "hsisr-rgb")
+
+
+def test_each_cube_is_seen_through_the_camera_at_its_own_wavelengths(tmp_path, setting):
+    spans = {0: NM, 10: np.linspace(400, 720, 8), 20: np.linspace(900, 1700, 8)}
+    files = [
+        write_smooth(
+            tmp_path / f"{level}.h5",
+            lambda c, level=level: replace(
+                c, values=c.values + level, name=f"{c.name}{level}", scene=f"{c.name}{level}"
+            ),
+            wavelengths_nm=nm,
+        )
+        for level, nm in spans.items()
+    ]
+    training = load_recipe("hsisr-rgb-ssl").training("quick").model_copy(update={"batch": 40})
+    consistency = CubeTask(files[::-1], 4, setting).objectives(training)[-1]
+    lows, responses = consistency.draw(np.random.default_rng(0), CPU)
+    levels = [round(low.mean().item(), -1) for low in lows]
+    assert set(levels) == {0, 10}
+    for level, response in zip(levels, responses, strict=True):
+        assert response.numpy() == pytest.approx(standard_observer().matrix(spans[level]), abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,22 @@ from mmsr.train.recipe import Budget, Schedule, built_in_recipes, load_recipe
 
 
 @pytest.mark.parametrize("method", built_in_recipes())
-def test_built_in_recipes_build_and_count_steps_not_minutes(method):
+def test_built_in_recipes_build_and_count_steps_unless_they_are_timed(method):
     recipe = load_recipe(method)
     bands = 31 if recipe.kind == "cubes" else 1
     network = recipe.blueprint(recipe.profiles.get("quick"), recipe.kind, bands).build(8, method)
     learns = any(True for _ in network.parameters())
     assert ("quick" in recipe.profiles) == learns
     assert ("paper" in recipe.profiles) == learns or method.startswith("mmsr-")
-    assert not any(training.budget.minutes for training in recipe.profiles.values())
+    timed = {name for name, training in recipe.profiles.items() if training.budget.minutes}
+    assert timed == ({"cpu", "gpu"} if learns else set())
+
+
+@pytest.mark.parametrize("profile", ["cpu", "gpu"])
+@pytest.mark.parametrize("kind", ["thermal", "cubes"])
+def test_the_timed_profiles_give_every_network_the_same_time(kind, profile):
+    recipes = [each for each in map(load_recipe, built_in_recipes()) if each.kind == kind]
+    assert len({each.training(profile).budget.minutes for each in recipes if each.profiles}) == 1
 
 
 def test_paper_profile_halves_every_twenty_of_eighty_epochs():

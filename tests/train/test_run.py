@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from mmsr.train.hardware import start_fabric
 from mmsr.train.loop import DivergedError
 from mmsr.train.recipe import Budget, load_recipe
 from mmsr.train.run import train_model, train_on
+from mmsr.train.task import Objective
 from mmsr.train.thermal_task import ThermalTask
 
 from .samples import write_blocks, write_recipe
@@ -129,8 +132,8 @@ def test_values_of_invalid_pixels_change_nothing(tmp_path, recipe):
 def test_a_loss_that_is_no_number_stops_the_run_and_keeps_good_weights(tmp_path, data, recipe):
     class Diverging(ThermalTask):
         def objectives(self, training):
-            (loss,), factors = super().objectives(training), iter([1, 1, 1, np.nan])
-            return [lambda *arguments: loss(*arguments) * next(factors)]
+            (own,), factors = super().objectives(training), iter([1, 1, 1, np.nan])
+            return [Objective(own.draw, lambda *arguments: own.loss(*arguments) * next(factors))]
 
     with pytest.raises(DivergedError, match=r"nan at step 4\. .* keeps step 2"):
         train_task(Diverging(data, 8), recipe, tmp_path / "run")
@@ -143,13 +146,13 @@ def test_each_batch_of_a_step_gets_its_own_update(tmp_path, data, recipe):
 
     class ThreeBatches(ThermalTask):
         def objectives(self, training):
-            (loss,) = super().objectives(training)
+            (own,) = super().objectives(training)
 
             def watched(network, *arguments):
                 seen.append(network.tail.weight.sum().item())
-                return loss(network, *arguments)
+                return own.loss(network, *arguments)
 
-            return [watched] * 3
+            return [Objective(own.draw, watched)] * 3
 
     assert train_task(ThreeBatches(data, 8), recipe, tmp_path / "run").history.steps == 6
     assert len(set(seen)) == 18
@@ -183,7 +186,7 @@ def test_small_pictures_get_a_warning(data):
     [
         ("unet", {}, "no such method"),
         ("bicubic", {}, "nothing to learn"),
-        ("fl-mfrn", {"profile": "slow"}, "Choose among quick, paper"),
+        ("fl-mfrn", {"profile": "slow"}, "Choose among quick, gpu, cpu, paper"),
         ("fl-mfrn", {"scale": 3}, "scale must be 2, 4 or 8"),
     ],
 )
@@ -205,6 +208,22 @@ def test_fine_tuning_starts_from_the_given_weights(tmp_path, data, recipe):
         train_model("fl-mfrn", data, tmp_path / "other", init=first.weights)
 
 
+def test_fine_tuning_that_only_harms_keeps_the_weights_it_started_from(tmp_path, data, recipe):
+    first, wild = train_model(recipe, data, tmp_path / "first"), tmp_path / "wild.yaml"
+    wild.write_text(re.sub(r"learning_rate: [\d.e-]+", "learning_rate: 0.3", recipe.read_text()))
+    tuned = train_model(wild, data, tmp_path / "tuned", init=first.weights)
+    assert tuned.history.curve[-1].gain_db < first.history.best.gain_db
+    assert (tuned.history.best.step, tuned.history.gain_over_start_db) == (0, 0)
+    assert same_weights(first, tuned)
+
+
+def test_a_shipped_model_is_fine_tuned_by_its_name(tmp_path, data):
+    options = {"scale": 4, "init": "mmsr-thermal", "budget": Budget(steps=1)}
+    tuned = train_model("mmsr-thermal", data, tmp_path / "run", **options)
+    assert "trained on pbvs" in load_weights(tuned.weights)[1].started_from
+    assert tuned.history.curve[0].step == 0 and abs(tuned.history.curve[0].gain_db) > 0.01
+
+
 def test_zoomed_patches_show_more_of_the_picture(data, recipe):
     seen, task = [], ThermalTask(data, 8)
 
@@ -214,6 +233,6 @@ def test_zoomed_patches_show_more_of_the_picture(data, recipe):
 
     for zoom in (1, 0.5):
         update = {"zooms": (zoom,), "patch": 32, "batch": 64}
-        (loss,) = task.objectives(load_recipe(recipe).training("quick").model_copy(update=update))
-        loss(network, np.random.default_rng(0), CPU)
+        (own,) = task.objectives(load_recipe(recipe).training("quick").model_copy(update=update))
+        own.loss(network, *own.draw(np.random.default_rng(0), CPU))
     assert seen[1] / seen[0] == pytest.approx(2, rel=0.25)

@@ -60,13 +60,19 @@ def _trained_here(
     epochs = history.steps / benchmark.steps_per_epoch(training)
     reason = undertraining(history.curve, epochs, enough_epochs(recipe, benchmark))
     [(unit, amount)] = training.budget.model_dump(exclude_none=True).items()
+    marks, caveats = [], []
+    if reason:
+        marks, caveats = ["undertrained"], [f"{recipe.name} is undertrained: {reason}."]
+    if recipe.init:
+        marks.append("more data")
+        caveats.append(f"{recipe.name} is fine-tuned from {Path(recipe.init).name}.")
     return Entry(
         method=recipe.name,
         steps=history.steps,
         budget=f"{amount:.10g} {unit}",
         train_seconds=history.seconds,
-        marks=("undertrained",) if reason else (),
-        caveats=(f"{recipe.name} is undertrained: {reason}.",) if reason else (),
+        marks=tuple(marks),
+        caveats=tuple(caveats),
         further_data=benchmark.further_data(training),
         curve=history.curve,
         fingerprint=trained.fingerprint,

@@ -72,7 +72,7 @@ class CubeBenchmark(CubeTask):
     def refusal(self, training: Training) -> str:
         try:
             if training.ssl_batches:
-                self.response(training).matrix(self.data.wavelengths_nm)
+                self.responses(training)
         except NotVisibleError as error:
             return f"the consistency loss compares colours, and {self.datasets[0]} {error}"
         return ""

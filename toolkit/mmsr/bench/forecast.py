@@ -46,7 +46,7 @@ def _training_s(
 
     def step() -> None:
         for objective in objectives:
-            objective(forward, rng, device).backward()  # type: ignore[arg-type]
+            objective.loss(forward, *objective.draw(rng, device)).backward()
             optimiser.step()
         torch.get_device_module(device).synchronize()
 

@@ -117,7 +117,9 @@ def _method(source: str, table: TableFile, profile: str) -> Method:
     path = shipped_weights(model, table.scale) if shipped else Path(source)
     if path.suffix != ".safetensors":
         recipe = load_recipe(source)
-        origin = (Remark(f"{recipe.name} is {recipe.note}."),) if recipe.note else ()
+        origin = (
+            (Remark(f"{recipe.name} is {recipe.note}."),) if recipe.note and not recipe.init else ()
+        )
         return Method(recipe, recipe.training(profile) if recipe.profiles else None, remarks=origin)
     network, card = load_weights(path)
     if card.scale != table.scale:

@@ -57,6 +57,7 @@ def run_bench(
     *,
     methods: Sequence[str | Path] = (),
     cubes: CubeOptions | None = None,
+    scale: int | None = None,
     profile: str = "quick",
     budget: Budget | None = None,
     seed: int = 0,
@@ -71,7 +72,7 @@ def run_bench(
     With no `data`, simulated data is used, as are simulated RGB pictures where `cubes` gives none.
     Each dataset of cubes is trained on and scored by itself.
 
-    `methods` replaces the table's own rows, and `budget`
+    `methods` and `scale` replace the table's own rows and scale, and `budget`
     gives each of them the same length of training. Training runs are kept in `trained`, by default
     `folder`, so tables can share them. With `overwrite` all is scored again, but training that is
     finished and unchanged is still reused; the old table, and each old run, stays until its
@@ -86,7 +87,7 @@ def run_bench(
         DivergedError: a loss stopped being a number.
         BenchInterrupted: Ctrl-C, once some rows were scored.
     """
-    spec, hardware = load_table(table), choose_device(device)
+    spec, hardware = load_table(table, scale), choose_device(device)
     lineup, runs = line_up(spec, methods, profile, budget), trained or folder
     progress = progress if is_leader() else silent
     with open_suite(spec, data, progress, cubes, lineup.needs_rgb) as suite, ExitStack() as held:

@@ -8,6 +8,7 @@ import pydantic
 from pydantic import Field
 
 from mmsr.errors import InputError
+from mmsr.models.shipped import SCALES
 from mmsr.settings import Settings
 
 Metric = Literal["psnr", "ssim", "rmse_k", "rmse", "mpsnr", "ergas", "sam"]
@@ -68,10 +69,26 @@ def built_in_tables() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def load_table(table: str | Path) -> TableFile:
-    """A built-in table, or a YAML file. Raises `InputError`."""
+def load_table(table: str | Path, scale: int | None = None) -> TableFile:
+    """A built-in table, or a YAML file. Raises `InputError`.
+
+    At another `scale` than its own it has none of the paper's figures, and no row of shipped
+    weights that do not come at that scale.
+    """
     known = built_in_tables()
     path = known.get(str(table), Path(table))
     if path.suffix not in (".yaml", ".yml"):
         raise InputError(f"{table}: no such table. Give one of {', '.join(known)}, or a .yaml.")
-    return TableFile.load(path)
+    own = TableFile.load(path)
+    if scale in (None, own.scale):
+        return own
+    rows = [
+        row.model_dump(exclude={"paper", "paper_on"})
+        for row in own.rows
+        if scale in SCALES.get(row.method.removesuffix("-shipped"), ())
+        or not row.method.endswith("-shipped")
+    ]
+    title = own.title.replace(f"×{own.scale}", f"×{scale}")
+    title += "" if f"×{scale}" in title else f" at ×{scale}"
+    changes = {"title": title, "scale": scale, "rows": rows, "paper": ""}
+    return TableFile.parse(own.model_dump() | changes, f"--scale {scale}")

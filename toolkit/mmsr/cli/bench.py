@@ -35,6 +35,7 @@ data_option = click.option(
     help="published repeats the two slips of the hyperspectral paper's tables.",
 )
 @click.option("--methods", metavar="A,B", default="", help="Names, recipes or weights files.")
+@click.option("--scale", type=click.IntRange(2), metavar="S", help="[default: the table's]")
 @click.option("-o", "--output", type=PATH, help="The folder.  [default: runs/table-NAME-DATA]")
 @click.option("--trained", type=PATH, help="Keep or reuse training runs here.  [default: -o]")
 @training_options
@@ -46,6 +47,7 @@ def bench(
     camera_response: Path | None,
     protocol: str,
     methods: str,
+    scale: int | None,
     output: Path | None,
     trained: Path | None,
     profile: str,
@@ -69,6 +71,7 @@ def bench(
       mmsr bench --table 1 --steps 300
       mmsr bench --table 1 --data pairs.h5 -o runs/table-1
       mmsr bench --table 1 --data pairs.h5 --methods bicubic,cgsr,cgsr@dark,mine.safetensors
+      mmsr bench --table 1 --data pairs.h5 --scale 4 --profile cpu
       mmsr bench --table fusion --data pairs.h5 --trained runs/table-1
       mmsr bench --table 2 --data cave.h5 --data harvard.h5 --rgb div2k.h5
       mmsr bench --table 3 --data cave.h5 --methods bicubic --protocol published
@@ -84,6 +87,7 @@ def bench(
 
     source = data[0].stem if data else "simulated"
     source += "-published" if protocol == "published" else ""
+    source += f"-x{scale}" if scale else ""
     folder = output or Path("runs", f"table-{Path(table).stem}-{source}")
     budget = chosen_budget(steps, minutes)
     try:
@@ -94,6 +98,7 @@ def bench(
                 folder,
                 methods=[name.strip() for name in methods.split(",") if name.strip()],
                 cubes=CubeOptions(rgb, camera_response, protocol == "published"),
+                scale=scale,
                 profile=profile,
                 budget=budget,
                 seed=seed,
@@ -160,5 +165,5 @@ def _print_tables(as_json: bool) -> None:
         return
     for name, table in tables.items():
         click.echo(
-            f"{name:8}{table.title} ({', '.join(row.name or row.method for row in table.rows)})"
+            f"{name:14}{table.title} ({', '.join(row.name or row.method for row in table.rows)})"
         )

@@ -32,8 +32,8 @@ _TRAINING_OPTIONS = (
         "--profile",
         default="quick",
         show_default=True,
-        metavar="quick|paper",
-        help="A short run that suits a CPU, or the paper's recipe.",
+        metavar="NAME",
+        help="quick: minutes on a CPU. cpu, gpu: equal time for each network. paper: the paper's.",
     ),
     click.option("--steps", type=int, help="Train this many steps, not the profile's."),
     click.option("--minutes", type=float, help="Train this long; it does not reproduce exactly."),
@@ -83,7 +83,9 @@ def chosen_budget(steps: int | None, minutes: float | None) -> "Budget | None":
 @rgb_option
 @response_option
 @click.option("--semi-supervised", is_flag=True, help="Use the truth of labelled cubes only.")
-@click.option("--init", type=PATH, metavar="FILE", help="Weights to start from, to fine-tune.")
+@click.option(
+    "--init", metavar="NAME|FILE", help="A shipped model, weights, or an RGB .pt to fine-tune."
+)
 @training_options
 def train(
     model: str,
@@ -93,7 +95,7 @@ def train(
     rgb: tuple[Path, ...],
     camera_response: Path | None,
     semi_supervised: bool,
-    init: Path | None,
+    init: str | None,
     profile: str,
     steps: int | None,
     minutes: float | None,
@@ -110,6 +112,8 @@ def train(
     Examples:
       mmsr train fl-mfrn --data pairs.h5
       mmsr train fl-mfrn-tt --data office.h5 --data street.h5 --steps 500 -o runs/unguided
+      mmsr train mmsr-thermal --init mmsr-thermal --data mine.h5 --scale 4
+      mmsr train rcan --init RCAN_BIX8.pt --data pairs.h5 --profile paper
       mmsr train my-recipe.yaml --data pairs.h5 --profile paper --device cuda
       mmsr train hsisr-rgb-ssl --data cave.h5 --rgb div2k.h5 --semi-supervised
       torchrun --nproc-per-node 4 -m mmsr train rcan --data pairs.h5 --profile paper
@@ -147,13 +151,21 @@ def train(
             vars(trained)
             | {"history": history.model_dump(), "data": summary.model_dump()}
             | {"steps": history.steps, "val_gain_db": history.best.gain_db}
+            | {"gain_over_start_db": history.gain_over_start_db}
         )
         return
     kind = "simulated validation" if summary.simulated else "validation"
+    tuning = ""
+    if (added := history.gain_over_start_db) is not None:
+        tuning = f"Fine-tuning gained {added:.2f} dB over the weights that it started from\n"
+        if not history.best.step:
+            tuning = (
+                "Fine-tuning did not beat the weights that it started from, so those are kept\n"
+            )
     click.echo(
         f"{trained.method}: {history.steps} steps in {history.seconds:.0f} s "
         f"on {summary.train} picture(s) (split: {summary.split})\n"
         f"Best at step {history.best.step}: {history.best.gain_db:+.2f} dB over bicubic "
         f"on {summary.val} {kind} picture(s)\n"
-        f"Weights: {trained.weights}"
+        f"{tuning}Weights: {trained.weights}"
     )

@@ -8,16 +8,21 @@ from torch.nn import functional as F
 
 from mmsr.data.resize import resize_matrix
 
+_CAPTURED: set[Tensor] = set()
+"""Matrices that a CUDA graph reads by their address, so they must outlive the cache."""
+
 
 def resize(pictures: Tensor, height: int, width: int) -> Tensor:
     """`mmsr.data.resize.resize` with gradients, in float32 even under mixed precision."""
     rows = _matrix(pictures.shape[-2], height, pictures.device)
     columns = _matrix(pictures.shape[-1], width, pictures.device)
+    if pictures.is_cuda and torch.cuda.is_current_stream_capturing():
+        _CAPTURED.update((rows, columns))
     with torch.autocast(pictures.device.type, enabled=False):
         return rows @ pictures.float() @ columns.T
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 @torch.inference_mode(False)  # A matrix first made for inference may later serve training.
 def _matrix(before: int, after: int, device: torch.device) -> Tensor:
     return torch.tensor(resize_matrix(before, after), dtype=torch.float32, device=device)

@@ -15,14 +15,14 @@ from mmsr.models import thermal
 from mmsr.models.band_weights import band_detail, band_weights
 from mmsr.models.bounds import clamped, limits, outer_deciles
 from mmsr.models.inference import tuned
-from mmsr.models.own_units import in_own_units
+from mmsr.models.own_units import InOwnUnits
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.atomic import write_bytes
 from mmsr.outputs.claim import claim
 from mmsr.outputs.fingerprint import files_fingerprint
 
-EXPORTABLE = ("mmsr-thermal", "mmsr-spectral", "fl-mfrn")
+EXPORTABLE = ("mmsr-thermal", "mmsr-thermal-2", "mmsr-spectral", "fl-mfrn")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class _Thermal(nn.Module):
 
     def __init__(self, network: nn.Module, scale: int) -> None:
         super().__init__()
-        self.network, self.scale = in_own_units(network), scale
+        self.network, self.scale = InOwnUnits(network, scale), scale
 
     def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
         high = self.network(low, guide, *self.network.measure(low))

@@ -16,7 +16,7 @@ _STIFFNESS, _OVERSHOOT = 0.15, 1.3
 
 
 class GuideShift(nn.Module):
-    """From N×1×h×w standardised thermal and an N×3×4h×4w guide, the guide moved to match.
+    """From the N×1×h×w high-pass of standardised thermal and an N×3×4h×4w guide, the moved guide.
 
     It takes two Lucas-Kanade steps between the two kinds of picture. Each predicts the thermal
     edges from the guide's in small windows, and solves for the smooth shift that explains what is
@@ -27,10 +27,10 @@ class GuideShift(nn.Module):
         super().__init__()
         self.bicubic = Bicubic(2)
 
-    def forward(self, low: Tensor, guide: Tensor) -> Tensor:
+    def forward(self, edges: Tensor, guide: Tensor) -> Tensor:
         red, green, blue = halved(guide).split(1, 1)
         opponents = [(red + green + blue) / 3, (red - blue) / 2, (red + blue) / 4 - green / 2]
-        edges, colours = high_pass(low), torch.cat(opponents, 1)
+        colours = torch.cat(opponents, 1)
         shift = self._step(edges, colours)
         return moved(guide, shift + self._step(edges, moved(colours, shift)))
 

@@ -12,6 +12,7 @@ from mmsr.models.gdrrn import Gdrrn
 from mmsr.models.hsisr import Hsisr
 from mmsr.models.mmsr_spectral import MmsrSpectral
 from mmsr.models.mmsr_thermal import MmsrThermal
+from mmsr.models.mmsr_thermal_2 import MmsrThermal2
 from mmsr.models.single_image import SingleImageNetwork
 from mmsr.models.sspsr import Sspsr
 from mmsr.models.upsampler import FoldedUpsampler, Upsampler
@@ -31,7 +32,15 @@ def tuned(network: nn.Module) -> nn.Module:
         if isinstance(network.upsampler, Upsampler):
             network.add_module("upsampler", FoldedUpsampler(network.upsampler))
     if isinstance(
-        network, FlMfrn | SingleImageNetwork | MmsrThermal | MmsrSpectral | Hsisr | Sspsr | Gdrrn
+        network,
+        FlMfrn
+        | SingleImageNetwork
+        | MmsrThermal
+        | MmsrThermal2
+        | MmsrSpectral
+        | Hsisr
+        | Sspsr
+        | Gdrrn,
     ):
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.requires_grad_(False)

@@ -7,6 +7,7 @@ from torch.nn import functional as F
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import conv, halved, high_pass, window_mean, zeroed
 from mmsr.models.guide_shift import GuideShift
+from mmsr.models.unet import CoarserLevel, GatedBlock
 
 _FAINT = 0.02
 """The local contrast, in deviations of the thermal picture, that lets half of the detail in."""
@@ -31,22 +32,22 @@ class MmsrThermal(nn.Module):
         self.twice, self.fourfold = Bicubic(2), Bicubic(4)
         self.shift = GuideShift()
         middle, wide = 2 * width, 3 * width
-        inner: list[nn.Module] = [_Gated(middle) for _ in range(blocks)]
-        deepest = _Coarser(middle, wide, *(_Gated(wide) for _ in range(deep_blocks)))
+        inner: list[nn.Module] = [GatedBlock(middle) for _ in range(blocks)]
+        deepest = CoarserLevel(middle, wide, *(GatedBlock(wide) for _ in range(deep_blocks)))
         inner.insert(blocks // 2, deepest)
         self.body = nn.Sequential(
             conv(16, width),
             nn.ReLU(True),
-            _Gated(width),
-            _Coarser(width, middle, *inner),
-            _Gated(width),
+            GatedBlock(width),
+            CoarserLevel(width, middle, *inner),
+            GatedBlock(width),
         )
         self.detail = zeroed(conv(width, (scale // 2) ** 2))
         self.doubt = zeroed(nn.Conv2d(width, 1, 2, stride=2))
 
     def forward(self, low: Tensor, guide: Tensor) -> Tensor:
-        guide = self.shift(low, guide if self.scale == 4 else halved(guide))
         edges = high_pass(low)
+        guide = self.shift(edges, guide if self.scale == 4 else halved(guide))
         features = self.body(self._inputs(low, edges, guide))
         # Where the thermal picture is flat, whatever the guide shows is paint.
         contrast = window_mean(edges.abs(), 3)
@@ -69,31 +70,3 @@ class MmsrThermal(nn.Module):
         corners = [guide[..., row::2, column::2] for row in (0, 1) for column in (0, 1)]
         inputs = torch.cat([context, *((corner - colour) * gain for corner in corners)], 1)
         return inputs.contiguous(memory_format=torch.channels_last)
-
-
-class _Gated(nn.Module):
-    """A residual block whose channels scale one another, as a guide's edges must be scaled."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.first, self.second = conv(width, width), zeroed(conv(width, width))
-        self.gate = zeroed(conv(width, width, 1))
-
-    def forward(self, features: Tensor) -> Tensor:
-        hidden = self.first(features).mul_(self.gate(features).sigmoid_()).relu_()
-        return self.second(hidden).add_(features)
-
-
-class _Coarser(nn.Module):
-    """Blocks at half the size, whose result scales their input and adds to it."""
-
-    def __init__(self, width: int, inner: int, *blocks: nn.Module) -> None:
-        super().__init__()
-        self.blocks = nn.Sequential(nn.Conv2d(width, inner, 3, stride=2, padding=1), *blocks)
-        self.gain, self.added = zeroed(conv(inner, width, 1)), conv(inner, 4 * width, 1)
-
-    def forward(self, features: Tensor) -> Tensor:
-        coarse, (height, width) = self.blocks(features), features.shape[2:]
-        gain = F.interpolate(1 + self.gain(coarse), scale_factor=2).to(features.dtype)
-        added = F.pixel_shuffle(self.added(coarse), 2)[..., :height, :width]
-        return added.addcmul_(features, gain[..., :height, :width])

@@ -17,6 +17,7 @@ from mmsr.models.hsisr import Hsisr
 from mmsr.models.mcnet import McNet
 from mmsr.models.mmsr_spectral import MmsrSpectral
 from mmsr.models.mmsr_thermal import MmsrThermal
+from mmsr.models.mmsr_thermal_2 import MmsrThermal2
 from mmsr.models.rcan import Rcan
 from mmsr.models.san import San
 from mmsr.models.sspsr import Sspsr
@@ -33,6 +34,7 @@ ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
     "mcnet": McNet,
     "mmsr-spectral": MmsrSpectral,
     "mmsr-thermal": MmsrThermal,
+    "mmsr-thermal-2": MmsrThermal2,
     "rcan": Rcan,
     "san": San,
     "sspsr": Sspsr,

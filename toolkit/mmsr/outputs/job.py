@@ -58,14 +58,14 @@ def claim_folder(
 
     with locked(folder / JOB_FILE, folder):
         _move_in(folder)
-        earlier, present = _read_record(folder), _matches(folder, patterns)
+        earlier, present = read_record(folder), _matches(folder, patterns)
         refuse_inputs([*present, folder / NEXT] if overwrite else present, inputs)
         same = earlier.get("fingerprint") == record["fingerprint"]
         if not same:
             _refuse_other(folder, present, earlier, record, overwrite)
         again = overwrite and not reuse and is_whole(folder)
         work = folder / NEXT if present and (again or not same) else folder
-        if _read_record(work).get("fingerprint") != record["fingerprint"]:
+        if read_record(work).get("fingerprint") != record["fingerprint"]:
             if work != folder:
                 shutil.rmtree(work, ignore_errors=True)
             write_text(work / JOB_FILE, json.dumps(record, indent=2) + "\n")
@@ -112,7 +112,7 @@ def _matches(folder: Path, patterns: Iterable[str]) -> list[Path]:
     return [path for pattern in patterns for path in folder.glob(pattern)]
 
 
-def _read_record(folder: Path) -> dict[str, object]:
+def read_record(folder: Path) -> dict[str, object]:
     """The settings of an earlier job; empty if the file is absent or unreadable."""
     try:
         record = json.loads((folder / JOB_FILE).read_bytes())

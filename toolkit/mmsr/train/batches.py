@@ -9,11 +9,16 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from mmsr.data.patches import Patch, draw_patches
+from mmsr.data.patches import ORIENTATIONS, Patch, draw_patches
 
 MEMORY_SHARE = 0.3
 """Pictures are held on the device if they take less than this share of its free memory."""
 _WHOLE = slice(None)
+_CORNERS = [
+    Patch(0, 0, 0, 2, turn).orient(np.indices((2, 2)))[:, [0, 1, 0], [0, 0, 1]].T.tolist()
+    for turn in range(ORIENTATIONS)
+]
+"""Where each orientation finds its first pixel, the one below and the one beside, in a 2×2."""
 
 
 class Picture(Protocol):
@@ -36,20 +41,23 @@ class Batches:
 
     def __init__(self, pictures: Sequence[Picture], device: torch.device) -> None:
         self._pictures, self._device = pictures, device
-        self.shapes = [picture.shape for picture in pictures]
-        self._shortest = min(map(min, self.shapes))
+        self.shapes = np.array([picture.shape for picture in pictures])
+        self._usual_side = int(np.median(self.shapes.min(axis=1)))
         self._starts = np.cumsum([0, *(height * width for height, width in self.shapes)])
         pixel = pictures[0].window(slice(1), slice(1))
         size = self._starts[-1] * sum(layer.nbytes for layer in pixel)
         self._held = self._load(pixel) if size < MEMORY_SHARE * _free_bytes(device) else None
 
     def cut(self, size: int, zooms: Sequence[float], rng: np.random.Generator) -> int:
-        """The side that one of `zooms` shrinks to `size`, or the nearest that all pictures have."""
-        return max(size, min(round(size / rng.choice(zooms)), self._shortest))
+        """The side that one of `zooms` shrinks to `size`, or the nearest that half the pictures
+        have."""
+        return max(size, min(round(size / rng.choice(zooms)), self._usual_side))
 
-    def draw(self, size: int, count: int, rng: np.random.Generator) -> list[Tensor]:
+    def draw(
+        self, size: int, count: int, rng: np.random.Generator, weights: ArrayLike = 1
+    ) -> list[Tensor]:
         """Each layer as N×C×size×size, the same whether it is held or read."""
-        patches = draw_patches(self.shapes, size, count, rng)
+        patches = draw_patches(self.shapes, size, count, rng, weights)
         if self._held is None:
             cuts = zip(*map(self._read, patches), strict=True)
             return [torch.from_numpy(np.array(layer)).to(self._device) for layer in cuts]
@@ -84,10 +92,9 @@ class Batches:
 
     def _walk(self, patch: Patch) -> list[int]:
         width = self.shapes[patch.picture][1]
-        corners = patch.orient(np.array([[0, 1], [width, width + 1]]))
+        corner, below, beside = (y * width + x for y, x in _CORNERS[patch.orientation])
         first = self._starts[patch.picture] + patch.top * width + patch.left
-        steps = (corners[1, 0] - corners[0, 0], corners[0, 1] - corners[0, 0])
-        return [first + corners[0, 0] * (patch.size - 1), *steps]
+        return [int(first + corner * (patch.size - 1)), int(below - corner), int(beside - corner)]
 
 
 def _free_bytes(device: torch.device) -> int:

@@ -30,6 +30,11 @@ class History(Settings):
         """The validation whose weights are kept."""
         return max(self.curve, key=lambda point: point.gain_db)
 
+    @property
+    def gain_over_start_db(self) -> float | None:
+        """What fine-tuning added to the weights that it started from. None for any other run."""
+        return None if self.curve[0].step else self.best.gain_db - self.curve[0].gain_db
+
 
 def save_checkpoint(path: Path, network: nn.Module, optimiser: Optimizer, history: History) -> None:
     """Write the weights, the optimiser's moments and the history atomically."""

@@ -79,7 +79,8 @@ def load_cube_data(
             continue
         if side == "unlabelled":
             low = values if info.low_resolution else shrink(values.astype(np.float64), scale)
-            unlabelled.append(HeldCube(values := (low / info.full_scale).astype(np.float32)))
+            values = (low / info.full_scale).astype(np.float32)
+            unlabelled.append(HeldCube(values, info.wavelengths_nm))
         else:
             stored[side].append(cube)
         placed.append(Placed(file, info.name, "train" if side == "unlabelled" else side))

@@ -54,16 +54,22 @@ class StoredCube:
 
 @dataclass(frozen=True)
 class HeldCube:
-    """The `Picture` of a low-resolution cube, bands×h×w at full scale 1. It has no truth."""
+    """The `Picture` of a low-resolution cube, bands×h×w at full scale 1. It has no truth.
+
+    Its second layer is its `number`, by which a patch finds its own wavelengths.
+    """
 
     values: np.ndarray
+    wavelengths_nm: np.ndarray | None
+    number: int = 0
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.values.shape[1], self.values.shape[2]
 
     def window(self, rows: slice, columns: slice) -> Sequence[np.ndarray]:
-        return [self.values[:, rows, columns]]
+        values = self.values[:, rows, columns]
+        return values, np.full(values[:1].shape, self.number)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Learning to enlarge cubes, with RGB as an auxiliary task and a loss on unlabelled cubes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 
@@ -24,12 +24,12 @@ from mmsr.models.spectral import NORMALISATION, super_resolve_cube
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.train.bands import colour_blends, some_bands
-from mmsr.train.batches import Batches, Picture
+from mmsr.train.batches import Batches, Picture, sent
 from mmsr.train.cube_data import load_cube_data, load_rgb
 from mmsr.train.cube_example import CubeExample, HeldCube
 from mmsr.train.losses import cube_loss, to_rgb
-from mmsr.train.realism import sense
 from mmsr.train.recipe import Training
+from mmsr.train.sensor import degrade_cube
 from mmsr.train.task import Objective
 
 _EPOCH_STRIDE = 32
@@ -72,17 +72,14 @@ class CubeTask:
         return read_camera_response(file) if file else standard_observer()
 
     def objectives(self, training: Training) -> Sequence[Objective]:
-        """Eq. 5, by turns: one labelled batch, then the RGB and the semi-supervised ones."""
+        """Eq. 5, by turns: the labelled batch, then the RGB and the semi-supervised ones."""
         self.require("train", "val")
-        objectives = [partial(self._supervised, training, "train", self.data.train)]
+        objectives = [self._supervised(training, "train", self.data.train)] * training.cube_batches
         if training.rgb_batches:
             pictures = self._rgb(training)[0]
-            objectives += [
-                partial(self._supervised, training, "rgb", pictures)
-            ] * training.rgb_batches
+            objectives += [self._supervised(training, "rgb", pictures)] * training.rgb_batches
         if training.ssl_batches:
-            consistency = partial(self._consistency, training, self._response_matrix(training))
-            objectives += [consistency] * training.ssl_batches
+            objectives += [self._consistency(training)] * training.ssl_batches
         return objectives
 
     def further_data(self, training: Training) -> str:
@@ -91,13 +88,15 @@ class CubeTask:
             names = ", ".join(Path(path).stem for path in self.setting.rgb)
             parts.append(f"RGB {names} ({self._rgb(training)[1]})")
         if training.ssl_batches:
-            digest = fingerprint(self._response_matrix(training).round(6).tolist())
+            distinct = np.unique(self._checked_responses(training)[1], axis=0)
+            digest = fingerprint(np.concatenate(distinct).round(6).tolist())
             parts.append(f"response {self.response(training).name} ({digest})")
         return "; ".join(parts)
 
     def steps_per_epoch(self, training: Training) -> float:
         sides = np.array([cube.shape for cube in self.data.train]) - self._patch_size(training)
-        return ORIENTATIONS * (sides // _EPOCH_STRIDE + 1).prod(axis=1).sum() / training.batch
+        patches = training.batch * training.cube_batches
+        return ORIENTATIONS * (sides // _EPOCH_STRIDE + 1).prod(axis=1).sum() / patches
 
     def validate(self, network: nn.Module, device: torch.device) -> float:
         gains = []
@@ -115,49 +114,71 @@ class CubeTask:
                     "Add cubes of more scenes, or divide them anew with `mmsr data split`."
                 )
 
-    def _supervised(
-        self,
-        training: Training,
-        name: str,
-        pictures: Sequence[Picture],
-        network: nn.Module,
-        rng: np.random.Generator,
-        device: torch.device,
-    ) -> Tensor:
-        size = self._patch_size(training)
-        batches = self._held(name, pictures, size, device)
-        truth, valid = batches.draw(batches.cut(size, training.zooms, rng), training.batch, rng)
-        if training.bands and name == "rgb":
-            truth = colour_blends(truth, training.bands, rng)
-        elif training.bands:
-            truth = some_bands(truth, training.bands, rng)
-        if truth.shape[-1] > size:
-            truth, valid = resize(truth, size, size), resize(valid, size, size) > 0.99
-        low = sense(truth, self.scale, training.sensor_share, rng)
-        estimate = network(None, rgb=low) if name == "rgb" and not training.bands else network(low)
-        return cube_loss(estimate, truth, valid, training)
+    def responses(self, training: Training) -> tuple[list[HeldCube], np.ndarray]:
+        """The cubes of the consistency loss, and for each the camera's 3×bands response at its own
+        wavelengths. Cubes with no colour are left out. Raises `NotVisibleError` if all are."""
+        cubes: list[HeldCube] = []
+        camera, matrices, reason = self.response(training), [], None
+        for cube in self._unlabelled:
+            try:
+                matrices.append(camera.matrix(cube.wavelengths_nm))
+                cubes.append(replace(cube, number=len(cubes)))
+            except NotVisibleError as error:
+                reason = reason or error
+        if reason and not cubes:
+            raise reason
+        return cubes, np.array(matrices)
 
-    def _consistency(
-        self,
-        training: Training,
-        matrix: np.ndarray,
-        network: nn.Module,
-        rng: np.random.Generator,
-        device: torch.device,
-    ) -> Tensor:
+    def _supervised(self, training: Training, name: str, pictures: Sequence[Picture]) -> Objective:
+        size = self._patch_size(training)
+
+        def draw(rng: np.random.Generator, device: torch.device) -> Sequence[Tensor]:
+            batches = self._held(name, pictures, size, device)
+            truth, valid = batches.draw(batches.cut(size, training.zooms, rng), training.batch, rng)
+            if training.bands and name == "rgb":
+                truth = colour_blends(truth, training.bands, rng)
+            elif training.bands:
+                truth = some_bands(truth, training.bands, rng)
+            if truth.shape[-1] > size:
+                truth, valid = resize(truth, size, size), resize(valid, size, size) > 0.99
+            return truth, valid
+
+        def loss(network: nn.Module, truth: Tensor, valid: Tensor) -> Tensor:
+            low = degrade_cube(truth, self.scale, training.sensor_share)
+            as_rgb = name == "rgb" and not training.bands
+            return cube_loss(
+                network(None, rgb=low) if as_rgb else network(low), truth, valid, training
+            )
+
+        return Objective(draw, loss)
+
+    def _consistency(self, training: Training) -> Objective:
         """Eq. 1 to 4: the enlarged cube's colours against the enlarged colours of the cube."""
-        cubes = self._unlabelled
+        cubes, matrices = self._checked_responses(training)
         size = min(self._patch_size(training) // self.scale, *(min(cube.shape) for cube in cubes))
-        (low,) = self._held("unlabelled", cubes, 0, device).draw(size, training.batch, rng)
-        response = low.new_tensor(matrix)
-        cube, rgb = network(low, rgb=to_rgb(low, response))
-        return cube_loss(to_rgb(cube, response), rgb, torch.ones_like(rgb[:, :1]), training)
+
+        def draw(rng: np.random.Generator, device: torch.device) -> Sequence[Tensor]:
+            batches = self._held("unlabelled", cubes, 0, device)
+            low, numbers = batches.draw(size, training.batch, rng)
+            return low, sent(matrices, device)[numbers[:, 0, 0, 0]]
+
+        def loss(network: nn.Module, low: Tensor, response: Tensor) -> Tensor:
+            cube, rgb = network(low, rgb=to_rgb(low, response))
+            valid = torch.ones_like(rgb[:, :1])
+            return training.ssl_weight * cube_loss(to_rgb(cube, response), rgb, valid, training)
+
+        return Objective(draw, loss, training.ssl_during)
 
     @cached_property
     def _unlabelled(self) -> list[HeldCube]:
         """Without any, the labelled cubes' own inputs serve."""
-        shrunken = (CubeExample.of(cube, self.scale).low for cube in self.data.train)
-        return self.data.unlabelled or [HeldCube(low.astype(np.float32)) for low in shrunken]
+        return self.data.unlabelled or [
+            HeldCube(
+                CubeExample.of(cube, self.scale).low.astype(np.float32),
+                cube.file.info(cube.name).wavelengths_nm,
+            )
+            for cube in self.data.train
+        ]
 
     def _held(
         self, name: str, pictures: Sequence[Picture], size: int, device: torch.device
@@ -181,14 +202,14 @@ class CubeTask:
         fetched = load_card("camspec").path
         return fetched if fetched.is_file() else None
 
-    def _response_matrix(self, training: Training) -> np.ndarray:
+    def _checked_responses(self, training: Training) -> tuple[list[HeldCube], np.ndarray]:
         if training.measured_response and not self._response_file(training):
             raise InputError(
                 f"{self.source}: this profile's consistency loss uses the paper's camera. Run "
                 "`mmsr data fetch camspec`, or pass --camera-response with camspec_database.txt."
             )
         try:
-            return self.response(training).matrix(self.data.wavelengths_nm)
+            return self.responses(training)
         except NotVisibleError as error:
             raise NotVisibleError(
                 f"{self.source}: {error}. The consistency loss compares colours, so it cannot be "

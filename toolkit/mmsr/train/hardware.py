@@ -49,7 +49,6 @@ def start_fabric(device: torch.device, mixed_precision: bool) -> Fabric:
 
     It computes in bfloat16 if that is wanted and the hardware has it.
     """
-    torch.backends.cudnn.benchmark = True
     mixed = mixed_precision and has_bfloat16(device)
     precision = _Autocast("bf16-mixed", device.type) if mixed else Precision()
     everywhere = int(os.environ.get("WORLD_SIZE", 1))

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
 from pathlib import Path
@@ -21,6 +21,7 @@ from mmsr.train.hardware import start_fabric
 from mmsr.train.optimiser import make_optimiser
 from mmsr.train.recipe import Training
 from mmsr.train.task import Task
+from mmsr.train.updates import Updater
 
 WEIGHTS, CHECKPOINT, LOGS = "weights.safetensors", "checkpoint.safetensors", "logs"
 CHECKPOINT_EVERY_S = 30
@@ -54,7 +55,11 @@ class Trainer:
         self.objectives = task.objectives(training.model_copy(update={"batch": share}))
         self.network = _channels_last(network.to(self.fabric.device))
         self.optimiser = make_optimiser(network, training)
-        self.model, self.stepper = self.fabric.setup(self.network, self.optimiser)
+        # A user's own network may branch on its values, which a graph would freeze.
+        graphed = device.type == "cuda" and ":" not in card.architecture
+        self.update = Updater(
+            self.fabric, network, self.optimiser, graphed and self.fabric.world_size == 1
+        )
         budget = training.budget
         self.total_steps = budget.steps or math.ceil(
             (budget.epochs or 0) * task.steps_per_epoch(training)
@@ -73,12 +78,16 @@ class Trainer:
             history = restore_checkpoint(*saved, self.network, self.optimiser)
         saved_at, leads = time.monotonic(), self.fabric.is_global_zero
         log = SummaryWriter(self.folder / LOGS, purge_step=history.steps + 1) if leads else None
+        if self.card.started_from and not history.steps:  # fine-tuning may only make it worse
+            history = self._validate(history)
+        drawn = self._draw(seed, history.steps)
         with log or nullcontext():
             while (spent := self._spent(history)) < 1:
                 progress(stage, spent, 1)
-                rng = np.random.default_rng([seed, history.steps, self.fabric.global_rank])
-                loss, seconds = self._step(rng, spent)
-                steps = history.steps + 1
+                steps, started = history.steps + 1, self.update.clock_s()
+                total = self._step(*drawn, spent)
+                drawn = self._draw(seed, steps)  # while a GPU is still busy with the step
+                loss, seconds = self._mean(total.item(), self.update.clock_s() - started)
                 history = History(
                     steps=steps, seconds=history.seconds + seconds, curve=history.curve
                 )
@@ -105,24 +114,27 @@ class Trainer:
             1, history.seconds / 60 / minutes if minutes else history.steps / self.total_steps
         )
 
-    def _step(self, rng: np.random.Generator, spent: float) -> list[float]:
-        """One update for each of the task's batches.
+    def _draw(self, seed: int, step: int) -> tuple[int, list[Sequence[torch.Tensor]]]:
+        """A step's seed for torch, so that dropout and noise resume too, and its batches."""
+        rng = np.random.default_rng([seed, step, self.fabric.global_rank])
+        torch_seed = int(rng.integers(2**32))
+        return torch_seed, [each.draw(rng, self.fabric.device) for each in self.objectives]
 
-        Returns the sum of their losses and the seconds taken, as means over the processes, so that
-        all of them stop at the same step.
-        """
-        started = time.monotonic()
-        torch.manual_seed(int(rng.integers(2**32)))  # dropout and noise resume exactly too
-        for group in self.optimiser.param_groups:
-            group["lr"] = group["peak_lr"] * self.training.schedule.factor(spent)
+    def _step(self, seed: int, batches: list[Sequence[torch.Tensor]], spent: float) -> torch.Tensor:
+        """One update for each of the task's batches. Returns the sum of their losses."""
+        torch.manual_seed(seed)
+        self.update.set_rate(self.training.schedule.factor(spent))
         total = torch.zeros((), device=self.fabric.device)
-        for objective in self.objectives:
-            self.stepper.zero_grad()
-            loss = objective(self.model, rng, self.fabric.device)
-            self.fabric.backward(loss)
-            self.stepper.step()
-            total += loss.detach()
-        own = total.new_tensor([total.item(), time.monotonic() - started])
+        for objective, batch in zip(self.objectives, batches, strict=True):
+            if objective.during[0] <= spent < objective.during[1]:
+                total += self.update(objective, batch)
+        return total
+
+    def _mean(self, *values: float) -> list[float]:
+        """Over the processes, so that all of them stop at the same step."""
+        if self.fabric.world_size == 1:
+            return list(values)
+        own = torch.tensor(values, device=self.fabric.device)
         return cast(torch.Tensor, self.fabric.all_reduce(own)).tolist()
 
     def _validate(self, history: History) -> History:

@@ -6,6 +6,8 @@ from torch import Tensor
 from mmsr.train.recipe import Training
 
 _DARK = 1e-3
+_EXACT = 0.03
+"""An error, in deviations of a thermal picture, below which a patch earns little more."""
 
 
 def cube_loss(estimate: Tensor, truth: Tensor, valid: Tensor, training: Training) -> Tensor:
@@ -34,8 +36,11 @@ def spectral_angles(estimate: Tensor, truth: Tensor) -> Tensor:
 
 
 def pixel_loss(errors: Tensor, valid: Tensor, training: Training) -> Tensor:
-    """The mean absolute or squared error over valid pixels, or the mean of each picture's RMS."""
+    """The mean absolute or squared error over valid pixels, or the mean of each picture's RMS or
+    of its logarithm, which is what PSNR averages."""
     errors = errors * valid
+    if training.loss == "psnr":
+        return errors.square().mean(dim=(2, 3)).add(_EXACT**2).log().mean() / 2
     if training.loss == "rms":
         return errors.square().mean(dim=(2, 3)).add(1e-12).sqrt().mean()
     penalties = errors.abs() if training.loss == "l1" else errors.square()
@@ -57,6 +62,6 @@ def total_variation(cube: Tensor, squared: bool) -> Tensor:
 
 
 def to_rgb(cube: Tensor, response: Tensor) -> Tensor:
-    """Eq. 1 and 4: the cube as a camera with this 3×bands response sees it."""
+    """Eq. 1 and 4: the cube as a camera with this 3×bands response, or N of them, sees it."""
     with torch.autocast(cube.device.type, enabled=False):
-        return torch.einsum("cb,nbhw->nchw", response, cube.float())
+        return (response @ cube.float().flatten(2)).unflatten(2, cube.shape[2:])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -42,37 +42,54 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        alike = defaultdict(list)
         for group in self.param_groups:
+            alike = defaultdict(list)  # few calls keep a GPU busy
             for weight in group["params"]:
-                if weight.grad is None or weight.ndim < 2 or min(weight.shape[:2]) < _NARROWEST:
-                    continue
-                if "momentum" not in self.state[weight]:
-                    self.state[weight]["momentum"] = torch.zeros_like(weight)
-                alike[weight.shape, group["lr"], group["weight_decay"]].append(weight)
-        for (shape, rate, decay), weights in alike.items():  # few calls keep a GPU busy
-            ahead = [weight.grad for weight in weights]
-            momenta = [self.state[weight]["momentum"] for weight in weights]
-            torch._foreach_lerp_(momenta, ahead, 1 - _MOMENTUM)
-            torch._foreach_lerp_(ahead, momenta, _MOMENTUM)
-            updates = _orthogonal(torch.stack(ahead).flatten(2))
-            size = 0.2 * max(updates.shape[1:]) ** 0.5
-            torch._foreach_mul_(weights, 1 - rate * decay)
-            torch._foreach_add_(weights, updates.view(-1, *shape).unbind(), alpha=-rate * size)
-            for weight in weights:
-                weight.grad = None
+                if (
+                    weight.grad is not None
+                    and weight.ndim > 1
+                    and min(weight.shape[:2]) >= _NARROWEST
+                ):
+                    alike[weight.shape].append(weight)
+            ahead = [self._look_ahead(weights) for weights in alike.values()]
+            directions = _orthogonal([each.flatten(2) for each in ahead])
+            for weights, stack, updates in zip(alike.values(), ahead, directions, strict=True):
+                updates = updates * (-0.2 * max(updates.shape[1:]) ** 0.5 * group["lr"])
+                torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+                torch._foreach_add_(weights, updates.reshape(stack.shape).movedim(-1, 2).unbind())
         return super().step(closure)
 
+    def _look_ahead(self, weights: list[Tensor]) -> Tensor:
+        """Nesterov's momentum, stacked with the input channels last, as they lie in memory.
+        It takes the gradients, so that Adam passes these weights by."""
+        gradients = [cast(Tensor, weight.grad) for weight in weights]
+        for weight in weights:
+            weight.grad = None
+            if "momentum" not in self.state[weight]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+        momenta = [self.state[weight]["momentum"] for weight in weights]
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        torch._foreach_lerp_(gradients, momenta, _MOMENTUM)
+        return torch.stack([each.movedim(1, -1) for each in gradients])
 
-def _orthogonal(matrices: Tensor) -> Tensor:
-    """N×R×C matrices with their singular values brought near 1, by Newton-Schulz steps."""
-    if matrices.shape[1] > matrices.shape[2]:
-        return _orthogonal(matrices.mT).mT.contiguous()
-    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    # The steps only ever multiply from the left, so they can run on the small Gram matrix.
-    gram = matrices @ matrices.mT
-    total = identity = torch.eye(gram.shape[1], device=gram.device).expand_as(gram)
-    for _ in range(5):
-        factor = torch.baddbmm(3.4445 * identity - 4.775 * gram, gram, gram, alpha=2.0315)
-        total, gram = factor @ total, factor @ gram @ factor
-    return total @ matrices
+
+def _orthogonal(stacks: list[Tensor]) -> list[Tensor]:
+    """N×R×C matrices with their singular values brought near 1, by Newton-Schulz steps.
+
+    The steps only ever multiply from one side, so they run on the small Gram matrices, and on all
+    of one size at once.
+    """
+    wide = [each if each.shape[1] <= each.shape[2] else each.mT for each in stacks]
+    wide = [each / (each.norm(dim=(1, 2), keepdim=True) + 1e-12) for each in wide]
+    for side in {each.shape[1] for each in wide}:
+        own = [index for index, each in enumerate(wide) if each.shape[1] == side]
+        gram = torch.cat([wide[index] @ wide[index].mT for index in own])
+        total = identity = torch.eye(side, device=gram.device).expand_as(gram)
+        for _ in range(5):
+            factor = torch.baddbmm(3.4445 * identity - 4.775 * gram, gram, gram, alpha=2.0315)
+            total, gram = factor @ total, factor @ gram @ factor
+        for index, part in zip(own, total.split([len(wide[index]) for index in own]), strict=True):
+            wide[index] = part @ wide[index]
+    return [
+        new if new.shape == old.shape else new.mT for new, old in zip(wide, stacks, strict=True)
+    ]

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from mmsr.errors import InputError
 from mmsr.models.own import register_own
 from mmsr.models.registry import Blueprint
+from mmsr.models.shipped import NAMES
 from mmsr.settings import Settings, read_yaml
 
 
@@ -63,9 +64,13 @@ class Training(Settings):
     weight_decay: float = Field(default=0, ge=0)
     module_rates: tuple[ModuleRate, ...] = ()
     schedule: Schedule = Schedule()
-    loss: Literal["l1", "l2", "rms"] = "l1"
+    loss: Literal["l1", "l2", "rms", "psnr"] = "l1"
     sensor_share: float = Field(default=0, ge=0, le=1)
     bad_guide_share: float = Field(default=0, ge=0, le=1)
+    hot_spot_share: float = Field(default=0, ge=0, le=1)
+    spot_weight: float = Field(default=0, ge=0)
+    photo_share: float = Field(default=0, ge=0, le=1)
+    balanced: bool = False
     mixed_precision: bool = True
     validations: PositiveInt = 5
     averaging: bool = False
@@ -75,8 +80,11 @@ class Training(Settings):
     bands: PositiveInt | None = None
     variation: Literal["absolute", "squared"] | None = None
     angle_weight: float = Field(default=0, ge=0)
+    cube_batches: PositiveInt = 1
     rgb_batches: int = Field(default=0, ge=0)
     ssl_batches: int = Field(default=0, ge=0)
+    ssl_weight: PositiveFloat = 1
+    ssl_during: tuple[float, float] = (0, 1)
     measured_response: bool = False
 
     def patch_size(self, scale: int, largest: int) -> int:
@@ -86,11 +94,15 @@ class Training(Settings):
 
 
 class Recipe(Blueprint):
-    """A method. One without profiles, such as `bicubic`, learns nothing."""
+    """A method. One without profiles, such as `bicubic`, learns nothing.
+
+    `init` is what training starts from: a file beside the recipe, or a shipped model.
+    """
 
     name: str
     kind: Literal["thermal", "cubes", "any"] = "any"
     note: str = ""
+    init: str = ""
     profiles: dict[str, Training] = Field(default_factory=dict)
 
     def blueprint(self, training: Training | None, kind: str, bands: int) -> Blueprint:
@@ -121,20 +133,29 @@ def built_in_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
 
 
-def load_recipe(method: str | Path) -> Recipe:
+def load_recipe(method: str | Path, architecture: str | None = None) -> Recipe:
     """A built-in method, or a YAML file, whose stem is then the method's name.
 
     A file with `like: METHOD` takes the keys that it lacks from that built-in recipe, both at
     the top and within each profile.
+
+    Stored weights and runs keep their `architecture`. Where a built-in method has since moved on
+    from it, they get the recipe that they were made with.
     """
     known = built_in_recipes()
     path = known.get(str(method).lower(), Path(method))
+    earlier = path.parent / "earlier" / path.name
+    if path in known.values() and earlier.exists():
+        path = earlier if read_yaml(earlier)["architecture"] == architecture else path
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{method}: no such method. Give one of {', '.join(known)}, or a .yaml.")
     content = read_yaml(path)
     if isinstance(content, dict):
         if "like" in content:
-            content = _extended(load_recipe(_built_in(content.pop("like"), path)), content)
+            base = load_recipe(_built_in(content.pop("like"), path), architecture)
+            content = _extended(base, content)
+        if content.get("init") and content["init"] not in NAMES:
+            content["init"] = str(path.parent / str(content["init"]))
         content["name"] = path.stem
         if "architecture" in content:
             content["architecture"] = register_own(str(content["architecture"]), path)

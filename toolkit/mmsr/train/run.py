@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import nn
 
 from mmsr import __version__
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.errors import InputError
 from mmsr.models.registry import count_parameters
-from mmsr.models.weights import DataSummary, ModelCard, read_weights
+from mmsr.models.weights import DataSummary, ModelCard
 from mmsr.outputs.atomic import write_text
-from mmsr.outputs.fingerprint import files_fingerprint
-from mmsr.outputs.job import Job, claim_folder
+from mmsr.outputs.job import Job, claim_folder, read_record
 from mmsr.progress import Progress, silent
 from mmsr.train.checkpoint import History
 from mmsr.train.cube_task import CubeSetting, CubeTask
+from mmsr.train.fine_tuning import started_from, starting_file, stored_architecture
 from mmsr.train.hardware import choose_device, is_leader
 from mmsr.train.loop import CHECKPOINT, LOGS, WEIGHTS, Trainer
 from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
@@ -52,7 +51,7 @@ def train_model(
     budget: Budget | None = None,
     scale: int | None = None,
     cubes: CubeSetting | None = None,
-    init: Path | None = None,
+    init: str | Path | None = None,
     seed: int = 0,
     device: str = "auto",
     overwrite: bool = False,
@@ -61,7 +60,8 @@ def train_model(
     """Train a built-in method, or a recipe file, on datasets of pairs or of cubes.
 
     `scale` is by default 8 for pairs and 4 for cubes.
-    `init` is a weights file of the same network, to fine-tune.
+    `init` is what to fine-tune: a weights file of the same network, a shipped model's name, or the
+    RGB checkpoint that the authors of RCAN, SAN or DRLN publish.
     With `overwrite`, an earlier run stays in `folder` until the new one is finished.
 
     Raises:
@@ -69,7 +69,8 @@ def train_model(
         OutputError: `folder` holds a different run, or cannot be written.
         DivergedError: the loss stopped being a number.
     """
-    recipe = load_recipe(method)
+    kept = stored_architecture(init) if init else None if overwrite else _architecture_in(folder)
+    recipe = load_recipe(method, kept)
     training, hardware = recipe.training(profile, budget), choose_device(device)
     task: Task
     if data and dataset_format(data[0]) == CUBES:
@@ -91,7 +92,7 @@ def train_on(
     device: torch.device,
     overwrite: bool,
     progress: Progress,
-    init: Path | None = None,
+    init: str | Path | None = None,
     *,
     reuse: bool = False,
 ) -> TrainedModel:
@@ -108,9 +109,11 @@ def train_on(
         mmsr_version=__version__,
     )
     torch.manual_seed(seed)
-    network = card.build(task.scale, recipe.name)
-    if init:
-        card = card.model_copy(update={"started_from": _start_from(init, network, card)})
+    init = init or recipe.init
+    if start := starting_file(init, task.scale) if init else None:
+        network, card = started_from(start, card, recipe.name)
+    else:
+        network = card.build(task.scale, recipe.name)
     trainer = Trainer(network, card, task, training, folder, device)
 
     settings = {
@@ -122,23 +125,23 @@ def train_on(
         "seed": seed,
     }
     # A run may go on from the weights that it replaces, which stay until it is finished.
-    in_place = init and init.resolve() == (folder / WEIGHTS).resolve()
+    in_place = start and start.resolve() == (folder / WEIGHTS).resolve()
     claim = claim_folder(
         folder,
         settings,
         results=(HISTORY, WEIGHTS),
         others=(CHECKPOINT, f"{LOGS}/events.out.tfevents.*"),
-        inputs=[init] if init and not in_place else [],
+        inputs=[start] if start and not in_place else [],
         overwrite=overwrite,
         reuse=reuse,
     )
     with ExitStack() as held:
 
-        def start() -> tuple[Job, History | None]:
+        def begin() -> tuple[Job, History | None]:
             job = held.enter_context(claim)
             return job, _read_history(job.folder / HISTORY) if job.finished else None
 
-        job, earlier = trainer.on_leader(start)
+        job, earlier = trainer.on_leader(begin)
         trainer.folder = job.folder
         history = earlier or trainer.fit(seed, f"Training {recipe.name}", progress)
         if not earlier and is_leader():
@@ -156,21 +159,10 @@ def train_on(
     )
 
 
-def _start_from(path: Path, network: nn.Module, new: ModelCard) -> str:
-    """Load earlier weights into the network, and describe them for its card."""
-    tensors, card = read_weights(path)
-    own = network.state_dict()
-    # At another scale, the layers whose shape depends on it start afresh.
-    fitting = {k: v for k, v in tensors.items() if k in own and own[k].shape == v.shape}
-    alike = (card.architecture, card.arguments) == (new.architecture, new.arguments)
-    if len(fitting) < len(own) and not alike:
-        raise InputError(
-            f"{path}: holds {card.architecture} {card.arguments}, which does not fit "
-            f"{new.architecture} {new.arguments}. Give --init weights of the same network."
-        )
-    network.load_state_dict(fitting, strict=False)
-    data = filter(None, (", ".join(card.training_data.names), card.further_data, card.started_from))
-    return f"weights {files_fingerprint([path])}, trained on {'; '.join(data)}"
+def _architecture_in(folder: Path) -> str | None:
+    """That of the run that a folder holds."""
+    model = read_record(folder).get("model")
+    return model.get("architecture") if isinstance(model, dict) else None
 
 
 def _read_history(path: Path) -> History:

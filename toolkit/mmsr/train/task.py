@@ -1,6 +1,7 @@
 """All that the training loop knows of the data."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -10,9 +11,22 @@ from torch import Tensor, nn
 from mmsr.models.weights import DataSummary
 from mmsr.train.recipe import Training
 
-Objective = Callable[[nn.Module, np.random.Generator, torch.device], Tensor]
-"""Draws one batch and returns the network's loss on it. All its chance comes from the generator,
-which is what lets a run resume exactly."""
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """One kind of batch, and the loss on it.
+
+    Attributes:
+        draw: a batch, always of the same shapes. All its chance comes from the generator, which is
+            what lets a run resume exactly.
+        loss: of the network and the batch's tensors. It never reads a value back from the device,
+            and its chance comes from torch, which is seeded at each step.
+        during: the shares of the budget between which it is used.
+    """
+
+    draw: Callable[[np.random.Generator, torch.device], Sequence[Tensor]]
+    loss: Callable[..., Tensor]
+    during: tuple[float, float] = (0, 1)
 
 
 class Task(Protocol):

@@ -14,10 +14,11 @@ from mmsr.errors import InputError
 from mmsr.models.bicubic import resize
 from mmsr.models.thermal import NORMALISATION, super_resolve
 from mmsr.progress import Progress, silent
+from mmsr.train.augment import thermal_from_photos, vary_guides, with_hot_spots, with_one_spot
 from mmsr.train.batches import Batches
 from mmsr.train.losses import pixel_loss
-from mmsr.train.realism import mislead, sense
 from mmsr.train.recipe import Training
+from mmsr.train.sensor import degrade_thermal
 from mmsr.train.task import Objective
 from mmsr.train.thermal_data import load_thermal_data
 
@@ -38,7 +39,8 @@ class ThermalTask:
 
     def objectives(self, training: Training) -> Sequence[Objective]:
         self.require("train", "val")
-        return [partial(self._loss, training)]
+        draw = partial(self._draw, training, self._patch_size(training))
+        return [Objective(draw, partial(self._loss, training))]
 
     def further_data(self, training: Training) -> str:
         return ""
@@ -70,19 +72,46 @@ class ThermalTask:
     def _patch_size(self, training: Training) -> int:
         return training.patch_size(self.scale, min(map(min, self._shapes)))
 
-    def _loss(
-        self, training: Training, network: nn.Module, rng: np.random.Generator, device: torch.device
-    ) -> Tensor:
-        """Eq. 6 over valid pixels. Patches are standardised as their whole pictures will be."""
-        size = self._patch_size(training)
+    def _draw(
+        self, training: Training, size: int, rng: np.random.Generator, device: torch.device
+    ) -> Sequence[Tensor]:
+        """Patches are standardised as their whole pictures will be."""
         batches = self._batches(device)
         cut = batches.cut(size, training.zooms, rng)
-        truth, valid, guide = batches.draw(cut, training.batch, rng)
+        weights = self._equal_datasets if training.balanced else 1
+        truth, valid, guide = batches.draw(cut, training.batch, rng, weights)
         guide = guide / 255
         if cut > size:
             truth, guide = resize(truth, size, size), resize(guide, size, size)
             valid = resize(valid, size, size) > 0.99
-        low = sense(truth, self.scale, training.sensor_share, rng)
+        return truth, valid, guide
+
+    @cached_property
+    def _equal_datasets(self) -> np.ndarray:
+        """A weight for each training picture, with which each dataset is drawn equally often."""
+        _, own = np.unique([pair.dataset for pair in self.data.train.stored], return_inverse=True)
+        return 1 / np.bincount(own, np.prod(self._shapes, axis=1))[own]
+
+    def _loss(
+        self, training: Training, network: nn.Module, truth: Tensor, valid: Tensor, guide: Tensor
+    ) -> Tensor:
+        """Eq. 6 over valid pixels."""
+        if training.photo_share:
+            truth, guide = thermal_from_photos(truth, guide, training.photo_share)
+        if training.hot_spot_share:
+            shares = training.hot_spot_share, training.sensor_share
+            truth, low, weight = with_hot_spots(truth, self.scale, *shares)
+            valid = valid * weight
+        else:
+            low = degrade_thermal(truth, self.scale, training.sensor_share)
         if training.bad_guide_share:
-            guide = mislead(guide, training.bad_guide_share, rng)
-        return pixel_loss(network(low, guide) - truth, valid, training)
+            guide = vary_guides(guide, training.bad_guide_share)
+        estimate = network(low, guide)
+        loss = pixel_loss(estimate - truth, valid, training)
+        if training.spot_weight:
+            spotted, far = with_one_spot(low, self.scale)
+            change = (network(spotted, guide) - estimate) * far * valid
+            loss = (
+                loss + training.spot_weight * change.square().mean((2, 3)).add(1e-12).sqrt().mean()
+            )
+        return loss

@@ -62,12 +62,12 @@ class Models:
     @cached_property
     def digest(self) -> str:
         """A fingerprint of every weights file that `choose` may use."""
-        shipped = [shipped_weights(name, scale) for name in NAMES for scale in SCALES]
+        shipped = [shipped_weights(name, scale) for name in NAMES for scale in SCALES[name]]
         return files_fingerprint([self._file] if self._file else shipped)
 
     def choose(self, name: object, kind: Kind, bands: int, guide_scale: float = 0) -> Model:
         """The model for the input `name`, whose guide is `guide_scale` times as large."""
-        scale = int(self._scale or (guide_scale if guide_scale in SCALES else DEFAULT_SCALE))
+        scale = int(self._scale or (guide_scale if guide_scale in (4, 8) else DEFAULT_SCALE))
         if self._name == "bicubic":
             return Model("bicubic", "bicubic", Bicubic(scale), scale, self._device)
         model = self._load(self._file or shipped_weights(self._name or _SHIPPED[kind], scale))

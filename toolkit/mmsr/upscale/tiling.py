@@ -48,6 +48,7 @@ def choose_tiling(architecture: str, bands: int, scale: int, side: int | None = 
     pixel_bytes, margin = {
         "bicubic": (bands * 68 * scale**2, 8),
         "mmsr-thermal": (5000 + 100 * scale**2, 32),
+        "mmsr-thermal-2": (5000 + 100 * scale**2, 32),
         "mmsr-spectral": (bands * (600 + 24 * scale**2) + 2000 + 130 * scale**2, 12),
     }.get(architecture, ((1536 if bands == 1 else 6144) * scale**2, 16))
     if side is None:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from mmsr.errors import InputError
 
-NAMES, SCALES = ("mmsr-thermal", "mmsr-spectral"), (4, 8)
+SCALES = {"mmsr-thermal": (2, 4, 8), "mmsr-spectral": (4, 8)}
+NAMES = tuple(SCALES)
 
 
 def shipped_weights(name: str, scale: int) -> Path:
@@ -14,6 +15,9 @@ def shipped_weights(name: str, scale: int) -> Path:
             f"{name}: comes with no weights. Choose {' or '.join(NAMES)}, or train it with "
             "`mmsr train` and give its weights.safetensors."
         )
-    if scale not in SCALES:
-        raise InputError(f"{name}: comes at ×4 and ×8, not ×{scale}. Choose one with --scale.")
+    if scale not in SCALES[name]:
+        *most, last = (f"×{each}" for each in SCALES[name])
+        raise InputError(
+            f"{name}: comes at {', '.join(most)} and {last}, not ×{scale}. Choose one with --scale."
+        )
     return Path(__file__).with_name(f"{name}-x{scale}.safetensors")

@@ -1,0 +1,64 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+from scipy.ndimage import gaussian_filter
+
+from mmsr.models.bicubic import resize
+from mmsr.train.augment import thermal_from_photos, vary_guides, with_hot_spots
+from mmsr.train.sensor import blurred, degrade_cube, degrade_thermal, jpeg
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("degrade", [degrade_thermal, degrade_cube])
+def test_a_sensor_keeps_the_picture_in_place_and_adds_stripes(degrade):
+    ramp = torch.linspace(-1, 1, 128).expand(300, 1, 128, 128).mT
+    clean = resize(ramp, 32, 32)
+    assert torch.equal(degrade(ramp, 4, 0), clean)
+    faults = (degrade(ramp, 4, 1) - clean)[..., 6:-6, :]
+    assert faults.mean(dim=(0, 1, 3)).abs().max() < 0.005
+    assert faults.mean(dim=2).std() > 1.3 * faults.mean(dim=3).std()
+
+
+@pytest.mark.parametrize("quality", [50, 75, 90])
+def test_jpeg_is_libjpegs(quality):
+    noise = np.random.default_rng(0).normal(0, 40, (24, 37))
+    picture = np.rint(128 + gaussian_filter(noise, 0.8)).astype(np.uint8)
+    stored = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    expected = cv2.imdecode(stored, cv2.IMREAD_GRAYSCALE) - 128.0
+    levels = torch.tensor(picture - 128.0, dtype=torch.float32)[None, None]
+    found = jpeg(levels, torch.full((1, 1, 1, 1), quality))[0, 0].numpy()
+    assert np.std(found - expected) < 0.3 * np.std(picture - expected)
+
+
+def test_a_blur_has_the_width_that_is_asked_for():
+    point = torch.zeros(50, 1, 41, 41)
+    point[..., 20, 20] = 1
+    spread = blurred(point, torch.full((50, 1, 1, 1), 3.0)).sum(2)[:, 0]
+    assert (spread @ (torch.arange(41.0) - 20) ** 2).sqrt().mean() == pytest.approx(3, rel=0.05)
+
+
+def test_hot_spots_are_in_the_input_as_in_the_truth():
+    truth, low, weight = with_hot_spots(torch.randn(60, 1, 64, 64) / 10, 4, 1, 0)
+    rises = low.abs().amax((1, 2, 3))
+    assert rises.max() > 100 and weight.min() < 0.05
+    misses = (resize(truth, 16, 16) - low).abs().amax((1, 2, 3))
+    assert (misses < 0.45 * rises).all()
+
+
+def test_the_stated_share_of_guides_misleads():
+    guides = torch.rand(400, 3, 32, 32) * 0.6 + 0.01
+    ratios = (vary_guides(guides, 0.3) / guides).flatten(2)
+    intact = (ratios.std(dim=2) < 1e-4).all(dim=1) & (ratios.mean(dim=(1, 2)) > 0.5)
+    assert intact.float().mean().item() == pytest.approx(0.7, abs=0.06)
+
+
+def test_temperatures_made_from_a_photo_have_its_edges_alone():
+    guide = torch.rand(20, 3, 1, 2).repeat_interleave(24, 3).expand(-1, -1, 16, -1) * 0.7 + 0.3
+    made, _ = thermal_from_photos(torch.zeros(20, 1, 16, 48), guide, 1)
+    steps = made.diff().abs().mean((0, 1, 2))
+    assert steps.argmax() == 23 and steps[:15].max() < 1e-4

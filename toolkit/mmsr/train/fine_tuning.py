@@ -1,0 +1,63 @@
+"""The weights that a run starts from: an earlier run's, a shipped model's, or published ones."""
+
+from pathlib import Path
+
+from torch import nn
+
+from mmsr.errors import InputError
+from mmsr.models.published import WIRING, load_published
+from mmsr.models.shipped import NAMES, shipped_weights
+from mmsr.models.weights import ModelCard, read_weights
+from mmsr.outputs.fingerprint import files_fingerprint
+
+_PICKLED = (".pt", ".pth", ".ckpt")
+
+
+def starting_file(init: str | Path, scale: int) -> Path:
+    """The file that a path or a shipped model's name stands for. Raises `InputError`."""
+    return shipped_weights(str(init), scale) if str(init) in NAMES else Path(init)
+
+
+def stored_architecture(init: str | Path) -> str | None:
+    """That of one of mmsr's own weights files. Raises `InputError`."""
+    own = str(init) not in NAMES and Path(init).suffix not in _PICKLED
+    return read_weights(Path(init))[1].architecture if own else None
+
+
+def started_from(path: Path, card: ModelCard, source: str) -> tuple[nn.Module, ModelCard]:
+    """The network of `card` with these weights, wired as they need, and its card, which says so.
+
+    Raises:
+        InputError: they are another network's.
+    """
+    origin = f"weights {files_fingerprint([path])}"
+    if path.suffix in _PICKLED:
+        if card.architecture not in WIRING:
+            raise InputError(
+                f"{path}: is a PyTorch checkpoint, which only {', '.join(WIRING)} can start from. "
+                "Give the weights.safetensors that `mmsr train` writes."
+            )
+        card = card.model_copy(update={"arguments": card.arguments | WIRING[card.architecture]})
+        network = card.build(card.scale, source)
+        load_published(path, card.architecture, network)
+        return network, card.model_copy(update={"started_from": f"RGB {origin} ({path.name})"})
+    tensors, old = read_weights(path)
+    if old.architecture == card.architecture and old.architecture in (*WIRING, "gdrrn"):
+        wiring = ("skip", "as_published")
+        arguments = {key: value for key, value in card.arguments.items() if key not in wiring}
+        arguments |= {key: value for key, value in old.arguments.items() if key in wiring}
+        card = card.model_copy(update={"arguments": arguments})
+    network = card.build(card.scale, source)
+    own = network.state_dict()
+    # At another scale, the layers whose shape depends on it start afresh.
+    fitting = {k: v for k, v in tensors.items() if k in own and own[k].shape == v.shape}
+    alike = (old.architecture, old.arguments) == (card.architecture, card.arguments)
+    if len(fitting) < len(own) and not alike:
+        raise InputError(
+            f"{path}: holds {old.architecture} {old.arguments}, which does not fit "
+            f"{card.architecture} {card.arguments}. Give --init weights of the same network."
+        )
+    network.load_state_dict(fitting, strict=False)
+    data = filter(None, (", ".join(old.training_data.names), old.further_data, old.started_from))
+    origin += f", trained on {'; '.join(data)}"
+    return network, card.model_copy(update={"started_from": origin})
