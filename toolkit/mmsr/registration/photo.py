@@ -1,0 +1,173 @@
+"""Registering a photo with a thermal picture, from nothing or from a first guess."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from mmsr.errors import InputError
+from mmsr.registration.descent import Candidate, candidate, confirmed, local_field, shifted_starts
+from mmsr.registration.geometry import (
+    Mapping,
+    Size,
+    inside,
+    magnification,
+    resample,
+    rescaling,
+    size_of,
+)
+from mmsr.registration.pyramid import Pyramid
+from mmsr.registration.search import TURNED, UPRIGHT, search
+
+ACCEPTED, DECISIVE, ACCEPTED_NEAR = 6.5, 9.0, 5.0
+"""The significance that a match needs: anywhere, to end the search early, and near a guess."""
+
+
+class NoMatchError(InputError):
+    """Two pictures cannot be matched."""
+
+
+@dataclass(frozen=True)
+class Registration:
+    """Where each pixel of an H×W thermal picture lies in a photo.
+
+    Attributes:
+        mapping: the homography and the field.
+        photo_size: the photo's width and height.
+        error_px: the estimated median error, in thermal pixels.
+        score: how many deviations the match stands above chance.
+    """
+
+    mapping: Mapping
+    photo_size: Size
+    error_px: float
+    score: float
+
+    @cached_property
+    def visible_xy(self) -> np.ndarray:
+        """H×W×2 float32: the (x, y) in the photo of each thermal pixel."""
+        return self.mapping.coordinates(self.mapping.size)
+
+    @cached_property
+    def valid(self) -> np.ndarray:
+        """H×W bool: the thermal pixels that the photo shows."""
+        return inside(self.visible_xy, self.photo_size)
+
+    def warp(self, photo: np.ndarray, scale: int = 1) -> np.ndarray:
+        """The photo as the thermal camera sees it, `scale` times as large, and 0 where not `valid`.
+
+        It may be any picture of the photo's view, of any size, type and number of channels.
+
+        Raises:
+            InputError: it has another aspect ratio, or `scale` is not a whole number from 1 up.
+        """
+        photo = np.asarray(photo)
+        width, height = self.photo_size
+        if (
+            photo.ndim not in (2, 3)
+            or abs(photo.shape[0] * width / height - photo.shape[1]) > 1 + 0.01 * photo.shape[1]
+        ):
+            raise InputError(
+                f"photo: has shape {photo.shape}, but the registered one is {width}×{height}. "
+                "Give that photo, at any size."
+            )
+        if scale < 1 or scale != int(scale):
+            raise InputError(f"scale: is {scale}. Give a whole number from 1 up.")
+        grid = (self.mapping.size[0] * int(scale), self.mapping.size[1] * int(scale))
+        step = magnification(self.mapping.homography, self.mapping.size) / scale
+        size = size_of(photo)
+        if step * size[0] / width > 1.3:
+            size = (max(1, round(width / step)), max(1, round(height / step)))
+        xy = self.mapping.coordinates(grid, rescaling(self.photo_size, size))
+        warped = _resampled(photo, size, xy)
+        shown = self.valid.repeat(int(scale), axis=0).repeat(int(scale), axis=1)
+        warped[~shown] = 0
+        return warped
+
+
+def _resampled(photo: np.ndarray, size: Size, xy: np.ndarray) -> np.ndarray:
+    """The photo shrunk to `size`, so that it does not alias, and read at `xy` in its own type."""
+    if photo.ndim == 3 and photo.shape[2] != 3:
+        return np.dstack([_resampled(one, size, xy) for one in photo.transpose(2, 0, 1)])
+    native = photo.dtype in (np.uint8, np.uint16, np.float32)
+    values = photo if native else photo.astype(np.float32)
+    warped = resample(cv2.resize(values, size, interpolation=cv2.INTER_AREA), xy, cv2.INTER_CUBIC)
+    if native or photo.dtype.kind == "f":
+        return warped.astype(photo.dtype, copy=False)
+    return np.asarray(np.rint(warped).clip(photo.min(), photo.max()), photo.dtype)
+
+
+def register(
+    thermal: np.ndarray, photo: np.ndarray, *, guess: np.ndarray | None = None
+) -> Registration:
+    """Find where each pixel of a thermal picture lies in a photo of the same scene.
+
+    The photo may see up to 3 times wider or a little narrower, and be turned by up to 15° from
+    any quarter turn, or mirrored.
+
+    Args:
+        thermal: H×W, in any unit. NaN marks pixels to ignore.
+        photo: h×w or h×w×channels (RGB), of any size and type.
+        guess: a 3×3 map from thermal pixels to the photo's, which is tried first.
+
+    Raises:
+        NoMatchError: the pictures cannot be matched.
+        InputError: an array is not a picture.
+    """
+    pyramid = Pyramid(thermal, photo)
+    best = None if guess is None else match_near(pyramid, guess)
+    if best is None or best.score < DECISIVE:
+        anywhere = match_anywhere(pyramid)
+        if best is None or (anywhere is not None and anywhere.score > 1.3 * best.score):
+            best = anywhere
+    if best is None:
+        raise NoMatchError(
+            f"The photo cannot be matched with the thermal picture: {why_unmatched(pyramid)}"
+        )
+    return finish(pyramid, best)
+
+
+def why_unmatched(pyramid: Pyramid) -> str:
+    """The likely cause of a refusal, and the remedy."""
+    if not pyramid.both_have_edges():
+        return "one of them is dark or blank. Take a pair in which both show outlines."
+    return (
+        "their edges meet nowhere. Give a photo of the same scene, taken from beside the thermal "
+        "camera, that sees at most 3 times wider."
+    )
+
+
+def match_near(pyramid: Pyramid, guess: np.ndarray, cells: int = 6) -> Candidate | None:
+    """The best match within some `cells` of a guess, if it is significant."""
+    guess = np.asarray(guess, np.float64)
+    if guess.shape != (3, 3) or not np.isfinite(guess).all() or np.linalg.matrix_rank(guess) < 3:
+        raise InputError("guess: is not an invertible 3×3 matrix. Give one, or none.")
+    best = _best(pyramid, shifted_starts(pyramid, guess, cells, 3) or [guess])
+    return best if best.score >= ACCEPTED_NEAR else None
+
+
+def match_anywhere(pyramid: Pyramid) -> Candidate | None:
+    """The best match of the global search, if it is significant."""
+    best = None
+    for poses in (UPRIGHT, TURNED):
+        if starts := search(pyramid, poses, 6):
+            found = _best(pyramid, starts)
+            best = found if best is None or found.score > best.score else best
+            if best.score >= DECISIVE:
+                break
+    return best if best is not None and best.score >= ACCEPTED else None
+
+
+def finish(pyramid: Pyramid, match: Candidate) -> Registration:
+    """A match with its local field and its error."""
+    fit = local_field(pyramid, match.homography)
+    return Registration(
+        fit.mapping, pyramid.photo_size, float(np.median(fit.deviation_px)), match.score
+    )
+
+
+def _best(pyramid: Pyramid, starts: list[np.ndarray]) -> Candidate:
+    return confirmed(
+        pyramid, max((candidate(pyramid, start) for start in starts), key=lambda one: one.score)
+    )

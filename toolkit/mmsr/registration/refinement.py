@@ -1,0 +1,122 @@
+"""Correcting a guide that already lies roughly on its thermal picture."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from mmsr.registration.descent import (
+    Candidate,
+    Fit,
+    candidate,
+    confirmed,
+    local_field,
+    shifted_starts,
+)
+from mmsr.registration.geometry import distance_px, inside, pixel_grid, resample, rescaling, size_of
+from mmsr.registration.photo import ACCEPTED_NEAR
+from mmsr.registration.pyramid import Pyramid
+
+Edges = Literal["agree", "disagree", "absent"]
+REACH_CELLS = 4
+"""How far a guide may be off: a tenth of the picture's width."""
+
+
+@dataclass(frozen=True)
+class Refinement:
+    """What the edges of a roughly aligned pair show. Lengths are in thermal pixels.
+
+    Attributes:
+        edges: `agree` if they meet, in place or after `shift`; `disagree` if both pictures have
+            edges and no small shift makes them meet; `absent` if one is dark or blank.
+        shift: H×W×2 float32. What belongs at thermal pixel p is at p + shift in the guide. It is 0
+            wherever the evidence does not beat its own noise, and unless the edges agree.
+        evidence: H×W float32 from 0 to 1, how well the edges match around each pixel.
+        offset_px: the median distance of the edges as given, also where too small to correct.
+        error_px: the estimated median error after the shift. Both are None unless the edges agree.
+        score: how many deviations the match stands above chance.
+    """
+
+    edges: Edges
+    shift: np.ndarray
+    evidence: np.ndarray
+    offset_px: float | None
+    error_px: float | None
+    score: float
+
+    @property
+    def moved(self) -> bool:
+        """Whether `apply` changes anything."""
+        return bool(self.shift.any())
+
+    def apply(self, picture: np.ndarray, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
+        """The guide, or any picture on its view at any size, moved onto the thermal picture.
+
+        A bool mask becomes False where it would be read beyond its border. Give
+        `cv2.INTER_NEAREST` for depth and labels.
+        """
+        if not self.moved:
+            return picture
+        size = size_of(picture)
+        shift = self.shift * np.divide(size, size_of(self.shift)).astype(np.float32)
+        xy = pixel_grid(size) + cv2.resize(shift, size, interpolation=cv2.INTER_LINEAR)
+        if picture.dtype == bool:
+            return np.asarray(resample(picture, xy, cv2.INTER_NEAREST) & inside(xy, size))
+        return resample(picture, xy, interpolation)
+
+
+def refine(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray | None = None) -> Refinement:
+    """Measure how far a guide lies from its thermal picture, up to a tenth of the width.
+
+    Args:
+        thermal: H×W, in any unit. NaN marks pixels to ignore.
+        guide: the same view at any size, grey or with channels.
+        valid: a mask at any size, of where the guide holds a picture.
+
+    Raises:
+        InputError: an array is not a picture.
+    """
+    pyramid = Pyramid(thermal, guide, valid)
+    in_place = rescaling(pyramid.size, pyramid.photo_size)
+    match = _nearest_match(pyramid, in_place)
+    if match.score < ACCEPTED_NEAR:
+        still = np.zeros((*pyramid.size[::-1], 2), np.float32)
+        edges: Edges = "disagree" if pyramid.both_have_edges() else "absent"
+        return Refinement(edges, still, still[..., 0], None, None, match.score)
+    fit = local_field(pyramid, match.homography)
+    shift = fit.mapping.coordinates(pyramid.size, np.linalg.inv(in_place)) - pixel_grid(
+        pyramid.size
+    )
+    length = np.linalg.norm(
+        cv2.resize(shift, pyramid.grid, interpolation=cv2.INTER_LINEAR), axis=-1
+    )
+    share = _share_to_apply(length, fit)
+    offset, error = (
+        _median(length, fit),
+        _median(np.maximum(fit.deviation_px * share, length * (1 - share)), fit),
+    )
+    shift *= cv2.resize(share, pyramid.size, interpolation=cv2.INTER_LINEAR)[..., None]
+    evidence = cv2.resize(fit.evidence.astype(np.float32), pyramid.size)
+    return Refinement("agree", shift, evidence, offset, error, match.score)
+
+
+def _nearest_match(pyramid: Pyramid, in_place: np.ndarray) -> Candidate:
+    """The match in place, unless one further off is clearly better: patterns repeat."""
+    best = candidate(pyramid, in_place)
+    for start in shifted_starts(pyramid, in_place, REACH_CELLS, 2):
+        if distance_px(start, best.homography, pyramid.size) > 0.75 * pyramid.cell_px:
+            other = candidate(pyramid, start)
+            best = other if other.score > 1.15 * best.score else best
+    return confirmed(pyramid, best)
+
+
+def _share_to_apply(length: np.ndarray, fit: Fit) -> np.ndarray:
+    """h×w from 0 to 1: none of a shift that is within its own noise, and all of a clear one."""
+    ratio = np.sqrt(cv2.GaussianBlur(length**2, (0, 0), 3)) / np.maximum(fit.deviation_px, 0.15)
+    return np.asarray(np.clip(ratio - 1.2, 0, 1), np.float32)
+
+
+def _median(values: np.ndarray, fit: Fit) -> float:
+    """Over the cells, each by its evidence."""
+    return float(np.quantile(values, 0.5, weights=fit.evidence + 1e-6, method="inverted_cdf"))
