@@ -1,9 +1,10 @@
 """The shipped thermal model through `mmsr.upscale`: with good and bad guides, and on other cameras.
 
-    python benchmarks/shipped_thermal.py PBVS.h5 [OTHER.h5...]
+    python benchmarks/shipped_thermal.py PBVS.h5 TWO_CAMERAS [OTHER.h5...]
 
-PBVS is scored on its test pairs, and any other dataset on all of its pairs. `network` is the
-network alone, which never drops a guide. The rest of the checks are simulated.
+PBVS is scored on its test pairs, and any other dataset on all of its pairs. TWO_CAMERAS holds a
+real 160×120 camera's pictures in `low/`, and a larger one's, warped onto their ×4 grid, in `truth/`.
+The rest of the checks are simulated.
 """
 
 import sys
@@ -11,8 +12,9 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import cv2
 import numpy as np
-import torch
+from scipy.ndimage import gaussian_filter
 
 import mmsr
 from mmsr.align import AlignSettings, align_session
@@ -21,25 +23,30 @@ from mmsr.capture.recorder import CaptureSettings, record
 from mmsr.capture.simulated import SIMULATIONS, SimulatedSource
 from mmsr.data.pairs import PairsFile
 from mmsr.data.resize import enlarge, shrink
-from mmsr.models.inference import tuned
-from mmsr.models.shipped import shipped_weights
-from mmsr.models.thermal import super_resolve
-from mmsr.models.weights import load_weights
 from mmsr.simulate.cameras import KELVIN_PER_COUNT
 from mmsr.simulate.recording import EPOCH_S
 from mmsr.train.metrics import psnr
 from mmsr.train.thermal_example import ThermalExample
 
+SENSORS = {  # blur in input pixels, noise and stripes in grey levels, JPEG quality
+    "soft and striped": (0.5, 1.5, 1.5, None),
+    "JPEG": (0.3, 1, 0, 75),
+    "very soft": (0.9, 0.5, 0, None),
+    "noisy": (0.3, 4, 3, None),
+}
 
-def score_pairs(path, scale, test_only):
+
+def read_examples(path, scale, test_only):
     with PairsFile(path) as file:
         names = [info.name for info in file.infos() if info.split == "test" or not test_only]
-        examples = [ThermalExample.from_pair(file[name], path.stem, scale) for name in names]
-    network = tuned(load_weights(shipped_weights("mmsr-thermal", scale))[0])
-    rng, rows = np.random.default_rng(0), []
+        return [ThermalExample.from_pair(file[name], path.stem, scale) for name in names]
+
+
+def score_pairs(path, scale, test_only):
+    examples, rng, rows = read_examples(path, scale, test_only), np.random.default_rng(0), []
     for other, own in zip(np.roll(examples, 1), examples, strict=True):
         given = {"its guide": own.guide, "none": 0 * own.guide}
-        if test_only:
+        if test_only and scale > 2:
             given["dark"] = guides.darkened(own.guide, rng)
             given["shifted 4 px"] = guides.shifted(own.guide, 4)
             given["another scene's"] = guides.swapped(own.guide, other.guide)
@@ -47,12 +54,37 @@ def score_pairs(path, scale, test_only):
         for label, guide in given.items():
             colour = guide.transpose(1, 2, 0) if guide.any() else None
             row[label] = own.psnr(mmsr.upscale(own.low, colour, scale=scale))
-            if test_only:
-                alone = super_resolve(network, own.low, guide, torch.device("cpu"))
-                row[f"{label}, network"] = own.psnr(alone)
         rows.append(row)
     means = (f"{label} {np.mean([row[label] for row in rows]):.2f}" for label in rows[0])
-    print(f"{path.stem} ×{scale}, {len(rows)} pairs, dB: {'; '.join(means)}")
+    print(f"{path.stem} ×{scale}, {len(rows)} pairs, dB: {'; '.join(means)}", flush=True)
+
+
+def sensor_gain(examples, blur_px, noise, stripes, quality):
+    """The gain over bicubic at ×4, with no guide, on a simulated sensor."""
+    rng, gains = np.random.default_rng(0), []
+    for each in examples:
+        soft = gaussian_filter(each.truth.astype(float), 4 * blur_px)
+        low = cv2.resize(soft, each.low.shape[::-1], interpolation=cv2.INTER_AREA)
+        low += rng.normal(0, noise, low.shape) + rng.normal(0, stripes, low.shape[1])
+        if quality:
+            levels, flags = low.round().clip(0, 255), [cv2.IMWRITE_JPEG_QUALITY, quality]
+            stored = cv2.imencode(".jpg", levels.astype(np.uint8), flags)[1]
+            low = cv2.imdecode(stored, cv2.IMREAD_GRAYSCALE).astype(float)
+        gains.append(each.psnr(mmsr.upscale(low, scale=4)) - each.psnr(enlarge(low, 4)))
+    return np.mean(gains)
+
+
+def two_cameras(folder):
+    """For each scene, the PSNR of bicubic and of the model, after a cubic tone curve."""
+    scores = []
+    for path in sorted((folder / "low").iterdir()):
+        low = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE).astype(float)
+        truth = cv2.imread(str(folder / "truth" / f"{path.stem}.png"), cv2.IMREAD_GRAYSCALE)
+        seen = [each[truth > 0] for each in (enlarge(low, 4), mmsr.upscale(low, scale=4))]
+        truth = truth[truth > 0].astype(float)
+        toned = [np.polynomial.Polynomial.fit(each, truth, 3)(each) for each in seen]
+        scores.append([psnr(truth, each, 255) for each in toned])
+    return np.array(scores)
 
 
 def painted_edges(scale):
@@ -82,9 +114,18 @@ def small_camera(folder, seconds=1.5):
 
 
 if __name__ == "__main__":
-    for scale in (8, 4):
-        for place, dataset in enumerate(sys.argv[1:]):
-            score_pairs(Path(dataset), scale, test_only=place == 0)
+    pbvs, real, *others = map(Path, sys.argv[1:])
+    scores = two_cameras(real)
+    bicubic, ours = scores.mean(axis=0)
+    better = f"better in {(scores[:, 1] > scores[:, 0]).sum()} of {len(scores)}"
+    print(f"real 160×120 camera: bicubic {bicubic:.2f} dB, mmsr-thermal {ours:.2f} dB, {better}")
+    for name, sensor in SENSORS.items():
+        print(
+            f"simulated sensor, {name}: {sensor_gain(read_examples(pbvs, 4, True), *sensor):+.2f} dB"
+        )
+    for scale in (8, 4, 2):
+        for dataset in (pbvs, *others):
+            score_pairs(dataset, scale, test_only=dataset == pbvs)
         print(f"painted edges at ×{scale}: {painted_edges(scale):.2%} of the range")
     with tempfile.TemporaryDirectory() as scratch:
         bicubic, ours = small_camera(Path(scratch) / "session")
