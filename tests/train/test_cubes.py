@@ -107,6 +107,14 @@ def test_each_loss_reaches_its_own_parts(tmp_path, setting):
     ]
 
 
+def test_bicubic_meets_the_consistency_loss_exactly(tmp_path, setting):
+    recipe, data = load_recipe("hsisr-rgb-ssl"), write_smooth(tmp_path / "a.h5")
+    training = recipe.training("quick").model_copy(update={"variation": None})
+    consistency = CubeTask([data], 4, setting).objectives(training)[-1]
+    untrained = recipe.blueprint(training, "cubes", 8).build(4, "test")
+    assert consistency.loss(untrained, *consistency.draw(np.random.default_rng(0), CPU)) < 1e-6
+
+
 def test_unlabelled_cubes_count_only_by_their_low_resolution(tmp_path, setting):
     unseen = np.linalg.svd(resize_matrix(32, 8))[2][-1]  # detail that shrinking removes
     variants = {
