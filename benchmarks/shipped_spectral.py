@@ -13,7 +13,7 @@ import numpy as np
 import mmsr
 from mmsr.data.cubes import CubesFile
 from mmsr.data.resize import enlarge
-from mmsr.train.cube_example import CubeExample, StoredCube
+from mmsr.train.cubes.example import CubeExample, StoredCube
 
 
 def score(path, scale):

@@ -26,7 +26,7 @@ from mmsr.data.resize import enlarge, shrink
 from mmsr.simulate.cameras import KELVIN_PER_COUNT
 from mmsr.simulate.recording import EPOCH_S
 from mmsr.train.metrics import psnr
-from mmsr.train.thermal_example import ThermalExample
+from mmsr.train.thermal.example import ThermalExample
 
 SENSORS = {  # blur in input pixels, noise and stripes in grey levels, JPEG quality
     "soft and striped": (0.5, 1.5, 1.5, None),

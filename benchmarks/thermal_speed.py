@@ -12,12 +12,12 @@ import time
 
 import torch
 
-from mmsr.models.drln import Drln
-from mmsr.models.flmfrn import FlMfrn
 from mmsr.models.inference import tuned
-from mmsr.models.mmsr_thermal import MmsrThermal
-from mmsr.models.rcan import Rcan
-from mmsr.models.san import San
+from mmsr.models.thermal.drln import Drln
+from mmsr.models.thermal.flmfrn import FlMfrn
+from mmsr.models.thermal.mmsr_thermal import MmsrThermal
+from mmsr.models.thermal.rcan import Rcan
+from mmsr.models.thermal.san import San
 from mmsr.train.hardware import choose_device, describe
 
 REFERENCES = {

@@ -15,13 +15,13 @@ import numpy as np
 import torch
 
 from mmsr.data.resize import shrink
-from mmsr.models.flmfrn import FlMfrn
+from mmsr.models.thermal.flmfrn import FlMfrn
 from mmsr.progress import silent
 from mmsr.simulate.pairs import simulate_pairs
 from mmsr.train.hardware import choose_device, describe
 from mmsr.train.recipe import Budget, load_recipe
 from mmsr.train.run import train_on
-from mmsr.train.thermal_task import ThermalTask
+from mmsr.train.thermal.task import ThermalTask
 
 
 def plain_loop(examples, training, steps, device):

@@ -7,11 +7,11 @@ import tifffile
 from click.testing import CliRunner
 from PIL import Image
 
-from mmsr.bench.cube_crops import colour_matrix
 from mmsr.bench.exchange import export_inputs, score_predictions
 from mmsr.bench.kinds import CubeOptions
 from mmsr.bench.lineup import line_up
 from mmsr.bench.report import FILES
+from mmsr.bench.report.cube_crops import colour_matrix
 from mmsr.bench.run import run_bench
 from mmsr.bench.table import load_table
 from mmsr.cli import main

@@ -17,8 +17,8 @@ from mmsr.data.split import assign_splits
 from mmsr.data.split_file import split_file
 from mmsr.errors import InputError
 from mmsr.progress import silent
-from mmsr.train.cube_data import load_cube_data
-from mmsr.train.thermal_data import load_thermal_data
+from mmsr.train.cubes.data import load_cube_data
+from mmsr.train.thermal.data import load_thermal_data
 
 from .views import view, write_views
 

@@ -105,7 +105,7 @@ def test_div2k_is_halved(server, make_tree):
 
 
 def test_only_the_paper_profile_uses_a_fetched_response(server):
-    from mmsr.train.cube_task import CubeSetting, CubeTask
+    from mmsr.train.cubes.task import CubeSetting, CubeTask
     from mmsr.train.recipe import load_recipe
 
     server.content = RESPONSE

@@ -40,7 +40,7 @@ def test_counts_keep_their_unit_and_saturation_is_invalid(make_tree):
     [("°C", "", 9), ("°F", "", 5), ("", "--unit F", 5), ("°C", "--unit F", 9), ("", "", None)],
 )
 def test_an_error_of_nine_degrees_scores_in_kelvin(title, option, kelvin):
-    from mmsr.train.thermal_example import ThermalExample
+    from mmsr.train.thermal.example import ThermalExample
 
     degrees = np.random.default_rng(0).normal(0, 5, (36, 48))
     degrees[0, 3] = np.nan

@@ -16,10 +16,10 @@ from mmsr.data.leaks import stored_leaks
 from mmsr.data.pairs import Pair, write_pairs
 from mmsr.errors import InputError
 from mmsr.formats.source import ReadOptions
+from mmsr.inference.files import upscale_files
 from mmsr.train.run import train_model
-from mmsr.train.thermal_data import load_thermal_data
-from mmsr.train.thermal_example import ThermalExample
-from mmsr.upscale.files import upscale_files
+from mmsr.train.thermal.data import load_thermal_data
+from mmsr.train.thermal.example import ThermalExample
 
 from .views import view, write_views
 

@@ -4,10 +4,10 @@ import torch
 
 from mmsr.data.resize import enlarge
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.flmfrn import FlMfrn
 from mmsr.models.registry import count_parameters
 from mmsr.models.thermal import super_resolve
-from mmsr.models.upsampler import Upsampler
+from mmsr.models.thermal.flmfrn import FlMfrn
+from mmsr.models.thermal.upsampler import Upsampler
 
 CPU = torch.device("cpu")
 

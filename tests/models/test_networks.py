@@ -6,10 +6,10 @@ from scipy.linalg import sqrtm
 from mmsr.errors import InputError
 from mmsr.models.bicubic import Bicubic, resize
 from mmsr.models.blocks import shuffle_upsampler
-from mmsr.models.cgsr import Cgsr
 from mmsr.models.inference import tuned
 from mmsr.models.registry import Blueprint, count_parameters
-from mmsr.models.san import matrix_root
+from mmsr.models.thermal.cgsr import Cgsr
+from mmsr.models.thermal.san import matrix_root
 
 RGB_ONLY = 2 * 64 * 9 + 2 * (64 * 9 + 1) + 24
 """Two more channels into the head and out of the output convolution, and the mean shifts."""

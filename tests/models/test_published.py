@@ -7,9 +7,9 @@ import torch
 from torch.nn import functional as F
 
 from mmsr.errors import InputError
-from mmsr.models.published import WIRING, load_published
 from mmsr.models.registry import ARCHITECTURES
-from mmsr.models.single_image import GREY_LEVELS
+from mmsr.models.thermal.published import WIRING, load_published
+from mmsr.models.thermal.single_image import GREY_LEVELS
 from mmsr.models.weights import load_weights
 from mmsr.train.run import train_model
 

@@ -3,7 +3,7 @@ import torch
 from safetensors.torch import save_file
 
 from mmsr.errors import InputError
-from mmsr.models.flmfrn import FlMfrn
+from mmsr.models.thermal.flmfrn import FlMfrn
 from mmsr.models.weights import DataSummary, ModelCard, load_weights, save_weights
 
 CARD = ModelCard(

@@ -21,11 +21,11 @@ from mmsr.data.import_pairs import import_pairs
 from mmsr.data.merge import merge_datasets
 from mmsr.data.split_file import split_file
 from mmsr.errors import OutputError
+from mmsr.inference.files import upscale_files
 from mmsr.report.datasheet import write_datasheet
 from mmsr.rig.board import Board
 from mmsr.simulate.recording import Simulation
 from mmsr.train.run import train_model
-from mmsr.upscale.files import upscale_files
 
 from ..train.samples import write_blocks, write_recipe
 

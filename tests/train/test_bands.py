@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from mmsr.train.bands import colour_blends, some_bands
+from mmsr.train.cubes.bands import colour_blends, some_bands
 from mmsr.train.losses import spectral_angles
 
 

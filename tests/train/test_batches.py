@@ -6,7 +6,7 @@ from mmsr.data.import_pairs import import_pairs
 from mmsr.data.pairs import PairsFile
 from mmsr.train import batches
 from mmsr.train.batches import Batches
-from mmsr.train.thermal_data import load_thermal_data
+from mmsr.train.thermal.data import load_thermal_data
 
 from .samples import write_blocks
 

@@ -10,7 +10,7 @@ from mmsr.data.camera_response import NotVisibleError, read_camera_response, sta
 from mmsr.data.cubes import Cube, CubesFile, write_cubes
 from mmsr.data.resize import resize, resize_matrix, shrink
 from mmsr.errors import InputError
-from mmsr.train.cube_task import CubeSetting, CubeTask
+from mmsr.train.cubes.task import CubeSetting, CubeTask
 from mmsr.train.losses import total_variation
 from mmsr.train.metrics import cube_scores
 from mmsr.train.recipe import Budget, load_recipe

@@ -5,8 +5,8 @@ import torch
 from scipy.ndimage import gaussian_filter
 
 from mmsr.models.bicubic import resize
-from mmsr.train.augment import thermal_from_photos, vary_guides, with_hot_spots
 from mmsr.train.sensor import blurred, degrade_cube, degrade_thermal, jpeg
+from mmsr.train.thermal.augment import thermal_from_photos, vary_guides, with_hot_spots
 
 
 @pytest.fixture(autouse=True)

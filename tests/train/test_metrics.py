@@ -8,7 +8,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from mmsr.data.pairs import Pair
 from mmsr.train.metrics import psnr, ssim
-from mmsr.train.thermal_example import ThermalExample
+from mmsr.train.thermal.example import ThermalExample
 
 
 def example(thermal, scale=4, guide_scale=1, **more):

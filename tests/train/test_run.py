@@ -13,7 +13,7 @@ from mmsr.train.loop import DivergedError
 from mmsr.train.recipe import Budget, load_recipe
 from mmsr.train.run import train_model, train_on
 from mmsr.train.task import Objective
-from mmsr.train.thermal_task import ThermalTask
+from mmsr.train.thermal.task import ThermalTask
 
 from .samples import write_blocks, write_recipe
 

@@ -9,22 +9,19 @@ import torch
 import mmsr
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
+from mmsr.inference.tiling import STRIDE, choose_tiling
 from mmsr.models import spectral, thermal
 from mmsr.models.registry import Blueprint
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import load_weights, read_weights, save_weights
-from mmsr.upscale.tiling import STRIDE, choose_tiling
 
 
 def psnr(picture, truth):
     return -10 * np.log10(np.mean((picture - truth) ** 2))
 
 
-def test_the_name_is_a_function_and_a_package_and_loads_no_torch():
-    code = (
-        "import sys, mmsr; assert callable(mmsr.upscale); import mmsr.upscale.tiling as t; "
-        "assert callable(mmsr.upscale) and mmsr.upscale.tiling is t; print('torch' in sys.modules)"
-    )
+def test_importing_mmsr_does_not_import_torch():
+    code = "import sys, mmsr; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

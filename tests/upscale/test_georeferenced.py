@@ -19,7 +19,7 @@ from rasterio.transform import RPCTransformer
 import mmsr
 from mmsr.data.thermal import open_thermal, read_thermal
 from mmsr.formats import tiff
-from mmsr.upscale.sources import open_guide
+from mmsr.inference.files.sources import open_guide
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 QUICK = "--model bicubic --tile 32"

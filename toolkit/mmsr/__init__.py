@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 
 def __getattr__(name: str) -> Any:
     if name == "upscale":
-        return import_module("mmsr.upscale")
+        return import_module("mmsr.inference.arrays").upscale
     if name == "register":
         return import_module("mmsr.registration").register
     raise AttributeError(f"module 'mmsr' has no attribute {name!r}")

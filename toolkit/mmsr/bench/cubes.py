@@ -11,15 +11,15 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.bench.benchmark import Case, Crop, Remark, Trial
-from mmsr.bench.cube_crops import CloseUp, View
 from mmsr.bench.paper_sets import paper_set
+from mmsr.bench.report.cube_crops import CloseUp, View
 from mmsr.data.camera_response import NotVisibleError
 from mmsr.data.cubes import CubesFile
 from mmsr.data.leaks import Placed
 from mmsr.models.spectral import super_resolve_cube
 from mmsr.progress import Progress, silent
-from mmsr.train.cube_example import CubeExample
-from mmsr.train.cube_task import CubeSetting, CubeTask
+from mmsr.train.cubes.example import CubeExample
+from mmsr.train.cubes.task import CubeSetting, CubeTask
 from mmsr.train.recipe import Training
 
 CROPS, TIMED_OUTPUT = 3, 128

@@ -17,7 +17,7 @@ from mmsr.errors import InputError
 from mmsr.progress import Progress
 from mmsr.simulate.cubes import simulate_cubes, simulate_rgb
 from mmsr.simulate.pairs import simulate_pairs
-from mmsr.train.cube_task import CubeSetting
+from mmsr.train.cubes.task import CubeSetting
 from mmsr.train.naming import dataset_names
 
 

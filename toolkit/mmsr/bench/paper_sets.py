@@ -1,6 +1,6 @@
 """Whether a dataset is one that the hyperspectral paper prints figures for."""
 
-from mmsr.train.cube_data import CubeData
+from mmsr.train.cubes.data import CubeData
 
 _SETS = {"cave": ("CAVE", 12, 512), "harvard": ("Harvard", 10, 1024), "ntire": ("NTIRE", 40, 480)}
 """Each set's title, its number of test scenes, and the least side that a whole scene has."""

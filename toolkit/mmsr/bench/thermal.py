@@ -11,12 +11,12 @@ from torch import Tensor
 
 from mmsr.bench import guides
 from mmsr.bench.benchmark import Case, Crop, Remark, Trial
-from mmsr.bench.thermal_crops import thermal_crop
+from mmsr.bench.report.thermal_crops import thermal_crop
 from mmsr.data.leaks import Placed
 from mmsr.models.thermal import super_resolve
 from mmsr.train.recipe import Training
-from mmsr.train.thermal_example import ThermalExample
-from mmsr.train.thermal_task import ThermalTask
+from mmsr.train.thermal.example import ThermalExample
+from mmsr.train.thermal.task import ThermalTask
 
 CROPS = 3
 TIMED_INPUT = (64, 80)

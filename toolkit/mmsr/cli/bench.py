@@ -13,7 +13,7 @@ from mmsr.cli.train import chosen_budget, response_option, rgb_option, training_
 from mmsr.progress import silent
 
 if TYPE_CHECKING:
-    from mmsr.bench.grid import Grid
+    from mmsr.bench.report.grid import Grid
     from mmsr.bench.results import Results
 
 data_option = click.option(
@@ -123,7 +123,7 @@ def bench(
 
 def print_results(results: "Results", as_json: bool) -> None:
     """Print results as a table, or as `results.json` holds them."""
-    from mmsr.bench.grid import to_grid
+    from mmsr.bench.report.grid import to_grid
 
     if as_json:
         print_json(results.model_dump())

@@ -27,7 +27,7 @@ def demo(folder: Path, overwrite: bool, as_json: bool) -> None:
       mmsr demo first-try --json
     """
     with progress_bar() as progress:
-        from mmsr.bench.grid import to_grid
+        from mmsr.bench.report.grid import to_grid
         from mmsr.demo import run_demo
 
         run = run_demo(folder, overwrite=overwrite, progress=progress)

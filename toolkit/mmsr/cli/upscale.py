@@ -63,8 +63,8 @@ def upscale(
       mmsr upscale scan.npy --as cube --model runs/mine/weights.safetensors -o sharp/
     """
     from mmsr.formats.source import ReadOptions
-    from mmsr.upscale.files import upscale_files
-    from mmsr.upscale.settings import UpscaleSettings
+    from mmsr.inference.files import upscale_files
+    from mmsr.inference.settings import UpscaleSettings
 
     reading = ReadOptions(key, mask_key, band_axis)
     settings = UpscaleSettings(

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.errors import InputError, MissingDependencyError
+from mmsr.inference.band_weights import band_detail, band_weights
+from mmsr.inference.bounds import clamped, limits, outer_deciles
+from mmsr.inference.own_units import InOwnUnits
 from mmsr.models import thermal
-from mmsr.models.band_weights import band_detail, band_weights
-from mmsr.models.bounds import clamped, limits, outer_deciles
 from mmsr.models.inference import tuned
-from mmsr.models.own_units import InOwnUnits
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.atomic import write_bytes

@@ -7,15 +7,15 @@ import torch
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from mmsr.models.flmfrn import FlMfrn
-from mmsr.models.gdrrn import Gdrrn
-from mmsr.models.hsisr import Hsisr
-from mmsr.models.mmsr_spectral import MmsrSpectral
-from mmsr.models.mmsr_thermal import MmsrThermal
-from mmsr.models.mmsr_thermal_2 import MmsrThermal2
-from mmsr.models.single_image import SingleImageNetwork
-from mmsr.models.sspsr import Sspsr
-from mmsr.models.upsampler import FoldedUpsampler, Upsampler
+from mmsr.models.spectral.gdrrn import Gdrrn
+from mmsr.models.spectral.hsisr import Hsisr
+from mmsr.models.spectral.mmsr_spectral import MmsrSpectral
+from mmsr.models.spectral.sspsr import Sspsr
+from mmsr.models.thermal.flmfrn import FlMfrn
+from mmsr.models.thermal.mmsr_thermal import MmsrThermal
+from mmsr.models.thermal.mmsr_thermal_2 import MmsrThermal2
+from mmsr.models.thermal.single_image import SingleImageNetwork
+from mmsr.models.thermal.upsampler import FoldedUpsampler, Upsampler
 
 
 @torch.no_grad()

@@ -8,19 +8,19 @@ from torch import nn
 
 from mmsr.errors import InputError
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.cgsr import Cgsr
-from mmsr.models.drln import Drln
-from mmsr.models.fcnn3d import Fcnn3d
-from mmsr.models.flmfrn import FlMfrn
-from mmsr.models.gdrrn import Gdrrn
-from mmsr.models.hsisr import Hsisr
-from mmsr.models.mcnet import McNet
-from mmsr.models.mmsr_spectral import MmsrSpectral
-from mmsr.models.mmsr_thermal import MmsrThermal
-from mmsr.models.mmsr_thermal_2 import MmsrThermal2
-from mmsr.models.rcan import Rcan
-from mmsr.models.san import San
-from mmsr.models.sspsr import Sspsr
+from mmsr.models.spectral.fcnn3d import Fcnn3d
+from mmsr.models.spectral.gdrrn import Gdrrn
+from mmsr.models.spectral.hsisr import Hsisr
+from mmsr.models.spectral.mcnet import McNet
+from mmsr.models.spectral.mmsr_spectral import MmsrSpectral
+from mmsr.models.spectral.sspsr import Sspsr
+from mmsr.models.thermal.cgsr import Cgsr
+from mmsr.models.thermal.drln import Drln
+from mmsr.models.thermal.flmfrn import FlMfrn
+from mmsr.models.thermal.mmsr_thermal import MmsrThermal
+from mmsr.models.thermal.mmsr_thermal_2 import MmsrThermal2
+from mmsr.models.thermal.rcan import Rcan
+from mmsr.models.thermal.san import San
 from mmsr.settings import Settings
 
 ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {

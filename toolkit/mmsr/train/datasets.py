@@ -17,9 +17,9 @@ from mmsr.data.container import SPLITS
 from mmsr.data.patches import ORIENTATIONS, Patch
 from mmsr.data.resize import shrink
 from mmsr.errors import InputError
-from mmsr.train.cube_data import load_cube_data
-from mmsr.train.cube_example import StoredCube
-from mmsr.train.thermal_data import StoredPair, load_thermal_data
+from mmsr.train.cubes.data import load_cube_data
+from mmsr.train.cubes.example import StoredCube
+from mmsr.train.thermal.data import StoredPair, load_thermal_data
 
 Files = str | Path | Sequence[str | Path]
 _Stored = TypeVar("_Stored", StoredPair, StoredCube)

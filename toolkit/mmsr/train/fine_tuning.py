@@ -5,8 +5,8 @@ from pathlib import Path
 from torch import nn
 
 from mmsr.errors import InputError
-from mmsr.models.published import WIRING, load_published
 from mmsr.models.shipped import NAMES, shipped_weights
+from mmsr.models.thermal.published import WIRING, load_published
 from mmsr.models.weights import ModelCard, read_weights
 from mmsr.outputs.fingerprint import files_fingerprint
 

@@ -17,13 +17,13 @@ from mmsr.outputs.atomic import write_text
 from mmsr.outputs.job import Job, claim_folder, read_record
 from mmsr.progress import Progress, silent
 from mmsr.train.checkpoint import History
-from mmsr.train.cube_task import CubeSetting, CubeTask
+from mmsr.train.cubes.task import CubeSetting, CubeTask
 from mmsr.train.fine_tuning import started_from, starting_file, stored_architecture
 from mmsr.train.hardware import choose_device, is_leader
 from mmsr.train.loop import CHECKPOINT, LOGS, WEIGHTS, Trainer
 from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
 from mmsr.train.task import Task
-from mmsr.train.thermal_task import ThermalTask
+from mmsr.train.thermal.task import ThermalTask
 
 HISTORY = "history.json"
 

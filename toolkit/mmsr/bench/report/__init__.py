@@ -1,0 +1,61 @@
+"""A table's files, and the part of its page that other pages can embed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmsr.bench.benchmark import Crop, Panel
+from mmsr.bench.report.formats import to_csv, to_latex, to_markdown
+from mmsr.bench.report.grid import Grid, to_grid
+from mmsr.bench.report.plots import quality_against_time, validation_curves
+from mmsr.bench.results import Results
+from mmsr.outputs.atomic import write_text
+from mmsr.report.charts import Chart
+from mmsr.report.page import picture_uri, write_page
+
+RESULTS, REPORT = "results.json", "report.html"
+FILES = (RESULTS, "results.csv", "results.md", "results.tex", REPORT)
+
+
+@dataclass(frozen=True)
+class Section:
+    """The argument of the macros in `bench_results.html`. Pictures are data URIs.
+
+    Attributes:
+        crops: for each crop, its name, its panels and error maps as (caption, picture), and
+            its charts.
+        speeds: quality against time, a chart a dataset.
+        curves: the validation curves, if any method was trained.
+    """
+
+    grid: Grid
+    crops: list[tuple[str, list[tuple[str, str]], list[tuple[str, str]], Sequence[Chart]]]
+    speeds: list[Chart]
+    curves: Chart | None
+
+
+def to_section(results: Results, crops: Sequence[Crop]) -> Section:
+    """Prepare results for a page."""
+    return Section(
+        to_grid(results),
+        [
+            (crop.name, _embedded(crop.panels), _embedded(crop.errors), crop.charts)
+            for crop in crops
+        ],
+        quality_against_time(results),
+        validation_curves(results),
+    )
+
+
+def write_exports(folder: Path, results: Results, crops: Sequence[Crop]) -> None:
+    """Write `FILES`. `results.json` comes last, so that it vouches for the others."""
+    section = to_section(results, crops)
+    write_text(folder / "results.csv", to_csv(results))
+    write_text(folder / "results.md", to_markdown(section.grid))
+    write_text(folder / "results.tex", to_latex(section.grid))
+    write_page(folder / REPORT, "bench.html", section=section, protocol=results.protocol)
+    write_text(folder / RESULTS, results.model_dump_json(indent=2) + "\n")
+
+
+def _embedded(panels: Sequence[Panel]) -> list[tuple[str, str]]:
+    return [(panel.caption, picture_uri(panel.picture, lossless=True)) for panel in panels]

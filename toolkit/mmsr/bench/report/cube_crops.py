@@ -1,0 +1,119 @@
+"""Colour renderings, error maps, errors by band and spectra of estimated cubes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mmsr.bench.benchmark import Crop, Panel
+from mmsr.bench.report.windows import heaviest_window
+from mmsr.data.camera_response import NotVisibleError, standard_observer
+from mmsr.data.resize import enlarge
+from mmsr.report.charts import Chart, Series
+from mmsr.report.page import false_colour
+from mmsr.train.cubes.example import CubeExample
+from mmsr.train.metrics import mpsnr
+
+_SRGB_FROM_XYZ = np.array(
+    [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]]
+)
+_PIXELS = (("red", (255, 0, 0), "the worst", 1.0), ("cyan", (0, 255, 255), "a median", 0.5))
+"""Each chosen pixel's ring, and its rank by the error of interpolation."""
+
+
+@dataclass(frozen=True)
+class View:
+    """An estimate's bands×h×w `window`, and the whole cube's mean squared error by valid band."""
+
+    window: np.ndarray
+    squared_errors: np.ndarray
+
+
+class CloseUp:
+    """The place in which interpolation loses most. Its error sets the scale of every error map."""
+
+    def __init__(self, example: CubeExample, wavelengths_nm: np.ndarray | None) -> None:
+        self._example, self._wavelengths_nm = example, wavelengths_nm
+        smooth = enlarge(example.low, example.scale)
+        lost = _error_map(smooth - example.truth, example.band_valid) * example.valid
+        rows, columns = heaviest_window(lost)
+        self._window = (slice(None), rows, columns)
+        self._lost, self._valid = lost[rows, columns], example.valid[rows, columns]
+        self._truth = example.truth[self._window]
+
+    def view(self, estimate: np.ndarray) -> View:
+        """All that `crop` needs of an estimate."""
+        errors = self._example.counted(estimate - self._example.truth)
+        return View(estimate[self._window].copy(), np.square(errors).mean(axis=1))
+
+    def crop(self, name: str, views: Mapping[str, View]) -> Crop:
+        """The input, each method and the truth, then their errors and the charts."""
+        example, worst = self._example, float(np.percentile(self._lost, 99.5))
+        colours, kind = colour_matrix(self._wavelengths_nm, len(self._truth))
+        white = np.percentile(np.tensordot(colours, self._truth, 1), 99.5) or 1
+
+        def rendered(cube: np.ndarray) -> np.ndarray:
+            linear = np.tensordot(cube, colours, (0, 1)) / white
+            return (255 * linear.clip(0, 1) ** (1 / 2.2)).round().astype(np.uint8)
+
+        truth, charts = rendered(self._truth), [self._errors_by_band(views)]
+        ranked = np.argwhere(self._valid)[self._lost[self._valid].argsort()].tolist()
+        for ring, colour, rank, share in _PIXELS if ranked else ():
+            row, column = ranked[round(share * (len(ranked) - 1))]
+            cv2.circle(truth, (column, row), 3, colour)
+            title = f"The spectrum in the {ring} ring, {rank} pixel for interpolation"
+            charts.append(self._spectra(title, row, column, views))
+        blocks = example.low.repeat(example.scale, 1).repeat(example.scale, 2)[self._window]
+        panels = (
+            Panel("Input", rendered(blocks)),
+            *(
+                Panel(f"{method}, {mpsnr(view.squared_errors):.2f} dB", rendered(view.window))
+                for method, view in views.items()
+            ),
+            Panel(f"Truth, in {kind}", truth),
+        )
+        errors = tuple(
+            Panel(
+                f"{method}, RMS error from 0 to {worst:.3g}",
+                false_colour(
+                    _error_map(view.window - self._truth, example.band_valid) * self._valid,
+                    (0, worst),
+                    "gray",
+                ),
+            )
+            for method, view in views.items()
+        )
+        return Crop(name, panels, errors, tuple(charts))
+
+    def _errors_by_band(self, views: Mapping[str, View]) -> Chart:
+        curves = {method: np.sqrt(view.squared_errors) for method, view in views.items()}
+        return self._chart("Error by band, over the whole cube", "RMSE", curves)
+
+    def _spectra(self, title: str, row: int, column: int, views: Mapping[str, View]) -> Chart:
+        cubes = {method: view.window for method, view in views.items()} | {"Truth": self._truth}
+        curves = {name: cube[self._example.band_valid, row, column] for name, cube in cubes.items()}
+        return self._chart(title, "Share of full scale", curves)
+
+    def _chart(self, title: str, y_label: str, curves: Mapping[str, np.ndarray]) -> Chart:
+        x_label, x = "Band", np.arange(1.0, len(self._truth) + 1)
+        if self._wavelengths_nm is not None:
+            x_label, x = "Wavelength (nm)", self._wavelengths_nm
+        x = x[self._example.band_valid]
+        series = [Series(name, x, y, dots=name == "Truth") for name, y in curves.items()]
+        return Chart(title, x_label, y_label, series, from_zero=True)
+
+
+def colour_matrix(wavelengths_nm: np.ndarray | None, bands: int) -> tuple[np.ndarray, str]:
+    """From bands to linear RGB, 3×bands, and its name. A flat spectrum is grey."""
+    try:
+        matrix, kind = _SRGB_FROM_XYZ @ standard_observer().matrix(wavelengths_nm), "colour"
+    except NotVisibleError:
+        centres = np.array([[5], [3], [1]]) / 6 * bands - 0.5
+        matrix = np.exp(-np.square((np.arange(bands) - centres) / (bands / 6)))
+        kind = "false colour"
+    return matrix / matrix.sum(axis=1, keepdims=True), kind
+
+
+def _error_map(errors: np.ndarray, band_valid: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.square(errors[band_valid]).mean(axis=0))

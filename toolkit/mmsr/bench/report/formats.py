@@ -1,0 +1,109 @@
+"""Results as CSV, Markdown and LaTeX, in which a user's names stay plain text."""
+
+import csv
+import io
+import re
+
+from mmsr.bench.report.grid import Grid
+from mmsr.bench.results import Protocol, Results, Row
+
+_LATEX = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        **{
+            character: f"{{{character}}}" for character in "[]*"
+        },  # Else `\\` takes them as its own.
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        "°": r"$^\circ$",
+        "×": r"$\times$",
+    }
+)
+
+
+def to_csv(results: Results) -> str:
+    """One line a row, at full precision, each with the table's title and notes."""
+    records = [_record(row, results.protocol) for row in results.rows]
+    text = io.StringIO()
+    headings = list(dict.fromkeys(key for record in records for key in record))
+    writer = csv.DictWriter(text, headings, lineterminator="\n")
+    writer.writeheader()
+    for record in records:
+        writer.writerow({k: _no_formula(v) if isinstance(v, str) else v for k, v in record.items()})
+    return text.getvalue()
+
+
+def _record(row: Row, protocol: Protocol) -> dict[str, object]:
+    fields = ("method", "dataset", "scale", "steps", "parameters", "size_mb", "time_ms")
+    record = {name: getattr(row, name) for name in (*fields, *protocol.metrics, "budget")}
+    for name, difference in (("gain", row.gain), ("difference", row.difference)):
+        for part in ("mean", "low", "high", "against"):
+            record[f"{name}_{part}"] = getattr(difference, part, None)
+    return record | {
+        "marks": ", ".join(row.marks),
+        "further_data": row.further_data,
+        "simulated": protocol.simulated,
+        "partial": protocol.partial,
+        "protocol": row.protocol,
+        "table": protocol.title,
+        "notes": " ".join(protocol.notes),
+        **{f"paper_{name}": value for name, value in row.paper.items()},
+    }
+
+
+def to_markdown(grid: Grid) -> str:
+    """A heading, a pipe table and the notes."""
+    lines = [
+        [_markdown(column.heading) for column in grid.columns],
+        ["---:" if column.numeric else "---" for column in grid.columns],
+        *([_markdown(cell) for cell in row] for row in grid.rows),
+    ]
+    table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    notes = "".join(f"- {_markdown(note)}\n" for note in grid.notes)
+    return f"# {_markdown(grid.title)}\n\n{table}\n{notes}"
+
+
+def to_latex(grid: Grid) -> str:
+    """A `table` that needs no package, with the notes in its caption."""
+    heading, *body = (
+        " & ".join(map(_latex, cells)) + r" \\"
+        for cells in ([column.heading for column in grid.columns], *grid.rows)
+    )
+    alignment = "".join("r" if column.numeric else "l" for column in grid.columns)
+    lines = [
+        r"\begin{table}",
+        r"\centering\small",
+        rf"\caption{{{_latex(' '.join((f'{grid.title}.', *grid.notes)))}}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\hline",
+        heading,
+        r"\hline",
+        *body,
+        r"\hline",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _no_formula(text: str) -> str:
+    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
+    line = _one_line(text)
+    return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|~$&#])", r"\\\1", _one_line(text))
+
+
+def _latex(text: str) -> str:
+    return _one_line(text).translate(_LATEX)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

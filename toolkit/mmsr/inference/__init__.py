@@ -1,0 +1,1 @@
+"""Running a trained network on pictures, cubes and files."""

@@ -1,0 +1,76 @@
+"""The tiles of one cube through a network."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from mmsr.formats.source import TILE_BYTES
+from mmsr.inference.band_weights import band_detail, band_weights
+from mmsr.inference.model import Model
+
+Read = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
+"""Gives a window of a cube, and which of its samples are valid."""
+_EQUIVARIANT = ("bicubic", "mmsr-spectral")
+_SAMPLED_VALUES, _COMPARED_BANDS = 2**22, 256
+
+
+class CubeSurvey:
+    """What one pass over a cube's valid samples tells.
+
+    Attributes:
+        least: each band's minimum, or infinity.
+        peak: the cube's maximum, or 0.
+        detail: bands×n, an even sample of `band_detail`.
+    """
+
+    def __init__(self, shape: tuple[int, int, int], read: Read) -> None:
+        bands, height, width = shape
+        rows = max(2, TILE_BYTES // (8 * bands * width))
+        step = (2 * math.prod(shape) // _SAMPLED_VALUES) | 1
+        self.least, self.peak, samples = np.full(bands, np.inf), 0.0, []
+        for top in range(0, height, rows):
+            stored, valid = read(slice(top, top + rows), slice(None))
+            values = stored.astype(np.float64)
+            self.least = np.minimum(self.least, values.min((1, 2), initial=np.inf, where=valid))
+            self.peak = values.max(initial=self.peak, where=valid)
+            values[~valid] = np.nan
+            samples.append(band_detail(torch.from_numpy(values))[:, ::step].clone())
+        self.detail = torch.cat(samples, 1)
+
+
+class CubeNetwork:
+    """A cube network, set for a whole cube.
+
+    Attributes:
+        full_scale: the value that stands for 1, if the network depends on that.
+    """
+
+    def __init__(self, model: Model, survey: CubeSurvey, full_scale: float | None) -> None:
+        self._model, bands = model, len(survey.least)
+        self._weights = np.ones((bands, 1, 1))
+        self.full_scale = None
+        if model.architecture not in _EQUIVARIANT:
+            self.full_scale = full_scale or survey.peak or 1.0
+        if model.architecture == "mmsr-spectral" and survey.detail.numel():
+            step = math.ceil(bands / _COMPARED_BANDS)
+            self._weights[:, 0, 0] = band_weights(survey.detail, step).numpy()
+
+    @torch.inference_mode()
+    def __call__(self, low: np.ndarray, guide: np.ndarray | None) -> np.ndarray:
+        """From a bands×h×w tile, bands×sh×sw float64. No cube network takes a guide."""
+        offset, unit = (0.0, self.full_scale) if self.full_scale else self._own_units(low)
+        standard = torch.tensor(
+            (low - offset) / unit, dtype=torch.float32, device=self._model.device
+        )
+        high = self._model.network(standard[None])[0].cpu().double().numpy()
+        high *= unit
+        high += offset
+        return high
+
+    def _own_units(self, low: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Offsets and units that bring a tile near 1, for networks whose output follows both."""
+        offsets = low.mean(axis=(1, 2), keepdims=True)
+        reach = float(np.abs((low - offsets) * self._weights).max()) or 1e-300
+        return offsets, reach / self._weights

@@ -1,0 +1,154 @@
+"""One picture or cube through a network, tile by tile, and back into its own units and type."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from mmsr.data.fill import fill_bands, fill_dead_pixels, fill_pixels
+from mmsr.data.thermal import saturation_count, valid_pixels
+from mmsr.errors import InputError
+from mmsr.formats.enlarged import Enlarged, Tile
+from mmsr.formats.source import CubeSource
+from mmsr.inference.cubes import CubeNetwork, CubeSurvey
+from mmsr.inference.guides import Guide, vet_guide
+from mmsr.inference.model import Models
+from mmsr.inference.settings import UpscaleSettings
+from mmsr.inference.thermal import ThermalBounds, ThermalNetwork
+from mmsr.inference.tiling import Span, choose_tiling
+from mmsr.progress import Progress, silent
+
+
+class Enlarger:
+    """Masked samples never reach the network, and come out repeated as they were stored.
+
+    A thermal picture stays within its `ThermalBounds`. A cube's band with no negative value gets
+    none.
+
+    Attributes:
+        guide: the guide that is used, at the output's size.
+        notes: what the user should be told.
+
+    Raises:
+        InputError: the model or the guide does not suit the source.
+    """
+
+    def __init__(
+        self, source: CubeSource, guide: Guide | None, models: Models, settings: UpscaleSettings
+    ) -> None:
+        bands, _, width = source.shape
+        if guide and bands > 1:
+            raise InputError(f"{source.path}: is a cube, and cubes take no guide. Drop --guide.")
+        self.source = source
+        kind = settings.kind or ("thermal" if guide or source.format == "picture" else "cube")
+        guide_scale = guide.colour.shape[1] / width if guide else 0
+        self.model = model = models.choose(source.path, kind, bands, guide_scale)
+        self.dtype = np.dtype(np.float32) if settings.float32 else source.dtype
+        self.guide: np.ndarray | None = None
+        self.notes: list[str] = []
+        self._tiling = choose_tiling(model.architecture, bands, model.scale, settings.tile)
+        self._valid = source.valid
+        self._bounds: ThermalBounds | None = None
+        self._network: ThermalNetwork | CubeNetwork
+        if bands == 1 and "thermal" in (kind, model.kind):
+            self._prepare_thermal(guide, settings.remove_dead_pixels)
+        elif settings.remove_dead_pixels:
+            raise InputError(f"{source.path}: is a cube. Drop --remove-dead-pixels.")
+        if model.kind != "thermal":
+            survey = CubeSurvey(source.shape, self.read)
+            self._floor = np.where(survey.least >= 0, 0, -np.inf)[:, None, None]
+            self._network = CubeNetwork(model, survey, settings.full_scale or source.full_scale)
+            if full_scale := self._network.full_scale:
+                self.notes.append(f"{source.path}: {full_scale:g} is taken as full scale.")
+        if guide and model.kind != "thermal":
+            self.notes.append(f"{guide.name}: is not used, since {model.name} takes no guide.")
+
+    def enlarged(self, progress: Progress = silent) -> Enlarged:
+        """The whole output, computed as its tiles are consumed."""
+        tiles = self.tiles(progress=progress)
+        return Enlarged(self.source, self.model.scale, self.dtype, tiles, self.model.architecture)
+
+    def tiles(
+        self, rows: slice = slice(None), columns: slice = slice(None), progress: Progress = silent
+    ) -> Iterator[Tile]:
+        """The output over some of the input's rows and columns."""
+        (_, height, width), scale = self.source.shape, self.model.scale
+        spans = list(product(self._tiling.spans(height, rows), self._tiling.spans(width, columns)))
+        for done, (down, across) in enumerate(spans, 1):
+            yield down.kept.start * scale, across.kept.start * scale, self._tile(down, across)
+            progress("Upscaling", done, len(spans))
+
+    def read(self, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        """A window of the input, and which of its samples are valid."""
+        stored = self.source.read(rows, columns)
+        valid = ~self.source.missing(stored)
+        if self._valid is not None:
+            valid &= self._valid[rows, columns]
+        if self.source.band_valid is not None:
+            valid &= self.source.band_valid[:, None, None]
+        return stored, valid
+
+    def _prepare_thermal(self, guide: Guide | None, remove_dead_pixels: bool) -> None:
+        stored, valid = self.read(slice(None), slice(None))
+        marks = None
+        if stored.dtype == np.uint16:
+            marks = 0, saturation_count(stored)
+            valid &= valid_pixels(stored)
+            self._valid = valid[0]
+        picture = _filled(stored, valid)
+        self._picture = picture = (
+            fill_dead_pixels(picture[0])[None] if remove_dead_pixels else picture
+        )
+        valid = valid if valid.any() else ~valid
+        self._bounds = ThermalBounds(picture[valid], self.dtype.kind != "f", marks)
+        if self.model.kind != "thermal":
+            return
+        self._network = ThermalNetwork(self.model, picture, valid)
+        if guide:
+            self.guide, note = vet_guide(guide, picture[0], self.model.scale)
+            self.notes += [note] if note else []
+
+    def _tile(self, down: Span, across: Span) -> np.ndarray:
+        stored, valid = self.read(down.seen, across.seen)
+        kept, scale = np.s_[:, down.inner(), across.inner()], self.model.scale
+        if not valid[kept].any():
+            return _repeated(stored[kept], scale).astype(self.dtype)
+        low = self._picture[:, down.seen, across.seen] if self._bounds else _filled(stored, valid)
+        window = tuple(slice(s.seen.start * scale, s.seen.stop * scale) for s in (down, across))
+        high = self._network(low, None if self.guide is None else self.guide[window])
+        if self._bounds:
+            high = self._bounds.apply(high, low, valid)
+        else:
+            np.maximum(high, self._floor, out=high)
+        high = high[:, down.inner(scale), across.inner(scale)]
+        values = _as_type(high, self.dtype, self.source.no_data)
+        if not valid[kept].all():
+            masked = _repeated(~valid[kept], scale)
+            np.copyto(values, _repeated(stored[kept], scale), "unsafe", masked)
+        return values
+
+
+def _filled(stored: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    bands = [fill_pixels(band, mask) for band, mask in zip(stored, valid, strict=True)]
+    return fill_bands(np.array(bands, np.float64), np.array([mask.any() for mask in valid]))
+
+
+def _repeated(values: np.ndarray, scale: int) -> np.ndarray:
+    return values.repeat(scale, 1).repeat(scale, 2)
+
+
+def _as_type(high: np.ndarray, dtype: np.dtype, no_data: float | None) -> np.ndarray:
+    """The nearest values of a type, apart from the one that would mark them as missing."""
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    rounded = high if dtype.kind == "f" else np.rint(high)
+    values = rounded.clip(limits.min, limits.max).astype(dtype, copy=False)
+    with np.errstate(over="ignore"):
+        taken = values == no_data if no_data is not None else np.False_
+    if taken.any():
+        marks = values[taken]
+        up = ((high[taken] > marks) | (marks == limits.min)) & (marks != limits.max)
+        if dtype.kind == "f":
+            values[taken] = np.nextafter(marks, np.where(up, np.inf, -np.inf).astype(dtype))
+        else:
+            values[taken] = np.where(up, marks + 1, marks - 1)
+    return values

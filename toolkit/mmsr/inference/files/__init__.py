@@ -1,0 +1,133 @@
+"""`mmsr upscale`: super-resolution of a file, a folder or a `pairs.h5`."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mmsr.data.container import is_dataset
+from mmsr.errors import InputError, MissingDependencyError, OutputError
+from mmsr.formats import check_holds, dropped
+from mmsr.formats.gdal import side_files
+from mmsr.inference.enlarger import Enlarger
+from mmsr.inference.files import jobs
+from mmsr.inference.files.outcome import Failure, UpscaleResult
+from mmsr.inference.files.pairs import upscale_pairs
+from mmsr.inference.files.runner import Runner
+from mmsr.inference.files.sources import open_guide, open_source
+from mmsr.inference.guides import Guide
+from mmsr.inference.model import Models
+from mmsr.inference.settings import UpscaleSettings
+from mmsr.outputs.fingerprint import files_fingerprint
+from mmsr.progress import Progress, silent
+
+
+def upscale_files(
+    source: str | Path,
+    output: str | Path,
+    guide: str | Path | None = None,
+    settings: UpscaleSettings | None = None,
+    *,
+    preview: bool = False,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> UpscaleResult:
+    """Super-resolve `source` into the file or folder `output`, skipping what is done already.
+
+    For a folder, `guide` is a folder too, and files that cannot be used become `failures`.
+
+    Raises:
+        InputError: a lone input, its guide or the model is missing, damaged or unsuitable.
+        OutputError: an output cannot hold its values, or would replace something.
+    """
+    source, output, guide = Path(source), Path(output), Path(guide) if guide else None
+    settings = settings or UpscaleSettings()
+    home = source if source.is_dir() else source.parent
+    if output.is_dir() and output.resolve() in [
+        folder.resolve() for folder in (home, guide) if folder
+    ]:
+        raise OutputError(
+            f"{output}: holds the input, which outputs would replace or be mistaken for. "
+            "Choose another folder."
+        )
+    runner = Runner(settings, Models(settings), preview, overwrite)
+    if source.is_dir():
+        return _upscale_folder(source, output, guide, runner, progress)
+    if source.suffix.lower() in jobs.DATASETS and is_dataset(source):
+        if guide:
+            raise InputError(f"{source}: holds its own guides. Drop --guide.")
+        return UpscaleResult(upscale_pairs(source, output, runner, progress))
+    inputs = jobs.input_files(source)
+    if guide and guide.is_dir():
+        folder, guide = guide, jobs.GuideFolder(guide).find(source)
+        if guide is None:
+            raise InputError(f"{folder}: holds no guide named like {source.name}. Give its file.")
+    job = jobs.Job(inputs, output, guide)
+    if not jobs.names_file(output):
+        job = jobs.job_in_folder(inputs, output, guide, settings.float32)
+    jobs.check_apart([job])
+    digest = _digest(job, runner)
+    done = runner.check(job, digest)
+    return UpscaleResult((runner.run(job, digest, done, partial(_prepare, job, runner), progress),))
+
+
+def _upscale_folder(
+    source: Path, output: Path, guide: Path | None, runner: Runner, progress: Progress
+) -> UpscaleResult:
+    if output.is_file() or jobs.names_file(output):
+        raise OutputError(f"{output}: names a file, and {source} is a folder. Name a folder.")
+    guides = jobs.GuideFolder(guide) if guide else None
+    series = jobs.band_jobs(source, output) if runner.settings.kind == "cube" else []
+    digests = {job: _digest(job, runner) for job in series}
+    failures, outputs = [], []
+    for path in [] if series else jobs.list_inputs(source):
+        try:
+            partner = guides.find(path) if guides else None
+            job = jobs.job_in_folder(
+                jobs.input_files(path), output, partner, runner.settings.float32
+            )
+            digests[job] = _digest(job, runner)
+        except InputError as error:
+            failures.append(Failure(path, str(error)))
+    jobs.check_apart(list(digests))
+    checked = {job: runner.check(job, digest) for job, digest in digests.items()}
+    for index, (job, done) in enumerate(checked.items()):
+
+        def overall(stage: str, part: float, whole: float, index: int = index) -> None:
+            progress(stage, index + part / whole, len(checked))
+
+        try:
+            made = runner.run(job, digests[job], done, partial(_prepare, job, runner), overall)
+        except (InputError, MissingDependencyError) as error:
+            failures.append(Failure(job.inputs[0], str(error)))
+            continue
+        if guides and not job.guide and made.shape[0] == 1:
+            alone = f"{made.input}: has no partner in {guide}, so it is enlarged without a guide."
+            made = replace(made, notes=(*made.notes, alone))
+        outputs.append(made)
+    return UpscaleResult(tuple(outputs), tuple(failures))
+
+
+def _digest(job: jobs.Job, runner: Runner) -> str:
+    read = [*job.inputs, *filter(None, [job.guide])]
+    return runner.digest(files_fingerprint(read + [s for path in read for s in side_files(path)]))
+
+
+def _prepare(job: jobs.Job, runner: Runner) -> Enlarger:
+    settings = replace(runner.settings, float32=runner.settings.float32 or job.float32)
+    source = open_source(job.inputs, settings.kind or runner.models.kind, settings.reading)
+    if settings.no_data is not None:
+        source = replace(source, no_data=settings.no_data)
+    least = settings.scale or 2  # What is too large at any scale is refused before any work.
+    bands, height, width = source.shape
+    dtype = np.dtype(np.float32) if settings.float32 else source.dtype
+    check_holds(job.output, (bands, height * least, width * least), dtype)
+    guide = None
+    if job.guide:
+        guide = Guide(str(job.guide), open_guide(job.guide, source, settings.scale))
+    enlarger = Enlarger(source, guide, runner.models, settings)
+    lost = dropped(job.output, enlarger.enlarged())
+    if lost := [name for name in lost if name != "no-data value" or settings.no_data is None]:
+        enlarger.notes.append(f"{job.output}: has no room for the {' or '.join(lost)}. A .tif has.")
+    return enlarger

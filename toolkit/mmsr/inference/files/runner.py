@@ -1,0 +1,67 @@
+"""Doing jobs once each, under one choice of settings."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+
+from mmsr import __version__
+from mmsr.formats import write_enlarged
+from mmsr.inference.enlarger import Enlarger
+from mmsr.inference.files.jobs import Job
+from mmsr.inference.files.outcome import Output, describe, finished, record
+from mmsr.inference.files.preview import write_preview
+from mmsr.inference.model import Models
+from mmsr.inference.settings import UpscaleSettings
+from mmsr.outputs.claim import refuse_existing, refuse_inputs
+from mmsr.outputs.fingerprint import fingerprint
+from mmsr.outputs.lock import locked
+from mmsr.progress import Progress
+
+
+@dataclass(frozen=True)
+class Runner:
+    """What the jobs of one run share."""
+
+    settings: UpscaleSettings
+    models: Models
+    preview: bool
+    overwrite: bool
+
+    @cached_property
+    def _digest(self) -> str:
+        return fingerprint(__version__, self.models.digest, asdict(self.settings))
+
+    def digest(self, *inputs: str) -> str:
+        """The fingerprint of a job, given those of its inputs."""
+        return fingerprint(self._digest, inputs)
+
+    def check(self, job: Job, digest: str) -> Output | None:
+        """The report of a finished job. Raises `OutputError` if it would replace a user's file."""
+        done = finished(job, digest, self.overwrite)
+        if self.preview and not done:
+            refuse_inputs([job.preview], filter(None, (*job.inputs, job.guide)))
+            refuse_existing(job.preview, self.overwrite)
+        return done
+
+    def run(
+        self,
+        job: Job,
+        digest: str,
+        done: Output | None,
+        prepare: Callable[[], Enlarger],
+        progress: Progress,
+    ) -> Output:
+        """Write what is missing of a job, given what `check` found."""
+        with locked(job.output):
+            # Another command may have written it since it was checked.
+            enlarger, done = None, done or self.check(job, digest)
+            if done is None:
+                enlarger = prepare()
+                write_enlarged(job.output, enlarger.enlarged(progress))
+                done = describe(enlarger, job.output)
+                record(job, digest, done)
+            if not self.preview:
+                return done
+            if enlarger or not job.preview.exists():
+                write_preview(job.preview, enlarger or prepare())
+            return replace(done, preview=job.preview)

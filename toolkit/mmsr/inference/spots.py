@@ -1,0 +1,41 @@
+"""Hot and cold spots keep their measured rise, whatever a network made of them."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from mmsr.inference.bounds import dilated, outer_deciles
+from mmsr.models.blocks import high_pass
+
+_WIDEST_SPOT, _LEAST_RISE = 9, 12
+"""A spot is narrower than this many pixels, and rises by this many times the noise."""
+_SUMMIT, _SLACK, _DIP = 0.07, 0.08, 0.05
+"""Shares of a spot's rise: how far its summit reaches down, what it may lose, and the further dip
+at a pixel's centre."""
+
+
+def noise_level(low: Tensor, valid: Tensor | None) -> Tensor:
+    """The roughness of the calmest tenth of a 1×1×h×w picture."""
+    roughness = F.avg_pool2d(F.pad(high_pass(low).abs(), (2, 2, 2, 2), "replicate"), 5, 1)
+    return outer_deciles(roughness.flatten() if valid is None else roughness[valid])[0]
+
+
+def lost_rise(low: Tensor, high: Tensor, noise: Tensor, scale: int) -> Tensor:
+    """What `high` lacks in the pixels on a spot's summit. It is 0 elsewhere.
+
+    Somewhere in such a pixel it must nearly reach what was measured, and so must its centre.
+    """
+    middle, lost = scale // 2 - 1, []
+    for measured, restored in ((low, high), (-low, -high)):
+        rise = _top_hat(measured)
+        centre = F.avg_pool2d(restored[..., middle:, middle:], 2, scale)
+        reached = torch.minimum(F.max_pool2d(restored, scale), centre + _DIP * rise)
+        summit = measured >= dilated(measured, 3) - _SUMMIT * rise
+        sure = (2 * rise / (_LEAST_RISE * noise).clamp(min=1e-9) - 1).clamp(0, 1)
+        lost.append((measured - _SLACK * rise - reached).relu() * summit * sure)
+    return lost[0] - lost[1]
+
+
+def _top_hat(low: Tensor) -> Tensor:
+    """How far each pixel rises above its surroundings, in whatever is narrow enough for a spot."""
+    return low - dilated(-dilated(-low, _WIDEST_SPOT), _WIDEST_SPOT)

@@ -1,0 +1,57 @@
+"""The tiles of one thermal picture through a network, and within their limits."""
+
+import numpy as np
+import torch
+
+from mmsr.inference.bounds import clamped, limits, outer_deciles
+from mmsr.inference.model import Model
+from mmsr.inference.own_units import InOwnUnits
+from mmsr.models.thermal import guide_tensor
+
+
+class ThermalNetwork:
+    """A thermal network, set for a whole 1×H×W float64 picture that has no gaps."""
+
+    def __init__(self, model: Model, picture: np.ndarray, valid: np.ndarray) -> None:
+        self._model, self._network = model, InOwnUnits(model.network, model.scale)
+        measured = self._network.measure(torch.from_numpy(picture[None]), torch.tensor(valid[None]))
+        self._statistics = [value.to(model.device) for value in measured]
+
+    @torch.inference_mode()
+    def __call__(self, low: np.ndarray, guide: np.ndarray | None) -> np.ndarray:
+        """From a 1×h×w tile and its sh×sw×3 guide, 1×sh×sw float64."""
+        scale, device = self._model.scale, self._model.device
+        if guide is None and self._model.architecture == "mmsr-thermal-2":
+            colour = None
+        elif guide is None:  # A black guide means none.
+            colour = torch.zeros(1, 3, low.shape[1] * scale, low.shape[2] * scale, device=device)
+        else:
+            colour = guide_tensor(guide.transpose(2, 0, 1)[None], device)
+        high = self._network(torch.tensor(low[None], device=device), colour, *self._statistics)
+        return high[0].cpu().numpy()
+
+
+class ThermalBounds:
+    """The limits of `mmsr.inference.bounds` for a picture with these valid values.
+
+    Args:
+        whole: the output will be rounded, which must not take it past a limit.
+        marks: the counts, low and high, that would mark a pixel as missing or saturated.
+    """
+
+    def __init__(self, values: np.ndarray, whole: bool, marks: tuple[int, int] | None) -> None:
+        self._deciles = outer_deciles(torch.from_numpy(values))
+        self._whole, self._marks = whole, marks
+
+    def apply(self, high: np.ndarray, low: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """A 1×sh×sw estimate, held to the limits of the 1×h×w tile that it is made from."""
+        floor, ceiling = limits(torch.tensor(low[None]), torch.tensor(valid[None]), self._deciles)
+        if self._whole:
+            floor, ceiling = floor.ceil(), ceiling.floor()
+        if self._marks:
+            floor, ceiling = (
+                floor.clamp(min=self._marks[0] + 1),
+                ceiling.clamp(max=self._marks[1] - 1),
+            )
+        scale = high.shape[1] // low.shape[1]
+        return clamped(torch.from_numpy(high[None]), floor, ceiling, scale)[0].numpy()

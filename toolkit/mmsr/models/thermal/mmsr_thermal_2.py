@@ -1,0 +1,131 @@
+"""The network of the shipped thermal model: a gated U-Net on contrast-normalised pictures."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mmsr.models.bicubic import Bicubic
+from mmsr.models.blocks import conv, halved, high_pass, zeroed
+from mmsr.models.thermal.guide_shift import GuideShift
+from mmsr.models.thermal.unet import CoarserLevel, GatedBlock
+
+_FLAT, _FLAT_GUIDE = 1e-5, 0.005
+"""Contrasts that count as none: in deviations of the thermal picture, and in shares of white."""
+_SURROUNDINGS, _STRIPE = 15, 31
+"""In thermal pixels: the window in which noise is judged, and the length along a stripe."""
+_THERMAL_CHANNELS, _GUIDE_CHANNELS = 29, 58
+
+
+class MmsrThermal2(nn.Module):
+    """Maps N×1×h×w standardised thermal and an N×3×sh×sw RGB guide in [0, 1] to N×1×sh×sw.
+
+    The U-Net sees each pixel's 5×5 neighbours in units of their own contrast, and its detail is
+    multiplied by that contrast. So whatever the weights, the output follows the input's offset and
+    scale, a flat area stays flat, and a hot spot cannot flood its surroundings.
+    A black guide means none. At every scale the guide is read at four times the thermal's size.
+    """
+
+    def __init__(
+        self,
+        scale: int,
+        width: int = 32,
+        blocks: int = 2,
+        deep_blocks: int = 2,
+    ) -> None:
+        super().__init__()
+        if scale not in (2, 4, 8):
+            raise ValueError(f"scale must be 2, 4 or 8, not {scale}")
+        self.scale, self.bicubic, self.fourfold = scale, Bicubic(scale), Bicubic(4)
+        self.shift = GuideShift()
+        middle, wide = 2 * width, 3 * width
+        self.thermal_entry = conv(_THERMAL_CHANNELS, middle, 1)
+        self.guide_entry = nn.Conv2d(_GUIDE_CHANNELS, middle, 1, bias=False)
+        quarter = CoarserLevel(wide, wide, *_blocks(wide, deep_blocks))
+        half = CoarserLevel(middle, wide, *_around(quarter, wide, deep_blocks))
+        self.body = nn.Sequential(*_around(half, middle, blocks + 1))
+        self.guide_detail = nn.Conv2d(12, width, 3, padding=1, bias=False)
+        self.gain, self.doubled = conv(middle, width, 1), conv(middle, 4 * width, 1)
+        self.fine = GatedBlock(width)
+        self.detail = zeroed(conv(width, (scale // 2) ** 2))
+        self.direct = zeroed(conv(middle, scale**2, 1))
+
+    def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
+        thermal, contrast = _thermal_features(low)
+        features = self.thermal_entry(_channels_last(thermal))
+        if guide is not None:
+            edges = high_pass(low) / _window_mean(contrast, 9, 9)
+            guide_features, texture = self._guide_features(edges, guide)
+            features = features + self.guide_entry(_channels_last(guide_features))
+        features = self.body(features)
+        fine = F.pixel_shuffle(self.doubled(features), 2)
+        if guide is not None:
+            texture = self.guide_detail(_channels_last(F.pixel_unshuffle(texture, 2)))
+            gain = F.interpolate(self.gain(features), scale_factor=2).to(fine.dtype)
+            fine = fine.addcmul_(texture, gain)
+        detail = F.pixel_shuffle(self.detail(self.fine(fine)).contiguous(), self.scale // 2).float()
+        detail = detail + F.pixel_shuffle(self.direct(features).contiguous(), self.scale)
+        unit = F.interpolate(0.2 * contrast, scale_factor=self.scale)
+        return self.bicubic(low).addcmul_(detail, unit)
+
+    def _guide_features(self, edges: Tensor, guide: Tensor) -> tuple[Tensor, Tensor]:
+        """Channels at the thermal's size, and what the guide shows beyond the thermal camera's own
+        resolution, at even contrast. A black guide makes all of them 0."""
+        if self.scale == 2:
+            guide = F.interpolate(guide, scale_factor=2, mode="bilinear")
+        guide = self.shift(0.3 * edges, halved(guide) if self.scale == 8 else guide)
+        colour = self.fourfold.shrink(guide)
+        texture, outlines = guide - self.fourfold(colour), high_pass(colour)
+        energy = halved(halved(texture.square().mean(1, keepdim=True)))
+        energy = _window_mean(energy + outlines.square().mean(1, keepdim=True), 3, 3)
+        gain = (energy + _FLAT_GUIDE**2).rsqrt()
+        texture = texture * F.interpolate(gain, scale_factor=4, mode="bilinear")
+        outlines = outlines * gain
+        agreement = 2 * _window_mean(outlines * edges, 5, 5)
+        strength = -0.5 * (gain * _FLAT_GUIDE).log()
+        layers = [F.pixel_unshuffle(0.5 * texture, 4), outlines, agreement, colour, strength]
+        return torch.cat(layers, 1), texture
+
+
+def _thermal_features(low: Tensor) -> tuple[Tensor, Tensor]:
+    """Channels that no offset or scale of the picture changes, and each pixel's contrast."""
+    height, width = low.shape[2:]
+    padded = F.pad(low, (2, 2, 2, 2), mode="replicate")
+    places = [(y, x) for y in range(5) for x in range(5) if (y, x) != (2, 2)]
+    steps = torch.cat([padded[..., y : y + height, x : x + width] for y, x in places], 1) - low
+    contrast = (steps.square().mean(1, keepdim=True) + _FLAT**2).sqrt()
+    across = steps[:, 11:12] + steps[:, 12:13]
+    down = steps[:, 7:8] + steps[:, 16:17]
+    corners = steps[:, 6:7] + steps[:, 8:9] + steps[:, 15:16] + steps[:, 17:18]
+    # Chequered patterns are mostly noise. Harmonic means let the calmest pixels speak for a window.
+    grain = (_window_mean((corners / 2 - across - down).square(), 3, 3) + _FLAT**2).sqrt()
+    calm = _window_mean(1 / torch.cat([grain, contrast], 1), _SURROUNDINGS, _SURROUNDINGS)
+    weight = 1 / contrast.square()
+    columns = _window_mean(weight * across, _STRIPE, 1) / _window_mean(weight, _STRIPE, 1)
+    rows = _window_mean(weight * down, 1, _STRIPE) / _window_mean(weight, 1, _STRIPE)
+    context = [
+        0.7 * (contrast * calm).log(),
+        3 * high_pass(contrast.log()),
+        2 * torch.cat([columns, rows], 1) / contrast,
+    ]
+    return torch.cat([steps / contrast, torch.cat(context, 1).clamp(-4, 4)], 1), contrast
+
+
+def _window_mean(pictures: Tensor, height: int, width: int) -> Tensor:
+    """The mean over the part of each window that lies within the picture."""
+    for window in ((height, 1), (1, width)):
+        if max(window) > 1:
+            padding = [side // 2 for side in window]
+            pictures = F.avg_pool2d(pictures, window, 1, padding, count_include_pad=False)
+    return pictures
+
+
+def _blocks(width: int, count: int) -> list[nn.Module]:
+    return [GatedBlock(width) for _ in range(count)]
+
+
+def _around(level: nn.Module, width: int, count: int) -> list[nn.Module]:
+    return [*_blocks(width, count // 2), level, *_blocks(width, count - count // 2)]
+
+
+def _channels_last(pictures: Tensor) -> Tensor:
+    return pictures.contiguous(memory_format=torch.channels_last)

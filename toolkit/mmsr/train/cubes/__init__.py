@@ -1,0 +1,1 @@
+"""Cubes as the training loop and the benchmarks see them."""

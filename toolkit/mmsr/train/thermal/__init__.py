@@ -1,0 +1,1 @@
+"""Thermal pairs as the training loop and the benchmarks see them."""

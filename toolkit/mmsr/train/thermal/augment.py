@@ -1,0 +1,113 @@
+"""Scenes and guides that public thermal sets lack. As in `sensor`, all is chosen on the device."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from mmsr.models.bicubic import resize
+from mmsr.models.thermal.guide_shift import moved
+from mmsr.train.sensor import blurred, chosen, degrade_thermal, log_uniform, uniform
+
+_SPOTS, _SPOT_REACH = 4, 6
+
+
+def thermal_from_photos(truth: Tensor, guide: Tensor, share: float) -> tuple[Tensor, Tensor]:
+    """For `share` of the pairs, a made-up temperature for each colour of the guide, in place of
+    the true picture or on top of it. A picture with no guide borrows its neighbour's."""
+    lone = guide.amax((1, 2, 3), keepdim=True) == 0
+    photo = torch.where(lone, guide.roll(1, 0), guide)
+    used = chosen(truth, share) & (photo.amax((1, 2, 3), keepdim=True) > 0.2)
+    made = torch.zeros_like(truth)
+    for _ in range(2):
+        weights = uniform(photo, -1.5, 1.5) + uniform(photo, -4, 4, 3)
+        made = made + ((photo * weights).sum(1, keepdim=True) + uniform(photo, 0, 6.3)).sin()
+    made = blurred(made, uniform(made, 0.4, 1.4))
+    made = made * uniform(made, 0.3, 1.2) / (made.std((2, 3), keepdim=True) + 0.05)
+    kept = uniform(made, 0.3, 1) * (chosen(made, 0.6) & ~lone)
+    return torch.where(used, made + kept * truth, truth), torch.where(used, photo, guide)
+
+
+def with_hot_spots(
+    truth: Tensor, scale: int, share: float, sensor_share: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The truth, the input, and a weight for each pixel's error.
+
+    `share` of the standardised pictures get spots, wires and blocks of up to 500 deviations, and
+    as many get another tone curve or saturate. The weight lets the rest of a picture still count.
+    """
+    bend = uniform(truth, 0.05, 0.8) * torch.where(chosen(truth, 0.8), 1, -1)
+    level = truth.mean((2, 3), keepdim=True)
+    curved = (bend * (truth - level)).clamp(max=3).expm1() / bend
+    truth = torch.where(chosen(truth, share), curved, truth)
+    truth = torch.where(chosen(truth, share / 3), -truth, truth)
+    ceiling = torch.where(chosen(truth, share / 3), level + uniform(truth, 0.3, 2), torch.inf)
+    low = degrade_thermal(truth, scale, sensor_share).minimum(ceiling)
+    # Some objects stand on a bare, noiseless wall, as in a drawing or a simulation.
+    used, on_grid, bare = chosen(truth, share), chosen(truth, 0.4), chosen(truth, 0.15)
+    truth, low = (each * ~(used & bare) for each in (truth.minimum(ceiling), low))
+    # Spots pass no soft lens, so that the network never learns to raise a measured peak by undoing
+    # one. Some fill whole pixels, as a test pattern or a bad pixel does.
+    pixels = _spots(truth, list(low.shape[2:]), 1)
+    blocks = blurred(F.interpolate(pixels, scale_factor=scale), uniform(truth, 0.1, 0.2) * scale)
+    softness = log_uniform(truth, 0.15, 1.6) * scale
+    shapes = blurred(_spots(truth, list(truth.shape[2:]), scale), softness)
+    seen = torch.where(
+        chosen(truth, 0.5), F.avg_pool2d(shapes, scale), resize(shapes, *low.shape[2:])
+    )
+    spots = torch.where(on_grid, blocks, shapes) * used
+    rise = F.max_pool2d(F.max_pool2d(spots.abs(), scale), 3, 1, 1)
+    rise = torch.maximum(rise, 0.3 * F.max_pool2d(rise, 5, 1, 2))
+    weight = F.interpolate(1 / (rise / 3).clamp(min=1), scale_factor=scale)
+    return truth + spots, low + torch.where(on_grid, pixels, seen) * used, weight
+
+
+def with_one_spot(low: Tensor, scale: int) -> tuple[Tensor, Tensor]:
+    """Inputs with a square or blurred spot, and the output pixels that it should leave alone."""
+    height, width = low.shape[2:]
+    rows, columns = (torch.arange(side, device=low.device) for side in (height, width))
+    down = (rows[:, None] - uniform(low, 0, height - 1)).abs()
+    beyond = down.maximum((columns - uniform(low, 0, width - 1)).abs()) - log_uniform(low, 0.5, 4)
+    spot = blurred((beyond < 0).float(), uniform(low, -0.8, 0.8).relu())
+    rise = log_uniform(low, 0.1, 200) * torch.where(chosen(low, 0.7), 1, -1)
+    return low + rise * spot, F.interpolate((beyond > _SPOT_REACH).float(), scale_factor=scale)
+
+
+def vary_guides(guide: Tensor, share: float) -> Tensor:
+    """N×3×H×W guides in any exposure and tint. For `share` of them the guide is missing, dark,
+    soft, displaced or of another place, or has paint that the thermal picture does not show."""
+    guide = (guide * uniform(guide, 0.7, 1.3) * uniform(guide, 0.9, 1.1, 3)).clamp_(max=1)
+    fault = torch.where(chosen(guide, share), uniform(guide, 0, 1), 2)
+
+    def during(start: float, end: float) -> Tensor:
+        return (fault >= start) & (fault < end)
+
+    size = guide.shape[-1]
+    shift = torch.randn_like(guide[:, :2, :1, :1]) + 0.5 * torch.randn_like(guide[:, :2, :4, :4])
+    displaced = moved(guide, shift * uniform(guide, 1, 5) * shift.shape[-1] / size)
+    dark = guide * uniform(guide, 1, 40) + torch.randn_like(guide[:, :1]) * uniform(guide, 0, 2)
+    paint = _spots(guide, [size, size], 8).sign() * uniform(guide, 0.1, 0.8)
+    for faulty, other in (
+        (during(0, 0.2), displaced),
+        (during(0.2, 0.27), dark.round_().clamp_(min=0) / 255),
+        (during(0.27, 0.37), blurred(guide, uniform(guide, 0.6, 3))),
+        (during(0.37, 0.47), guide.roll(1, 0).mT),
+        (during(0.47, 0.55), (guide * (1 - paint)).clamp_(max=1)),
+    ):
+        guide = torch.where(faulty, other, guide)
+    return guide * ~during(0.55, 1)
+
+
+def _spots(pictures: Tensor, size: list[int], scale: int) -> Tensor:
+    """N×1×size: a few ellipses, boxes and wires. At scale 1 they cover whole pixels."""
+    rows, columns = (torch.arange(side, device=pictures.device) for side in size)
+    down = (rows[:, None] - uniform(pictures, 0, size[0], _SPOTS).floor()) / scale
+    across = (columns - uniform(pictures, 0, size[1], _SPOTS).floor()) / scale
+    angle = uniform(pictures, 0, torch.pi, _SPOTS) * chosen(pictures, 0.6)
+    radius = log_uniform(pictures, 0.25, 5, _SPOTS)
+    stretch = log_uniform(pictures, 0.03, 60, _SPOTS).clamp(min=1)
+    along = (across * angle.cos() + down * angle.sin()).abs() / stretch
+    beside = (down * angle.cos() - across * angle.sin()).abs()
+    inside = radius - torch.where(chosen(pictures, 0.5), along.maximum(beside), along.hypot(beside))
+    cover = inside > 0 if scale == 1 else (0.5 + inside * scale).clamp(0, 1)
+    rise = log_uniform(pictures, 0.3, 500, _SPOTS) * torch.where(chosen(pictures, 0.75), 1, -1)
+    return (cover * rise).sum(1, keepdim=True)

@@ -1,0 +1,190 @@
+"""Pairs datasets, read together and divided for training, validation and test."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmsr.data.duplicates import join_scenes
+from mmsr.data.guide_offsets import guide_offsets
+from mmsr.data.leaks import Placed
+from mmsr.data.pairs import SPLITS, UPSCALED, PairsFile
+from mmsr.data.split import assign_splits
+from mmsr.errors import InputError
+from mmsr.models.thermal import input_statistics
+from mmsr.models.weights import DataSummary
+from mmsr.outputs.fingerprint import fingerprint
+from mmsr.progress import Progress, silent
+from mmsr.train.naming import dataset_names
+from mmsr.train.thermal.example import ThermalExample
+
+SMALLEST_USEFUL_INPUT = 16
+"""Low-resolution pictures whose shorter side is below this teach a network little."""
+
+
+@dataclass(frozen=True)
+class StoredPair:
+    """A usable pair on disk, as the `Picture` of standardised truth, mask and guide.
+
+    `plain` pairs have no pixel to fill and no guide to resize, so a window is read by itself.
+    """
+
+    file: PairsFile
+    name: str
+    dataset: str
+    scale: int
+    shape: tuple[int, int]
+    statistics: tuple[float, float]
+    plain: bool
+    digest: str
+
+    def example(self) -> ThermalExample:
+        example = ThermalExample.from_pair(self.file[self.name], self.dataset, self.scale)
+        assert example, "it was usable when it was listed"
+        return example
+
+    def window(self, rows: slice, columns: slice) -> Sequence[np.ndarray]:
+        rows, columns = (
+            slice(*s.indices(n)) for s, n in zip((rows, columns), self.shape, strict=True)
+        )
+        if self.plain:
+            truth = self.file.window(self.name, "thermal", rows, columns)
+            guide = self.file.window(self.name, "visible", rows, columns).transpose(2, 0, 1)
+            valid = np.ones(truth.shape, bool)
+        else:
+            whole = self.example()
+            truth, valid, guide = (
+                a[..., rows, columns] for a in (whole.truth, whole.valid, whole.guide)
+            )
+        mean, deviation = self.statistics
+        return (
+            ((truth.astype(np.float64) - mean) / deviation).astype(np.float32)[None],
+            valid[None],
+            guide,
+        )
+
+
+@dataclass(frozen=True)
+class Examples(Sequence[ThermalExample]):
+    """The examples of one split, each read when it is asked for."""
+
+    stored: list[StoredPair]
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Examples(self.stored[index])
+        return self.stored[index].example()
+
+
+@dataclass(frozen=True)
+class ThermalData:
+    """The examples of each split. Their files stay open for as long as they live."""
+
+    train: Examples
+    val: Examples
+    test: Examples
+    summary: DataSummary
+    warnings: list[str]
+
+    @property
+    def placed(self) -> list[Placed]:
+        """Every pair that is used, with its split."""
+        return [Placed(p.file, p.name, side) for side in SPLITS for p in getattr(self, side).stored]
+
+    def guide_faults(self, progress: Progress = silent) -> list[str]:
+        """A warning for each dataset whose guides do not lie on its thermal pictures."""
+        files = {p.dataset: p.file for side in SPLITS for p in getattr(self, side).stored}
+        faults = {name: guide_offsets(file, progress).fault for name, file in files.items()}
+        return [f"{name}: {fault}" for name, fault in faults.items() if fault]
+
+
+def load_thermal_data(
+    paths: Sequence[Path], scale: int, progress: Progress = silent
+) -> ThermalData:
+    """Read datasets, splitting by scene what has no split.
+
+    The split does not follow a run's seed, so that runs with any seed share their test scenes.
+
+    Raises:
+        InputError: a file is unreadable, empty, upscaled or given twice.
+    """
+    names = dataset_names(paths)
+    stored: dict[str, list[StoredPair]] = {split: [] for split in SPLITS}
+    unusable, unchecked, simulated = [], 0, False
+    files = [PairsFile(path) for path in paths]
+    for file in files:
+        if not len(file):
+            raise InputError(f"{file.path}: holds no pairs. Import or align some first.")
+    entries = [
+        (file, dataset, info)
+        for file, dataset in zip(files, names, strict=True)
+        for info in file.infos()
+    ]
+    for file, _, info in entries:
+        if UPSCALED in info.attributes:
+            raise InputError(
+                f"{file.path}: {info.name} was made by `mmsr upscale`, so it is an estimate and "
+                "cannot serve as truth. Give the dataset that it was made from."
+            )
+    infos = join_scenes([file for file, *_ in entries], [info for *_, info in entries], progress)
+    splits = assign_splits(infos)
+    for done, ((file, dataset, info), split) in enumerate(zip(entries, splits.of, strict=True)):
+        progress("Reading pairs", done, len(entries))
+        if split is None:
+            continue
+        simulated |= bool(info.attributes.get("simulated") or file.provenance.get("simulated"))
+        pair = file[info.name]
+        if example := ThermalExample.from_pair(pair, dataset, scale):
+            plain = pair.guide_scale == 1 and bool(example.valid.all())
+            facts = (example.truth.shape, input_statistics(example.low), plain, _digest(example))
+            unchecked += bool(info.attributes.get("unchecked"))
+            stored[split].append(StoredPair(file, info.name, dataset, scale, *facts))
+        else:
+            unusable.append(info.name)
+    summary = DataSummary(
+        names=names,
+        fingerprint=fingerprint([[each.digest for each in stored[split]] for split in SPLITS]),
+        simulated=simulated,
+        split=splits.method,
+        **{split: len(stored[split]) for split in SPLITS},
+    )
+    examples = {split: Examples(stored[split]) for split in SPLITS}
+    warnings = _warnings(stored["train"], unusable, unchecked)
+    return ThermalData(**examples, summary=summary, warnings=warnings)
+
+
+def _digest(example: ThermalExample) -> str:
+    """Of the content alone, so that a dataset may be renamed or imported again."""
+    digest = hashlib.sha256(repr((example.truth.shape, example.kelvin_per_count)).encode())
+    for layer in (example.truth, example.valid, example.guide):
+        digest.update(np.ascontiguousarray(layer).data)
+    return digest.hexdigest()
+
+
+def _warnings(train: Sequence[StoredPair], unusable: Sequence[str], unchecked: int) -> list[str]:
+    warnings = []
+    if unusable:
+        warnings.append(
+            f"{len(unusable)} pair(s) are left out as too small, flat or without valid pixels: "
+            f"{', '.join(unusable[:5])}{', …' if len(unusable) > 5 else ''}."
+        )
+    inputs = [(each.shape[0] // each.scale, each.shape[1] // each.scale) for each in train]
+    small = [shape for shape in inputs if min(shape) < SMALLEST_USEFUL_INPUT]
+    if small:
+        height, width = min(small)
+        warnings.append(
+            f"{len(small)} training picture(s) are so small that the model learns from "
+            f"{width}×{height} inputs. Larger pictures or a smaller scale would teach it more."
+        )
+    if unchecked:
+        warnings.append(
+            f"{unchecked} pair(s) are unchecked: `mmsr align` found no edges in them by which to "
+            "confirm the alignment."
+        )
+    return warnings

@@ -1,0 +1,122 @@
+"""Learning to enlarge thermal pictures with a visible guide."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mmsr.data.patches import patches_per_epoch
+from mmsr.data.resize import enlarge
+from mmsr.errors import InputError
+from mmsr.models.bicubic import resize
+from mmsr.models.thermal import NORMALISATION, super_resolve
+from mmsr.progress import Progress, silent
+from mmsr.train.batches import Batches
+from mmsr.train.losses import pixel_loss
+from mmsr.train.recipe import Training
+from mmsr.train.sensor import degrade_thermal
+from mmsr.train.task import Objective
+from mmsr.train.thermal.augment import (
+    thermal_from_photos,
+    vary_guides,
+    with_hot_spots,
+    with_one_spot,
+)
+from mmsr.train.thermal.data import load_thermal_data
+
+
+class ThermalTask:
+    """The `Task` of pairs datasets."""
+
+    kind, bands, normalisation = "thermal", 1, NORMALISATION
+
+    def __init__(self, paths: Sequence[Path], scale: int, progress: Progress = silent) -> None:
+        self.scale = scale
+        self.source = ", ".join(map(str, paths))
+        self.data = load_thermal_data(paths, scale, progress)
+        self.summary = self.data.summary
+        self.warnings: Sequence[str] = self.data.warnings
+        self._shapes = [pair.shape for pair in self.data.train.stored]
+        self._batches = cache(partial(Batches, self.data.train.stored))
+
+    def objectives(self, training: Training) -> Sequence[Objective]:
+        self.require("train", "val")
+        draw = partial(self._draw, training, self._patch_size(training))
+        return [Objective(draw, partial(self._loss, training))]
+
+    def further_data(self, training: Training) -> str:
+        return ""
+
+    def steps_per_epoch(self, training: Training) -> float:
+        return patches_per_epoch(self._shapes, self._patch_size(training)) / training.batch
+
+    def validate(self, network: nn.Module, device: torch.device) -> float:
+        scores = [
+            example.psnr(super_resolve(network, example.low, example.guide, device))
+            for example in self.data.val
+        ]
+        return float(np.mean(scores)) - self._bicubic_psnr
+
+    def require(self, *splits: str) -> None:
+        """Raise `InputError` unless each of these splits holds a usable pair."""
+        for split in splits:
+            if not getattr(self.data, split):
+                cause = f" {self.warnings[0]}" if self.warnings else ""
+                raise InputError(
+                    f"{self.source}: has no usable `{split}` pairs.{cause} "
+                    "Add data with --data, or divide it anew with `mmsr data split`."
+                )
+
+    @cached_property
+    def _bicubic_psnr(self) -> float:
+        return float(np.mean([each.psnr(enlarge(each.low, self.scale)) for each in self.data.val]))
+
+    def _patch_size(self, training: Training) -> int:
+        return training.patch_size(self.scale, min(map(min, self._shapes)))
+
+    def _draw(
+        self, training: Training, size: int, rng: np.random.Generator, device: torch.device
+    ) -> Sequence[Tensor]:
+        """Patches are standardised as their whole pictures will be."""
+        batches = self._batches(device)
+        cut = batches.cut(size, training.zooms, rng)
+        weights = self._equal_datasets if training.balanced else 1
+        truth, valid, guide = batches.draw(cut, training.batch, rng, weights)
+        guide = guide / 255
+        if cut > size:
+            truth, guide = resize(truth, size, size), resize(guide, size, size)
+            valid = resize(valid, size, size) > 0.99
+        return truth, valid, guide
+
+    @cached_property
+    def _equal_datasets(self) -> np.ndarray:
+        """A weight for each training picture, with which each dataset is drawn equally often."""
+        _, own = np.unique([pair.dataset for pair in self.data.train.stored], return_inverse=True)
+        return 1 / np.bincount(own, np.prod(self._shapes, axis=1))[own]
+
+    def _loss(
+        self, training: Training, network: nn.Module, truth: Tensor, valid: Tensor, guide: Tensor
+    ) -> Tensor:
+        """Eq. 6 over valid pixels."""
+        if training.photo_share:
+            truth, guide = thermal_from_photos(truth, guide, training.photo_share)
+        if training.hot_spot_share:
+            shares = training.hot_spot_share, training.sensor_share
+            truth, low, weight = with_hot_spots(truth, self.scale, *shares)
+            valid = valid * weight
+        else:
+            low = degrade_thermal(truth, self.scale, training.sensor_share)
+        if training.bad_guide_share:
+            guide = vary_guides(guide, training.bad_guide_share)
+        estimate = network(low, guide)
+        loss = pixel_loss(estimate - truth, valid, training)
+        if training.spot_weight:
+            spotted, far = with_one_spot(low, self.scale)
+            change = (network(spotted, guide) - estimate) * far * valid
+            loss = (
+                loss + training.spot_weight * change.square().mean((2, 3)).add(1e-12).sqrt().mean()
+            )
+        return loss
