@@ -146,6 +146,16 @@ def test_other_modes_have_no_unit(opened, camera, features):
     assert (sensor.kelvin_per_count, sensor.max_count) == (None, None)
 
 
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("span_k", [0, 120])
+def test_either_byte_order_gives_the_counts(opened, order, span_k):
+    kelvin = np.random.default_rng(0).normal(295, 0.05, KELVIN.shape) + np.linspace(0, span_k, 640)
+    counts = np.rint(kelvin / 0.01).astype(f"{order}u2")
+    source = opened(A700, counts)
+    np.testing.assert_array_equal(take(source, 1)[0].picture, counts)
+    assert source.description.settings["byte_swapped"] == (order == ">")
+
+
 def test_the_papers_preset_records_kelvin(opened, tmp_path):
     options = load_preset("paper").cameras[1].model_dump()
     source = opened(A65, np.rint(KELVIN / 0.04).astype(np.uint16), **options)

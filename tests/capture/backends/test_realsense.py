@@ -226,6 +226,38 @@ def test_infrared_comes_without_dots_and_the_projector_is_restored(rs, attached)
     assert attached.stereo.get_option(rs.option.emitter_enabled) == 1
 
 
+@pytest.mark.parametrize(
+    ("features", "auto"),
+    [({"exposure": 80}, 0), ({"exposure": 100}, 0), ({"laser_power": 200}, 1)],
+)
+def test_options_that_move_a_switch(rs, attached, monkeypatch, features, auto):
+    start = {"exposure": 100, "laser_power": 150, "enable_auto_exposure": 1}
+    for name, value in start.items():
+        limits = rs.option_range()
+        limits.min, limits.max, limits.step, limits.default = 0, 360, 1, value
+        attached.stereo.add_option(getattr(rs.option, name), limits, True)
+    plain = rs.options.set_option
+    coupled = {
+        "exposure": (rs.option.enable_auto_exposure, 0),
+        "laser_power": (rs.option.emitter_enabled, 1),
+    }
+
+    def as_a_d400(sensor, option, value):
+        if option.name in coupled:
+            plain(sensor, *coupled[option.name])
+        plain(sensor, option, value)
+
+    def state():
+        names = (*start, "emitter_enabled")
+        return {name: attached.stereo.get_option(getattr(rs.option, name)) for name in names}
+
+    monkeypatch.setattr(rs.options, "set_option", as_a_d400)
+    options = CameraOptions(backend="realsense", features=features)
+    with closing(realsense.open_source(options, infrared=True)):
+        assert state() == start | features | {"enable_auto_exposure": auto, "emitter_enabled": 0}
+    assert state() == start | {"emitter_enabled": 1}
+
+
 def test_a_silent_camera_is_an_error(attached, monkeypatch):
     with closing(realsense.open_source(CameraOptions(backend="realsense"))) as source:
         attached.unplugged.set()

@@ -92,6 +92,21 @@ def test_lepton_loses_its_telemetry_and_has_a_unit_only_if_told(plug_in, capture
     assert capture.get(cv2.CAP_PROP_CONVERT_RGB) == 0
 
 
+@pytest.mark.parametrize(
+    ("usb_id", "mode", "rows"),
+    [
+        (LEPTON, ("Y16 ", 160, 122), np.s_[:120]),
+        (BOSON, ("Y16 ", 640, 512), np.s_[:]),
+        (P2PRO, ("YUY2", 256, 384), np.s_[192:]),
+    ],
+)
+def test_a_flat_row_of_bytes_is_a_frame(plug_in, capture, usb_id, mode, rows):
+    plug_in(usb_id, mode)
+    counts = ramp(mode[2], mode[1])
+    capture.pictures = [counts.view(np.uint8).reshape(1, -1)]
+    np.testing.assert_array_equal(first()[1].picture, counts[rows], strict=True)
+
+
 def test_a_unit_that_cannot_be_true_is_refused(plug_in, capture):
     plug_in(LEPTON, ("Y16 ", 160, 120))
     capture.pictures = [ramp(120, 160, start=7700)]
@@ -122,7 +137,7 @@ def test_p2pro_gives_the_lower_half_once_it_is_awake(plug_in, capture):
     [
         ([np.zeros((120, 160), np.uint8)], {}, "not its counts"),
         ([np.zeros((120, 160, 3), np.uint8)], {}, "not its counts"),
-        ([np.zeros((1, 19200), np.uint16)], {}, "not its counts"),
+        ([np.zeros((1, 19200), np.uint8)], {}, "not its counts"),
         ([], {}, "has stopped"),
         ([], {"model": "boson"}, "no such thermal camera"),
         ([], {"model": "seek"}, "Choose from lepton"),

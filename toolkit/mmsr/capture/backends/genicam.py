@@ -55,23 +55,34 @@ def _probe(device_id: str) -> bool:
     return False
 
 
+def _is_swapped(picture: np.ndarray) -> bool | None:
+    """Some FLIR cameras send the high byte first, and no feature says so. In the wrong order a step
+    of one count becomes one of 256. None for a picture that is too even to tell."""
+    sent, swapped = (
+        sum(np.abs(np.diff(own.astype(np.int32), axis=axis)).mean() for axis in (0, 1))
+        for own in (picture, picture.byteswap())
+    )
+    return None if max(sent, swapped) <= 2 * min(sent, swapped) else bool(swapped < sent)
+
+
 class _GenICamSource:
     def __init__(self, camera: aravis.Connection, name: str, serial: str) -> None:
         self._camera, self._output = camera, read_out(camera)
-        self.description = Description(
-            name,
-            {"thermal": self._output.sensor},
-            {"serial_number": serial, **self._output.settings},
-            counter_wrap=FRAME_IDS,
-        )
+        self._settings = {"serial_number": serial, **self._output.settings}
+        cameras = {"thermal": self._output.sensor}
+        self.description = Description(name, cameras, self._settings, counter_wrap=FRAME_IDS)
 
     def frames(self, stop: Event) -> Iterator[Frame]:
-        output = self._output
+        output, swapped = self._output, None
         try:
             self._camera.start()
             last = time.monotonic()
             while not stop.is_set():
                 if frame := self._camera.read(output.sensor.size, output.bits, timeout_s=0.2):
+                    if swapped is None and output.bits == 16:
+                        swapped = self._settings["byte_swapped"] = _is_swapped(frame.picture)
+                    if swapped:
+                        frame.picture.byteswap(inplace=True)
                     np.bitwise_and(frame.picture, output.mask, out=frame.picture)
                     yield frame
                     last = time.monotonic()

@@ -20,6 +20,13 @@ _KINDS = {
 }
 # The camera keeps its own clock, and does not lower its rate in dim light.
 _PREFERRED = {"global_time_enabled": 0, "auto_exposure_priority": 0}
+# Setting one of these options makes the SDK move a switch as well.
+_SWITCHES = {
+    "exposure": "enable_auto_exposure",
+    "gain": "enable_auto_exposure",
+    "white_balance": "enable_auto_white_balance",
+    "laser_power": "emitter_enabled",
+}
 _RECONNECT = "Close other programs that use it, and connect it to a USB 3 port."
 
 
@@ -144,13 +151,26 @@ def _set_option(streams: dict[str, Stream], key: str, value: float, undo: ExitSt
         for label, stream in streams.items()
         if option is not None and only in ("", label) and stream.sensor.supports(option)
     ]
+    switch = sdk().option.__members__.get(_SWITCHES.get(name))
     for sensor in sensors:
-        limits, before = sensor.get_option_range(option), sensor.get_option(option)
-        if before != value:
-            with _reporting(key, f"Give a value from {limits.min:g} to {limits.max:g}."):
-                sensor.set_option(option, float(value))
-            undo.callback(_restore, sensor, option, before)
+        if switch is None or not sensor.supports(switch):
+            _set(sensor, option, key, value, undo)
+            continue
+        position = sensor.get_option(switch)
+        undo.callback(_restore, sensor, switch, position)  # last, as restoring moves it too
+        _set(sensor, option, key, value, undo)
+        # A fixed value needs its automatic control off, but the projector stays as it was.
+        with _reporting(key, _RECONNECT):
+            sensor.set_option(switch, position if name == "laser_power" else 0)
     return bool(sensors)
+
+
+def _set(sensor: Any, option: Any, key: str, value: float, undo: ExitStack) -> None:
+    limits, before = sensor.get_option_range(option), sensor.get_option(option)
+    if before != value:
+        with _reporting(key, f"Give a value from {limits.min:g} to {limits.max:g}."):
+            sensor.set_option(option, float(value))
+        undo.callback(_restore, sensor, option, before)
 
 
 def _restore(sensor: Any, option: Any, value: float) -> None:

@@ -147,7 +147,9 @@ class _UsbSource:
             raise CameraError(f"{self._name}: has stopped sending. Check its cable.")
         dtype, channels = self._layout
         shape = (*self._size[::-1], *channels)
-        if raw.dtype != dtype or raw.shape != shape:
+        # OpenCV 4.11 hands back the driver's buffer as one row of bytes.
+        flat = raw.shape == (1, 2 * shape[0] * shape[1] // raw.itemsize)
+        if not flat and (raw.dtype != dtype or raw.shape != shape):
             raise CameraError(
                 f"{self._name}: sent {raw.dtype} of shape {raw.shape}, not {dtype.__name__} of "
                 f"{shape}, so these are not its counts. Close other programs that use it, and "
