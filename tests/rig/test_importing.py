@@ -149,3 +149,52 @@ def test_real_files(real_data, here):
     assert rig.camera("visible").fx == 767.942728
     assert rig.transform("thermal", "visible")[1, 3] == pytest.approx(0.028282076)
     assert "is a ROS bag" in refusal("--depth f/single_depth_color_640x480.bag")
+
+
+def ini(name, matrix):
+    rows = "\n".join(" ".join(map(str, row)) for row in matrix)
+    return (
+        f"# oST version 5.0 parameters\n\n[image]\n\nwidth\n640\n\nheight\n480\n\n[{name}]\n\n"
+        f"camera matrix\n{rows}\n\ndistortion\n{' '.join(map(str, D[:5]))}\n\n"
+        "rectification\n1 0 0\n0 1 0\n0 0 1\n\n"
+    )
+
+
+def echoed(k, d):
+    fields = {"height": 480, "width": 640, "distortion_model": "plumb_bob"}
+    return (yaml.safe_dump(fields | {k: K.ravel().tolist(), d: D[:5].tolist()}) + "---\n") * 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("text", "more"),
+    [
+        (ini("narrow_stereo", K), ""),
+        (ini("narrow_stereo/left", K * 2) + ini("narrow_stereo/right", K), ":right"),
+        (echoed("k", "d"), ""),
+        (echoed("K", "D"), ""),
+        (
+            yaml.safe_dump({"camera_matrix": K.tolist(), "dist_coeff": [D[:5].tolist()]}),
+            " --size thermal 640x480",
+        ),
+        (json.dumps({"mtx": K.tolist(), "dist": D[:5].tolist(), "image_size": [640, 480]}), ""),
+    ],
+    ids=["ost", "stereo-ost", "ros2-echo", "ros1-echo", "lists", "json"],
+)
+def test_what_ros_tools_and_scripts_write(here, text, more, encoding):
+    (here / "camera").write_text(text, encoding)
+    camera = imported(f"--thermal camera{more}").camera("thermal")
+    assert camera.size == (640, 480)
+    assert_as_opencv(camera, D[:5])
+
+
+def test_npz_gives_lenses_and_a_pose_and_loads_no_pickle(here):
+    np.savez("s.npz", M1=K, D1=D, M2=K, D2=D[:5], R=A[:3, :3], T=A[:3, 3:], notes={"a": 1})
+    sizes = "--size visible 640x480 --size thermal 640x480"
+    rig = imported(
+        f"--visible s.npz:1 --thermal s.npz:2 {sizes} --extrinsics s.npz visible thermal m"
+    )
+    assert_as_opencv(rig.camera("thermal"), D[:5])
+    assert np.allclose(rig.transform("thermal", "visible"), A)
+    (here / "cut.npz").write_bytes((here / "s.npz").read_bytes()[:300])
+    assert "cut.npz: is a damaged" in refusal("--thermal cut.npz -o other.yaml")

@@ -46,13 +46,16 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_yaml(path: Path) -> Any:
-    """The plain content of a YAML file. Raises `InputError`, naming the line."""
+def read_yaml(path: Path, *, first: bool = False) -> Any:
+    """The plain content of a YAML file, or of its `first` document. Raises `InputError`."""
     try:
         if path.stat().st_size > MAX_YAML_BYTES:
             raise InputError(f"{path}: is over 1 MB, too large for settings. Is it the right file?")
         # Text pasted from a web page has no-break spaces, which YAML takes for letters.
-        return yaml.load(path.read_bytes().replace("\xa0".encode(), b" "), _UniqueKeyLoader)
+        content = path.read_bytes().replace("\xa0".encode(), b" ")
+        if first:
+            return next(yaml.load_all(content, _UniqueKeyLoader), None)
+        return yaml.load(content, _UniqueKeyLoader)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except yaml.MarkedYAMLError as error:

@@ -1,5 +1,9 @@
 """One camera from a file of any format, checked as `rig.yaml` checks its own."""
 
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
 import numpy as np
 
 from mmsr.errors import InputError
@@ -9,28 +13,36 @@ from mmsr.rig.importing.source import Found, Source, unsupported
 from mmsr.settings import MAX_YAML_BYTES, read_yaml
 
 
+def read_entries(file: Path) -> dict[Any, Any]:
+    """The named values in a file of any format. Raises `InputError`."""
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(MAX_YAML_BYTES)
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path.") from error
+    if start.startswith((b"#ROSBAG", b"\x89MCAP", b"SQLite")):
+        raise InputError(
+            f"{file}: is a ROS bag. `mmsr capture DIR --source {file}` writes DIR/rig.yaml from it."
+        )
+    if start.startswith(b"PK"):
+        return opencv.read_npz(file)
+    text = str(charset_normalizer.from_bytes(start).best())
+    if any(mark in text for mark in ("opencv-matrix", "<opencv_storage", "%YAML:")):
+        return opencv.read_storage(text, file)
+    if ros.is_ini(text):
+        return ros.read_ini(text)
+    content = read_yaml(file, first=True)  # `topic echo` prints one message after another
+    return content if isinstance(content, dict) else {}
+
+
 def read_camera(source: Source) -> Found:
     """Raises `InputError` if the file is in none of the formats."""
-    try:
-        with source.file.open("rb") as file:
-            start = file.read(MAX_YAML_BYTES)
-    except OSError as error:
-        raise InputError(
-            f"{source.file}: cannot be read ({error.strerror}). Check the path."
-        ) from error
-    if start.startswith(b"#ROSBAG"):
-        raise InputError(f"{source.file}: is a ROS bag. Save its camera_info as a YAML file.")
-    if any(mark in start for mark in (b"opencv-matrix", b"<opencv_storage", b"%YAML:")):
-        return opencv.read_camera(source)
-    content = read_yaml(source.file)
-    if isinstance(content, dict) and kalibr.camera_keys(content):
+    content = read_entries(source.file)
+    if kalibr.camera_keys(content):
         return kalibr.read_camera(content, source)
-    if isinstance(content, dict) and "camera_matrix" in content:
-        return ros.read_camera(content, source)
-    raise InputError(
-        f"{source.file}: has no cam0 and no camera_matrix. "
-        "Give a Kalibr camchain, a ROS camera_info file or an OpenCV XML or YAML file."
-    )
+    if cameras := ros.cameras(content):
+        return ros.read_camera(cameras[source.pick(list(cameras))], source.file)
+    return opencv.read_camera(content, source)
 
 
 def to_sensor(name: str, source: Source, found: Found) -> Sensor:

@@ -12,7 +12,7 @@ from mmsr.outputs.atomic import back_up
 from mmsr.outputs.claim import is_finished, refuse_inputs
 from mmsr.outputs.lock import locked
 from mmsr.rig.description import RECORDING_KEYS, Rig
-from mmsr.rig.importing.cameras import read_camera, to_sensor
+from mmsr.rig.importing.cameras import read_camera, read_entries, to_sensor
 from mmsr.rig.importing.opencv import read_pose
 from mmsr.rig.importing.places import Link, check_rigid, join
 from mmsr.rig.importing.source import Found, Source
@@ -95,7 +95,7 @@ def _combine(
     for each in extrinsics:
         for name in (each.first, each.second):
             _require(name, entries, each.file)
-        pose = read_pose(each.file)
+        pose = read_pose(read_entries(each.file), each.file)
         pose[:3, 3] *= each.unit_m
         links.append(Link(each.second, each.first, check_rigid(pose, each.file), each.file))
     reference, places = join([name for name in _NAMES if name in entries], links, earlier)
