@@ -62,3 +62,22 @@ def test_every_board_gives_the_true_lens(small, tmp_path):
 def test_a_blank_or_noisy_picture_has_no_board(spec, shape, levels):
     picture = np.random.default_rng(0).integers(0, levels, shape, np.uint8)
     assert detect_board(picture, Board.parse(spec)).pixels is None
+
+
+@pytest.mark.parametrize("degrees", [0, 25, 100])
+def test_blobs_that_touch_and_fade_are_found_from_the_others(degrees):
+    board = Board.parse("circles:6x4")
+    warp = cv2.getRotationMatrix2D((2.5, 1.5), degrees, 40)
+    warp[:, 2] += 160
+    true = board.cells @ warp[:, :2].T + warp[:, 2]
+    picture = np.full((320, 320), 100, np.float32)
+    for centre, (column, _) in zip(true, board.cells, strict=True):
+        radius, level = (20, 0) if column < 2 else (17, 14 * column)
+        cv2.circle(picture, np.rint(16 * centre).astype(int), 16 * radius, int(level), -1, shift=4)
+    picture = cv2.GaussianBlur(picture, (0, 0), 1.5)
+    picture += np.random.default_rng(0).normal(0, 1, picture.shape)
+    found = detect_board(picture, board).pixels
+    assert min(np.abs(found[order] - true).max() for order in board.symmetries) < 0.15 * 40
+    assert detect_board(picture, Board.parse("circles:7x4")).other_grid == (6, 4)
+    cv2.circle(picture, np.rint(true[-1]).astype(int), 20, 100, -1)
+    assert detect_board(picture, board).pixels is None

@@ -3,7 +3,9 @@ import pytest
 from alignment_measures import corner_distances_px
 
 from mmsr.align import AlignSettings, align_session
+from mmsr.calibrate.detection import detect_board
 from mmsr.calibrate.pipeline import calibrate_rig
+from mmsr.pictures import list_pictures, read_picture
 from mmsr.rig.board import Board
 
 
@@ -21,6 +23,13 @@ def test_real_boards(real_data, tmp_path, name, spec, found, rms_px, joint_px):
     assert result.cameras["thermal"].found >= found
     assert rms_px is None or result.cameras["thermal"].rms_px <= rms_px
     assert joint_px is None or result.joint.rms_px <= joint_px
+
+
+def test_real_circles_that_nearly_touch(real_data):
+    for file in list_pictures(real_data / "boards/merged-circles/thermal"):
+        picture = read_picture(file)
+        x, y = detect_board(picture, Board.parse("circles:6x4")).pixels.round().astype(int).T
+        assert picture[y, x].max() < 0.6 * np.median(picture)  # on the circles, not between them
 
 
 def test_real_stills_are_calibrated_and_then_aligned(real_data, tmp_path):

@@ -1,22 +1,24 @@
 """Finding a board in one picture: grey or false colour, 8 or 16 bits, either contrast."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
+from mmsr.calibrate.completion import completions
 from mmsr.calibrate.features import blob_features, corner_features
-from mmsr.calibrate.lattice import extent, lattices, place_board
+from mmsr.calibrate.lattice import Grid, extent, grid_of, lattices, place_board
 from mmsr.rig.board import Board
 
 _SMALLEST, _WIDEST = 16, 1400
 _CHESS_REACH = 0.7
+_COMPLETED, _STRAYS = 4, 2
 
 
 @dataclass(frozen=True)
 class Detection:
-    """The N×2 `pixels` of a board's points, to within a pixel or two, or None if it is not seen.
+    """The N×2 `pixels` of a board's points, near enough to refine, or None if it is not seen.
 
     `reach` is how far, in pitches, the pattern is symmetric about each point, and `channel` says
     which of `grey_channels` showed it. `other_grid` is the size of a grid seen in its place.
@@ -26,6 +28,25 @@ class Detection:
     reach: float = 0.0
     channel: int = 0
     other_grid: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A grid in `grey`, which is one channel of a picture made `zoom` times smaller."""
+
+    grid: Grid
+    radius_px: float
+    grey: np.ndarray
+    channel: int
+    zoom: int
+
+    def place(self, board: Board) -> Detection | None:
+        if (pixels := place_board(self.grid, board)) is None:
+            return None
+        reach = (
+            _CHESS_REACH if board.kind == "chess" else _blob_reach(pixels, self.radius_px, board)
+        )
+        return Detection(pixels * self.zoom, reach, self.channel)
 
 
 def grey_channels(picture: np.ndarray) -> Iterator[np.ndarray]:
@@ -51,28 +72,36 @@ def detect_board(picture: np.ndarray, board: Board) -> Detection:
     if min(picture.shape[:2]) < _SMALLEST:
         return Detection(None)
     find = corner_features if board.kind == "chess" else blob_features
-    largest: dict[tuple[int, int], int] = {}
+    parts: list[_Part] = []
     for channel, grey in enumerate(grey_channels(picture)):
         zoom = 1
         while max(grey.shape) > _WIDEST:
             grey, zoom = cv2.pyrDown(grey), zoom * 2
-        for features in find(grey - grey.mean()):
+        grey = grey - grey.mean()
+        for features in find(grey):
             for lattice in lattices(features):
-                pixels, reach = place_board(features, lattice, board), _CHESS_REACH
-                if pixels is None:
-                    largest = max(largest, lattice, key=len)
-                    continue
-                if board.kind != "chess":
-                    reach = _blob_reach(
-                        pixels, features.signature[list(lattice.values())].real, board
-                    )
-                return Detection(pixels * zoom, reach, channel)
-    return Detection(None, other_grid=extent(largest) if largest else None)
+                radius_px = float(np.median(features.signature[list(lattice.values())].real))
+                parts.append(_Part(grid_of(features, lattice), radius_px, grey, channel, zoom))
+                if found := parts[-1].place(board):
+                    return found
+    parts.sort(key=lambda part: -len(part.grid))
+    if board.kind != "chess":
+        parts = [
+            replace(part, grid=grid, radius_px=radius_px)
+            for part in parts[:_COMPLETED]
+            for grid, radius_px in completions(part.grey, part.grid)
+        ] + parts
+    if not parts:
+        return Detection(None)
+    largest = max(parts, key=lambda part: len(part.grid))
+    # Only the largest grid can be the board: the gaps between its blobs make a smaller one.
+    found = largest.place(board) if len(largest.grid) <= len(board.points) + _STRAYS else None
+    return found or Detection(None, other_grid=extent(largest.grid))
 
 
-def _blob_reach(pixels: np.ndarray, radii: np.ndarray, board: Board) -> float:
+def _blob_reach(pixels: np.ndarray, radius_px: float, board: Board) -> float:
     """A little beyond the blobs, and short of their neighbours and the board's edge."""
     area = cv2.contourArea(cv2.convexHull(pixels.astype(np.float32)))
     pitch = np.sqrt(area / cv2.contourArea(cv2.convexHull(board.cells.astype(np.float32))))
-    radius = np.median(radii) * (1.25 if board.kind == "holes" else 1.0)
+    radius = radius_px * (1.25 if board.kind == "holes" else 1.0)
     return float(min((1.2 * radius + 2.5) / pitch, 0.7 if board.kind == "acircles" else 0.5))

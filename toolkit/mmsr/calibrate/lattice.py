@@ -11,9 +11,11 @@ from mmsr.rig.board import Board
 Cell = tuple[int, int]
 Lattice = dict[Cell, int]
 """Which feature stands in each cell."""
+Grid = dict[Cell, np.ndarray]
+"""The pixel of each cell."""
 
 _SEEDS = 60
-_BASES = [
+BASES = [
     np.reshape(entries, (2, 2))
     for entries in itertools.product((0, 1, -1), repeat=4)
     if entries[0] * entries[3] - entries[1] * entries[2] == 1
@@ -32,7 +34,7 @@ def lattices(features: Features) -> Iterator[Lattice]:
                 yield lattice
 
 
-def place_board(features: Features, lattice: Lattice, board: Board) -> np.ndarray | None:
+def place_board(grid: Grid, board: Board) -> np.ndarray | None:
     """The N×2 pixels of the board's points, if the board fits the grid in just one place.
 
     A few corners of a chessboard may be too lopsided to have been features, as where foil mirrors
@@ -42,36 +44,29 @@ def place_board(features: Features, lattice: Lattice, board: Board) -> np.ndarra
     if board.kind == "acircles":  # its nearest neighbours lie along the diagonals
         wanted = np.column_stack([wanted.sum(axis=1), wanted[:, 1] - wanted[:, 0]]) // 2
     spare = len(wanted) // 6 if board.kind == "chess" else 0
-    if len(lattice) < len(wanted) - spare:
+    if len(grid) < len(wanted) - spare:
         return None
-    known = np.array(list(lattice))
+    known = np.array(list(grid))
     places = {}
-    for basis in _BASES:
+    for basis in BASES:
         offsets = wanted @ basis.T
         origins, votes = np.unique(
             (known[:, None] - offsets).reshape(-1, 2), axis=0, return_counts=True
         )
         for origin in origins[votes >= len(wanted) - spare]:
             cells = list(map(tuple, (origin + offsets).tolist()))
-            found = np.reshape([cell in lattice for cell in cells], (board.rows, board.columns))
+            found = np.reshape([cell in grid for cell in cells], (board.rows, board.columns))
             if min(found.mean(axis=0).min(), found.mean(axis=1).min()) >= 0.5:
                 places[frozenset(cells)] = (int(found.sum()), cells)
     ranked = sorted(places.values(), reverse=True)
     if not ranked or (len(ranked) > 1 and ranked[1][0] >= ranked[0][0] - 1):
         return None
-    return np.array(
-        [
-            features.pixels[lattice[cell]]
-            if cell in lattice
-            else _predict(features, lattice, cell)[0]
-            for cell in ranked[0][1]
-        ]
-    )
+    return np.array([grid[c] if c in grid else predict(grid, c)[0] for c in ranked[0][1]])
 
 
-def extent(lattice: Lattice) -> tuple[int, int]:
+def extent(grid: Grid) -> tuple[int, int]:
     """How many well-filled lines a grid has each way, the larger count first."""
-    counts = [np.unique(axis, return_counts=True)[1] for axis in np.array(list(lattice)).T]
+    counts = [np.unique(axis, return_counts=True)[1] for axis in np.array(list(grid)).T]
     a, b = (int(np.sum(count > 0.6 * count.max())) for count in counts)
     return max(a, b), min(a, b)
 
@@ -114,7 +109,7 @@ def _grow(features: Features, lattice: Lattice) -> Lattice:
             return lattice
         for cell in sorted(fresh, key=lambda cell: -len(support[cell])):
             tried[cell] = len(support[cell])
-            expected, axes = _predict(features, lattice, cell)
+            expected, axes = predict(grid_of(features, lattice), cell)
             misses = np.linalg.norm((features.pixels - expected) @ np.linalg.pinv(axes), axis=1)
             misses[~_alike(features, lattice[support[cell][0]])] = np.inf
             best = int(misses.argmin())
@@ -125,10 +120,15 @@ def _grow(features: Features, lattice: Lattice) -> Lattice:
                 lattice[cell] = best
 
 
-def _predict(features: Features, lattice: Lattice, cell: Cell) -> tuple[np.ndarray, np.ndarray]:
+def predict(grid: Grid, cell: Cell) -> tuple[np.ndarray, np.ndarray]:
     """Where a cell should be, and the grid's two axes there, from the cells around it."""
-    offsets = np.array(list(lattice)) - cell
-    weights = 1 / np.sum(offsets**2, axis=1, keepdims=True) ** 1.5
+    offsets = np.array(list(grid)) - cell
+    weights = 1 / np.maximum(np.sum(offsets**2, axis=1, keepdims=True), 1) ** 1.5
     design = np.column_stack([np.ones(len(offsets)), offsets])
-    fit = np.linalg.lstsq(design * weights, features.pixels[list(lattice.values())] * weights)[0]
+    fit = np.linalg.lstsq(design * weights, np.array(list(grid.values())) * weights)[0]
     return fit[0], fit[1:]
+
+
+def grid_of(features: Features, lattice: Lattice) -> Grid:
+    """The pixels of a lattice's features."""
+    return dict(zip(lattice, features.pixels[list(lattice.values())], strict=True))

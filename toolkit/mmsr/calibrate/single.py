@@ -139,6 +139,6 @@ def _check_constrained(bundle: Bundle, folder: Path) -> None:
     share = deviations(bundle)[0][0][0] / abs(bundle.members[0].camera.fx)
     if perspective < 0.02 or not share < MAX_FOCAL_SIGMA:
         raise InputError(
-            f"{folder}: the views leave the focal length unconstrained, since the board faces "
-            f"the camera the same way in all of them. {TILT_ADVICE}"
+            f"{folder}: the board is found in {len(depths)} views, but they leave the focal length "
+            f"unconstrained: it faces the camera much the same way in all. {TILT_ADVICE}"
         )
