@@ -5,12 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
+
 from mmsr import __version__
 from mmsr.capture.monitor import Counts
 from mmsr.capture.source import CameraError, Description
 from mmsr.errors import InputError, OutputError
 from mmsr.outputs.atomic import write_text
 from mmsr.rig import Rig, Sensor
+from mmsr.rig.description import RECORDING_KEYS
+from mmsr.rig.importing.places import Link, known_pairs, place_cameras
 from mmsr.session.layout import CAPTURE_LOG
 
 
@@ -20,8 +24,13 @@ def refuse_used(folder: Path) -> None:
         raise OutputError(f"{folder}: is not an empty folder, and is left alone. Name a new one.")
 
 
-def session_rig(descriptions: Sequence[Description], rig_file: Path | None) -> Rig:
-    """What the devices know or, given a calibration, that with the devices' present units."""
+def session_rig(
+    descriptions: Sequence[Description], rig_file: Path | None
+) -> tuple[Rig, list[str]]:
+    """What the devices know or, given a calibration, that with the devices' present units.
+    With it come notes on what the calibration was not used for."""
+    if descriptions[0].rig:
+        return _completed(descriptions[0].rig, rig_file)
     cameras: dict[str, Sensor] = {}
     for description in descriptions:
         if twice := cameras.keys() & description.cameras.keys():
@@ -36,17 +45,47 @@ def session_rig(descriptions: Sequence[Description], rig_file: Path | None) -> R
         cameras=cameras,
     )
     if rig_file is None:
-        return rig
+        return rig, []
     calibrated = Rig.load(rig_file)
     for name, sensor in cameras.items():
         if name not in calibrated.cameras:
             raise InputError(f"{rig_file}: has no cameras.{name}. Calibrate all cameras together.")
-        if calibrated.cameras[name].size != sensor.size:
-            raise InputError(
-                f"{rig_file}: cameras.{name}.size is {list(calibrated.cameras[name].size)}, but "
-                f"the camera delivers {list(sensor.size)}. Use the rig calibrated at this size."
-            )
-    return calibrated.with_units_of(rig)
+        _check_size(name, sensor, calibrated.cameras[name], rig_file)
+    return calibrated.with_units_of(rig), []
+
+
+def _completed(stated: Rig, rig_file: Path | None) -> tuple[Rig, list[str]]:
+    """A bag's rig, with the lenses, places and units that it lacks taken from the file."""
+    given = Rig.load(rig_file) if rig_file else stated
+    sensors, differing = dict(given.cameras), set()
+    for name, own in stated.cameras.items():
+        other = given.cameras.get(name, own)
+        if own.camera is None and rig_file:
+            _check_size(name, own, other, rig_file)
+        elif other.camera not in (None, own.camera):
+            differing.add(name)
+        units = {"metres_per_count": 0.001} if name == "depth" else {}  # ROS's, for 16 bits
+        for sensor in (other, own):
+            units |= sensor.model_dump(include=RECORDING_KEYS, exclude_defaults=True)
+        sensors[name] = (own if own.camera else other).model_copy(update=units)
+    links = [Link(*pair, Path()) for pair in known_pairs(stated)]
+    rig = place_cameras(sensors, links, given).model_copy(update={"simulated": given.simulated})
+    for a, b, pose in known_pairs(given):
+        if not np.allclose(rig.transform(a, b), pose, atol=1e-5):
+            differing.add(a)
+    note = (
+        f"The bag's own calibration of {' and '.join(sorted(differing))} differs from {rig_file}, "
+        f"and is kept. To use the file's, align with --rig {rig_file}"
+    )
+    return rig, [note] * bool(differing)
+
+
+def _check_size(name: str, recorded: Sensor, calibrated: Sensor, rig_file: Path) -> None:
+    if calibrated.size != recorded.size:
+        raise InputError(
+            f"{rig_file}: cameras.{name}.size is {list(calibrated.size)}, but the camera "
+            f"delivers {list(recorded.size)}. Use the rig calibrated at this size."
+        )
 
 
 def write_log(
@@ -65,6 +104,7 @@ def write_log(
             for own in descriptions
         ],
         "streams": {name: asdict(own) for name, own in counts.items()} if counts else None,
+        "notes": [note for own in descriptions for note in own.notes],
         "failure": failure,
     }
     write_text(folder / CAPTURE_LOG, json.dumps(log, indent=2, default=str) + "\n")

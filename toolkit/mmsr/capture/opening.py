@@ -1,16 +1,18 @@
 """From what the user asked for to open cameras."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
-from mmsr.capture.backends import backend
+from mmsr.capture.backends import backend, realsense
 from mmsr.capture.devices import list_devices
 from mmsr.capture.simulated import SIMULATIONS, SimulatedSource
 from mmsr.capture.source import CameraError, CameraOptions, Source
-from mmsr.errors import InputError
+from mmsr.errors import InputError, MissingDependencyError
+from mmsr.progress import Progress, silent
+from mmsr.session.layout import bag_files
 from mmsr.settings import Settings
 
 
@@ -32,20 +34,31 @@ def load_preset(name: str) -> Preset:
 
 @contextmanager
 def open_sources(
-    source: str | None = None,
+    source: str | Path | None = None,
     preset: str | None = None,
     *,
     stills: bool = False,
     board: bool = False,
+    topics: Mapping[str, str] | None = None,
+    progress: Progress = silent,
 ) -> Iterator[list[Source]]:
-    """Open the simulator or a RealSense recording (`source`), a preset's cameras, or else every
-    attached one. For `stills`, a depth camera adds its infrared view, and for a `board` it
-    switches off its projector, whose dots would spoil the corners."""
+    """Open the simulator, a ROS bag or a RealSense recording (`source`), a preset's cameras, or
+    else every attached one. `topics` maps streams to a bag's topics, and `progress` follows it.
+
+    For `stills`, a depth camera adds its infrared view, and for a `board` it
+    switches off its projector, whose dots would spoil the corners.
+    """
     if source and preset:
         raise InputError("--source and --preset both choose the cameras. Give one of them.")
+    if topics and (not source or source in SIMULATIONS):
+        raise InputError("--topic names a topic of a ROS bag. Give the bag with --source.")
     with ExitStack() as stack:
         if source:
-            yield [stack.enter_context(closing(_open_stand_in(source, stills)))]
+            yield [
+                stack.enter_context(
+                    closing(_open_stand_in(str(source), stills, topics or {}, progress))
+                )
+            ]
             return
         wanted = load_preset(preset).cameras if preset else _attached()
         if not wanted:
@@ -64,17 +77,28 @@ def _with_projector(options: CameraOptions) -> CameraOptions:
     return options.model_copy(update={"features": {"emitter_enabled": 1} | options.features})
 
 
-def _open_stand_in(source: str, stills: bool) -> Source:
+def _open_stand_in(
+    source: str, stills: bool, topics: Mapping[str, str], progress: Progress
+) -> Source:
     if source in SIMULATIONS:
         return SimulatedSource(replace(SIMULATIONS[source], pace=0.0 if stills else 1.0))
-    if not Path(source).is_file():
+    path = Path(source)
+    if not path.is_file() and not bag_files(path):
         raise InputError(
-            f"--source {source}: is no RealSense recording (.bag or .db3), and none of "
-            f"{', '.join(SIMULATIONS)}."
+            f"--source {source}: is no ROS bag, MCAP file or RealSense recording, and none of "
+            f"{', '.join(SIMULATIONS)}. Check the path."
         )
-    from mmsr.capture.backends.realsense import open_recording
-
-    return open_recording(Path(source), infrared=stills)
+    if not topics and realsense.is_recording(path):
+        return realsense.open_recording(path, infrared=stills)
+    if stills:
+        raise InputError(f"{source}: a ROS bag is converted whole. Leave out --stills and --board.")
+    try:
+        from mmsr.capture.bags.source import BagSource
+    except ModuleNotFoundError as error:
+        raise MissingDependencyError(
+            f"{source}: ROS bags need rosbags ({error}). Run `pip install rosbags`."
+        ) from error
+    return BagSource(path, topics, progress)
 
 
 def _attached() -> list[CameraOptions]:

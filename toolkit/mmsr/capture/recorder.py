@@ -70,7 +70,7 @@ class Recorder:
     def __init__(self, sources: Sequence[Source], folder: Path, settings: CaptureSettings) -> None:
         self.folder, self._settings = folder, settings
         self._descriptions = [source.description for source in sources]
-        self.rig = session_rig(self._descriptions, settings.rig)
+        self.rig, self._notes = session_rig(self._descriptions, settings.rig)
         self._streams = [name for own in self._descriptions for name in own.cameras]
         self.tallies = {name: Tally(name == "thermal") for name in (*self._streams, "depth-ir")}
         self._queue: queue.Queue[tuple[Frame, float, float] | None] = queue.Queue(
@@ -119,6 +119,11 @@ class Recorder:
         if failure:
             raise failure
 
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know of the sources and the calibration."""
+        return [note for own in self._descriptions for note in own.notes] + self._notes
+
     def running(self, wait_s: float = 0.0) -> bool:
         """Whether frames are still coming, after waiting up to `wait_s` for the end."""
         return not self._stop.wait(wait_s) and any(thread.is_alive() for thread in self._grabbers)
@@ -144,7 +149,7 @@ class Recorder:
         return shot
 
     def _grab(self, source: Source) -> None:
-        stamper, first_s = Stamper(source.description), math.inf
+        stamper, starts_s = Stamper(source.description), dict[str, float]()
         try:
             for frame in source.frames(self._stop):
                 arrived_s, tally = self._epoch_s + time.monotonic(), self.tallies[frame.stream]
@@ -152,7 +157,9 @@ class Recorder:
                 if stamp is None:
                     tally.repeated += 1
                     continue
-                first_s = min(first_s, stamp.time_s)
+                # The cameras of a bag may each have a clock of their own.
+                clock = frame.stream if source.description.rig else ""
+                first_s = starts_s[clock] = min(starts_s.get(clock, math.inf), stamp.time_s)
                 if stamp.time_s - first_s >= (self._settings.seconds or math.inf):
                     return
                 self._seconds = max(self._seconds, stamp.time_s - first_s)
@@ -173,7 +180,7 @@ class Recorder:
             frame, time_s, arrived_s = item
             tally = self.tallies[frame.stream]
             try:
-                write_frame(self.folder, frame.stream, time_s, frame.picture)
+                write_frame(self.folder, frame.stream, time_s, frame.jpeg or frame.picture)
             except Exception as error:
                 self._fail(error)
                 with self._lock:

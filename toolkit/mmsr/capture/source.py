@@ -1,6 +1,6 @@
 """What the recorder needs from a camera. A back end is one module that offers it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Protocol
@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from mmsr.errors import MmsrError
-from mmsr.rig import Sensor
+from mmsr.rig import Rig, Sensor
 from mmsr.settings import Settings
 
 
@@ -21,12 +21,14 @@ class Frame:
     """One picture of the stream `visible` (RGB uint8), `depth` (uint16), `thermal` or `depth-ir`.
 
     `picture` owns its memory. `device_s` and `counter` are the device's own, not yet unwrapped.
+    `jpeg` is the file that the picture came as, which is stored so as not to compress it twice.
     """
 
     stream: str
     picture: np.ndarray
     device_s: float | None = None
     counter: int | None = None
+    jpeg: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Description:
         settings: plain values that affect the pictures, such as emissivity, for the session's log.
         clock_wrap_s, counter_wrap: where the device's clock and counters start again from 0.
         live: false for a file, which can wait for the disk and whose own times name its frames.
+        rig: a bag's own calibration, which a rig file completes and does not replace.
+        notes: what its user should know, complete once the frames have ended.
     """
 
     name: str
@@ -47,6 +51,8 @@ class Description:
     counter_wrap: int | None = None
     live: bool = True
     simulated: bool = False
+    rig: Rig | None = None
+    notes: Sequence[str] = ()
 
 
 class Source(Protocol):

@@ -1,5 +1,6 @@
 """One clock for frames of several devices, and what their counters reveal."""
 
+from collections import deque
 from dataclasses import dataclass
 
 from mmsr.capture.source import Description, Frame
@@ -7,6 +8,7 @@ from mmsr.capture.source import Description, Frame
 _DRIFT = 2e-4
 """How fast a device's clock may fall behind the computer's."""
 _RESET_S = 5.0
+_REMEMBERED = 100
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Stamper:
         self._device_s: float | None = None
         self._offset_s = 0.0
         self._counters: dict[str, int] = {}
-        self._times_s: dict[str, float] = {}
+        self._times_s: dict[str, deque[float]] = {}
 
     def stamp(self, frame: Frame, arrived_s: float) -> Stamp | None:
         """None for a frame that was already delivered."""
@@ -42,9 +44,15 @@ class Stamper:
                 return None
             missed, self._counters[frame.stream] = max(step - 1, 0), frame.counter
         time_s = arrived_s if frame.device_s is None else self._mapped(frame.device_s, arrived_s)
-        # A file's name is its time, so times must rise even while the offset settles.
-        self._times_s[frame.stream] = max(time_s, self._times_s.get(frame.stream, -1.0) + 1e-4)
-        return Stamp(self._times_s[frame.stream], missed)
+        # A file's name is its time. A camera's times must rise even while the offset settles, and
+        # a recording's, which may be out of order, must differ.
+        recent = self._times_s.setdefault(frame.stream, deque(maxlen=_REMEMBERED))
+        if recent and self._description.live:
+            time_s = max(time_s, recent[-1] + 1e-4)
+        while any(abs(time_s - taken_s) < 2e-6 for taken_s in recent):
+            time_s += 1e-4
+        recent.append(time_s)
+        return Stamp(time_s, missed)
 
     def _mapped(self, device_s: float, arrived_s: float) -> float:
         last_s, wrap_s = self._device_s, self._description.clock_wrap_s

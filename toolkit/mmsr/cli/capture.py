@@ -4,7 +4,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -12,18 +12,37 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mmsr.cli.console import PATH, json_option, note, print_json
+from mmsr.cli.console import PATH, json_option, note, print_json, progress_bar
+from mmsr.progress import silent
 
 if TYPE_CHECKING:
     from mmsr.capture.recorder import Recorder
     from mmsr.rig.board import Board
 
 
+def _topics(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    parts = [text.partition("=") for text in texts]
+    topics = {stream: topic for stream, equals, topic in parts if equals}
+    if len(topics) < len(texts):
+        raise click.BadParameter("write it like thermal=/boson/image_raw, once for each stream.")
+    return topics
+
+
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=PATH, required=False)
 @click.option("--rig", type=PATH, metavar="FILE", help="The calibration to store in the session.")
 @click.option(
-    "--source", metavar="sim|FILE", help="sim, sim:paper, sim:lepton, or a RealSense .bag or .db3."
+    "--source",
+    metavar="sim|BAG",
+    help="A ROS 1 or ROS 2 bag, MCAP file or RealSense recording; sim, sim:paper, sim:lepton.",
+)
+@click.option(
+    "--topic",
+    "topics",
+    multiple=True,
+    metavar="STREAM=TOPIC",
+    callback=_topics,
+    help="A bag's topic for thermal, visible or depth. An empty one leaves the stream out.",
 )
 @click.option("--preset", metavar="NAME|FILE", help="The cameras and their settings, as `paper`.")
 @click.option("--seconds", type=float, metavar="N", help="Stop after this long.")
@@ -35,6 +54,7 @@ def capture(
     folder: Path | None,
     rig: Path | None,
     source: str | None,
+    topics: dict[str, str],
     preset: str | None,
     seconds: float | None,
     stills: bool,
@@ -50,6 +70,7 @@ def capture(
       mmsr capture board-shots --stills --board chess:8x6:30mm --preview
       mmsr capture kitchen --rig board-shots/rig.yaml --seconds 20
       mmsr capture rehearsal --source sim --seconds 3
+      mmsr capture walk --source walk.bag --topic thermal=/flir/image_raw --rig rig.yaml
     """
     from rich.console import Console
     from rich.live import Live
@@ -67,8 +88,12 @@ def capture(
     refuse_used(folder)
     with ExitStack() as stack:
         stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
+        converting = source is not None and Path(source).exists() and not stills
+        progress = stack.enter_context(progress_bar()) if converting else silent
         sources = stack.enter_context(
-            open_sources(source, preset, stills=stills, board=bool(board))
+            open_sources(
+                source, preset, stills=stills, board=bool(board), topics=topics, progress=progress
+            )
         )
         recorder = stack.enter_context(Recorder(sources, folder, settings))
         # A second Ctrl-C must not cut short the writing of the queued frames.
@@ -78,11 +103,12 @@ def capture(
                 note(f"Preview: {stack.enter_context(serve_preview(recorder))}")
             how = "Any key takes a shot; q ends." if stills else "Ctrl-C ends."
             note(f"Recording into {folder}. {how}")
-            with Live(
+            status = Live(
                 get_renderable=lambda: Text(str(recorder.status()), no_wrap=True),
                 console=Console(stderr=True),
                 transient=True,
-            ):
+            )
+            with nullcontext() if converting else status:
                 if stills:
                     _take_stills(recorder, pattern)
                 while not stills and recorder.running(0.1):
@@ -116,15 +142,26 @@ def _take_stills(recorder: "Recorder", board: "Board | None") -> None:
 
 def _summarise(recorder: "Recorder", stills: bool, board: "Board | None", as_json: bool) -> None:
     status, name = recorder.status(), shlex.quote(str(recorder.folder))
-    thermal = recorder.rig.cameras.get("thermal")
+    cameras, reference = recorder.rig.cameras, recorder.rig.reference
+    thermal = cameras.get("thermal")
+    uncalibrated = [
+        name
+        for name, own in cameras.items()
+        if not own.camera or not (own.from_reference or name == reference)
+    ]
+    for text in recorder.notes:
+        note(text)
     if board or (stills and thermal and not thermal.camera):
         following = f"mmsr calibrate {name} --board {board or 'SPEC'}"
-    elif thermal and thermal.camera:
+    elif thermal and "visible" not in cameras:
+        following = "record a colour camera too; without one, this session cannot give pairs"
+    elif thermal and not uncalibrated:
         following = f"mmsr align {name}"
     elif thermal:
-        following = f"calibrate the thermal camera, then mmsr align {name} --rig FILE"
+        which = f"{uncalibrated[0]} camera" if len(uncalibrated) == 1 else "cameras"
+        following = f"calibrate the {which}, then mmsr align {name} --rig FILE"
     else:
-        following = "attach a thermal camera; without one, this session cannot give pairs"
+        following = "record a thermal camera too; without one, this session cannot give pairs"
     if as_json:
         streams = {stream: asdict(counts) for stream, counts in status.streams.items()}
         folder = recorder.folder

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -24,12 +25,33 @@ _DATE = re.compile(r"(?<![\d.])20\d\d(-?)(0[1-9]|1[0-2])\1[0-3]\d[T_ -]?[0-2]\d(
 _UNIX_TIME = re.compile(r"(?<![\d.])1\d{9}")
 _LABEL = re.compile(r"(?<=\d)[_ -](?=\d*[^\W\d_])[^\W_]+$")
 """An ending such as `_cam0` or `_16bit`, whose digits say nothing of the frame."""
+_BAG = re.compile(r"\.(bag(\.active)?|(db3|mcap)(\.zstd)?)$", re.IGNORECASE)
 _EPOCH_S = (1e9, 2e9)
 _FASTEST_HZ, _SLOWEST_S = 250, 10
 
 
+def bag_files(path: Path) -> list[Path]:
+    """In order, the files of a ROS bag or RealSense recording. Empty if `path` is neither."""
+    files = [path] if path.is_file() else list(path.glob("[!.]*"))
+    return sorted(
+        (file for file in files if _BAG.search(file.name) and file.is_file()),
+        key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), file.name),
+    )
+
+
+def refuse_bag(path: Path) -> None:
+    """Raise `InputError`, with the command that converts it, for a bag in place of a session."""
+    if bag_files(path) and not any(path.glob("*/")) and not (path.is_dir() and list_pictures(path)):
+        name = shlex.quote(f"{path.resolve().name.partition('.')[0]}-session")
+        raise InputError(
+            f"{path}: is a bag, not a session. Run `mmsr capture {name} --source "
+            f"{shlex.quote(str(path))}`, and then give {name} in its place."
+        )
+
+
 def find_streams(folder: Path) -> dict[str, list[Path]]:
     """The pictures of every stream that has any, under the stream's standard name."""
+    refuse_bag(folder)
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Give one that holds visible/ and thermal/.")
     children = sorted(path for path in folder.iterdir() if path.is_dir())

@@ -8,9 +8,14 @@ from mmsr.outputs.atomic import write_bytes
 from mmsr.pictures import encode_picture
 
 
-def write_frame(folder: Path, stream: str, time_s: float, picture: np.ndarray) -> Path:
-    """Store one frame whole or not at all: colour as JPEG, counts as PNG."""
-    suffix = ".jpg" if stream == "visible" else ".png"
+def write_frame(folder: Path, stream: str, time_s: float, picture: np.ndarray | bytes) -> Path:
+    """Store one frame whole or not at all: colour as JPEG, counts as PNG, floats as TIFF.
+
+    Bytes are a colour frame that is a JPEG file already.
+    """
+    floats = isinstance(picture, np.ndarray) and picture.dtype.kind == "f"
+    suffix = ".jpg" if stream == "visible" else ".tif" if floats else ".png"
+    content = picture if isinstance(picture, bytes) else encode_picture(picture, suffix)
     path = folder / stream / f"{time_s:.6f}{suffix}"
-    write_bytes(path, encode_picture(picture, suffix), sync=False)
+    write_bytes(path, content, sync=False)
     return path

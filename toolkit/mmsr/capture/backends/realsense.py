@@ -1,5 +1,6 @@
 """Intel RealSense cameras and their recordings, through pyrealsense2."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ _SWITCHES = {
     "white_balance": "enable_auto_white_balance",
     "laser_power": "emitter_enabled",
 }
+_LISTING_BYTES = 2**20
 _RECONNECT = "Close other programs that use it, and connect it to a USB 3 port."
 
 
@@ -69,6 +71,19 @@ def open_source(options: CameraOptions, *, infrared: bool = False) -> Source:
                 )
         description = Description(name, camera_entries(streams), settings(found[0], streams))
         return RealSenseSource(streams, description, undo.pop_all())
+
+
+def is_recording(path: Path) -> bool:
+    """Whether the SDK wrote a bag. Its topics come first in a `.db3`, and in a `.bag`'s index."""
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(_LISTING_BYTES)
+        if index := re.search(rb"(?s)index_pos=(.{8})", start[:4096]):
+            file.seek(min(int.from_bytes(index[1], "little"), path.stat().st_size))
+            start = file.read(_LISTING_BYTES)
+        return (
+            path.suffix in (".bag", ".db3") and b"/file_version" in start and b"/device_0/" in start
+        )
+    return False
 
 
 def open_recording(path: Path, *, infrared: bool = False) -> Source:

@@ -1,6 +1,6 @@
 """Transforms between pairs of cameras, joined into one rig."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,7 +51,7 @@ def join(
             raise InputError(
                 f"{link.file}: {link.a} is placed against {link.b} already. Leave one file out."
             )
-    for pair in _known_pairs(earlier):
+    for pair in known_pairs(earlier):
         connect(*pair)
     preferred = [earlier.reference, *names] if earlier else names
     reference = max(preferred, key=lambda name: len(groups[name]))
@@ -59,7 +59,21 @@ def join(
     return reference, {n: pose @ origin for n, pose in groups[reference].items() if n != reference}
 
 
-def _known_pairs(rig: Rig | None) -> Iterator[tuple[str, str, np.ndarray]]:
+def place_cameras(
+    sensors: Mapping[str, Sensor], links: Sequence[Link], earlier: Rig | None = None
+) -> Rig:
+    """The rig that `join` gives. Of three links around one triangle, the last is left out."""
+    reference, places = join(list(sensors), links[:2], earlier)
+    cameras = {
+        name: own.model_dump()
+        | {"from_reference": places[name].round(9).tolist() if name in places else None}
+        for name, own in sensors.items()
+    }
+    return Rig.parse({"reference": reference, "cameras": cameras}, "the rig")
+
+
+def known_pairs(rig: Rig | None) -> Iterator[tuple[str, str, np.ndarray]]:
+    """`a`, `b` and `a_from_b`, for every two cameras whose places are known."""
     for a, b in (("visible", "depth"), ("thermal", "visible"), ("thermal", "depth")):
         if rig:
             with suppress(InputError):

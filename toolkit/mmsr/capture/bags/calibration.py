@@ -1,0 +1,136 @@
+"""`CameraInfo` messages and static transforms, as a `Rig`."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from posixpath import dirname
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from mmsr.capture.bags.topics import ImageTopic
+from mmsr.errors import InputError
+from mmsr.rig import Rig, Sensor
+from mmsr.rig.description import MAX_BASELINE_M
+from mmsr.rig.importing import ros
+from mmsr.rig.importing.cameras import to_sensor
+from mmsr.rig.importing.places import Link, place_cameras
+from mmsr.rig.importing.source import Source
+from mmsr.rig.pose import invert
+
+Tree = dict[str, tuple[str, np.ndarray]]
+"""Each frame's parent, and its `parent_from_child`."""
+
+
+def static_tree(messages: Iterable[Any]) -> Tree:
+    """The transforms that never change in these `TFMessage`s."""
+    tree: Tree = {}
+    moving = set()
+    for stamped in (stamped for message in messages for stamped in message.transforms):
+        child, parent = stamped.child_frame_id.lstrip("/"), stamped.header.frame_id.lstrip("/")
+        t, q = stamped.transform.translation, stamped.transform.rotation
+        if child in moving or not np.linalg.norm([q.x, q.y, q.z, q.w]) > 0:
+            continue
+        pose = np.eye(4)
+        pose[:3] = np.column_stack(
+            [Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix(), [t.x, t.y, t.z]]
+        )
+        first_parent, first = tree.setdefault(child, (parent, pose))
+        if first_parent != parent or not np.allclose(first, pose, rtol=0, atol=1e-6):
+            moving.add(child)
+    return {child: edge for child, edge in tree.items() if child not in moving}
+
+
+def bag_rig(
+    bag: Path, topics: Mapping[str, ImageTopic], infos: Mapping[str, Any], tree: Tree
+) -> tuple[Rig, list[str]]:
+    """All that the bag knows of its cameras, and a note on each thing that could not be used."""
+    sensors, frames, notes = {}, {}, []
+    names = {stream: _info_topic(topic, infos) for stream, topic in topics.items()}
+    for stream, topic in topics.items():
+        assert topic.picture is not None
+        size = topic.picture.shape[1], topic.picture.shape[0]
+        sensors[stream], frame_id = (
+            Sensor.parse({"size": size}, f"{bag}, {topic.name}"),
+            topic.frame_id,
+        )
+        turn: np.ndarray | None = np.eye(4)
+        name = names[stream]
+        if name and name in (names[other] for other in topics if other != stream):
+            # Two cameras in one namespace: only the frame can tell whose it is.
+            name = name if infos[name].header.frame_id.lstrip("/") == frame_id else None
+        if name:
+            frame_id = frame_id or infos[name].header.frame_id
+            try:
+                sensors[stream], turn = _lens(infos[name], stream, topic, size, Path(name))
+            except InputError as error:
+                notes.append(f"Not used: {error}")
+        if frame_id and turn is not None:
+            frames[stream] = frame_id.lstrip("/"), turn
+    # Depth may be registered to either, but these two in one frame is a driver's default name.
+    if {"thermal", "visible"} <= frames.keys() and frames["thermal"][0] == frames["visible"][0]:
+        del frames["thermal"]
+    links: list[Link] = []
+    for b, a in combinations(frames, 2):
+        (root_a, root_from_a), (root_b, root_from_b) = (_rooted(frames[n][0], tree) for n in (a, b))
+        if root_a != root_b:
+            continue
+        pose = frames[a][1] @ invert(root_from_a) @ root_from_b @ invert(frames[b][1])
+        if pose[2, 2] < 0.5 or np.linalg.norm(pose[:3, 3]) > MAX_BASELINE_M:
+            notes.append(
+                f"Not used: the transform from {frames[b][0]} to {frames[a][0]}, since those "
+                "cameras would not see the same things. Are both optical frames, with z forward?"
+            )
+        else:
+            links.append(Link(a, b, pose, bag))
+    return place_cameras(sensors, links), notes
+
+
+def _info_topic(topic: ImageTopic, infos: Mapping[str, Any]) -> str | None:
+    """The `CameraInfo` beside the pictures' topic, or else the only one in their frame."""
+    beside = [n for n in infos if dirname(n) in (topic.base, dirname(topic.base))]
+    framed = [n for n in infos if infos[n].header.frame_id.lstrip("/") == topic.frame_id != ""]
+    for names in ([name for name in beside if name in framed], beside, framed):
+        if len(names) == 1:
+            return names[0]
+    return None
+
+
+def _lens(
+    info: Any, stream: str, topic: ImageTopic, size: tuple[int, int], name: Path
+) -> tuple[Sensor, np.ndarray | None]:
+    """The camera, and its pose from the topic's frame if that is certain."""
+    fields = {key.lower(): getattr(info, key) for key in info.__dataclass_fields__}
+    found, turn = ros.read_camera(fields, name), np.eye(4)
+    if not found.matrix[0, 0]:
+        raise InputError(f"{name}: is that of a camera that was never calibrated.")
+    projection = fields["p"].reshape(3, 4)
+    if re.search(r"(?<![a-z])(rect|undist)", topic.name.lower()) and projection[0, 0]:
+        found = replace(found, matrix=projection[:, :3], distortion=np.empty(0), lens="brown")
+        turn[:3, :3] = fields["r"].reshape(3, 3) if fields["r"].any() else np.eye(3)
+    roi, binning = info.roi, np.array([info.binning_x or 1, info.binning_y or 1])
+    stated = np.array([roi.width or info.width, roi.height or info.height]) // binning
+    if tuple(stated) != size:
+        raise InputError(
+            f"{name}: is for {stated[0]}×{stated[1]}, but the pictures are {size[0]}×{size[1]}."
+        )
+    matrix = found.matrix.copy()
+    matrix[:2, 2] += 0.5 - np.array([roi.x_offset, roi.y_offset])
+    matrix[:2] /= binning[:, None]
+    matrix[:2, 2] -= 0.5
+    sensor = to_sensor(stream, Source(name), replace(found, matrix=matrix, size=size))
+    # Drivers differ on whether a stereo pair's second camera has its own frame or the first's.
+    return sensor, None if projection[:, 3].any() else turn
+
+
+def _rooted(frame: str, tree: Tree) -> tuple[str, np.ndarray]:
+    """The top of a frame's tree, and `root_from_frame`."""
+    pose = np.eye(4)
+    for _ in tree:  # bounded, should the transforms form a loop
+        if frame not in tree:
+            break
+        frame, pose = tree[frame][0], tree[frame][1] @ pose
+    return frame, pose

@@ -1,0 +1,146 @@
+"""A bag played as a camera rig: survey its topics, choose among them, read the rig, decode."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import cv2
+import numpy as np
+
+from mmsr.capture.bags.calibration import bag_rig, static_tree
+from mmsr.capture.bags.images import decode, encoding_of, plain_jpeg
+from mmsr.capture.bags.messages import Bag, stamp_s
+from mmsr.capture.bags.storage import Topic
+from mmsr.capture.bags.topics import ImageTopic, choose_topics
+from mmsr.capture.source import CameraError, Description, Frame
+from mmsr.errors import InputError
+from mmsr.progress import Progress
+
+_SAMPLES = 3
+
+
+class BagSource:
+    """Every picture of the chosen topics, timed by its header. Raises `InputError`."""
+
+    def __init__(self, path: Path, given: Mapping[str, str], progress: Progress) -> None:
+        self._bag, self._progress = Bag(path), progress
+        images, infos, static = self._survey()
+        if not images:
+            state = (
+                "is cut short before its first picture" if self._bag.broken else "has no pictures"
+            )
+            raise InputError(f"{path}: {state}. Give a bag with Image or CompressedImage messages.")
+        self._topics = choose_topics(
+            path, [_described(*item) for item in sorted(images.items())], given
+        )
+        for topic in self._topics.values():
+            stamps = [stamp_s(message) for message in images[topic.name]]
+            if len(set(stamps)) == 1 and (len(stamps) == _SAMPLES or not stamps[0]):
+                raise InputError(
+                    f"{path}: the headers of {topic.name} carry no capture time, and arrival "
+                    "times are too uneven to align by. Have its driver stamp them."
+                )
+        tree = static_tree(static)
+        rig, self._notes = bag_rig(path, self._topics, infos, tree)
+        if sum(own.from_reference is None for own in rig.cameras.values()) > 1:
+            # Older publishers repeat their static transforms on /tf.
+            repeated = self._bag.messages(lambda topic: topic.name.endswith("/tf"))
+            tree = static_tree(message for _, message in repeated) | tree
+            rig, self._notes = bag_rig(path, self._topics, infos, tree)
+        if (depth := self._topics.get("depth")) and _is_float(depth.picture):
+            cameras = {"depth": rig.cameras["depth"].model_copy(update={"metres_per_count": 0.001})}
+            rig = rig.model_copy(update={"cameras": rig.cameras | cameras})
+        settings = {f"{stream}.topic": topic.name for stream, topic in self._topics.items()}
+        self.description = Description(
+            str(path), rig.cameras, settings, live=False, rig=rig, notes=self._notes
+        )
+
+    def frames(self, stop: Event) -> Iterator[Frame]:
+        streams = {topic.name: stream for stream, topic in self._topics.items()}
+        counters, last = dict.fromkeys(self._topics, 0), dict[str, Any]()
+        for topic, message in self._bag.messages(lambda topic: topic.name in streams):
+            if stop.is_set():
+                break
+            self._progress(f"Converting {self._bag.path.name}", self._bag.share, 1)
+            stream = streams[topic.name]
+            # The recorder counts a repeated counter as sent twice, and a gap as a frame lost.
+            counters[stream] += not _same(message, last.get(stream))
+            last[stream] = message
+            try:
+                picture = decode(message)
+            except ValueError:
+                continue
+            first = self._topics[stream].picture
+            assert first is not None
+            if (picture.shape, picture.dtype) != (first.shape, first.dtype):
+                raise CameraError(
+                    f"{self._bag.path}: the pictures of {topic.name} change size or encoding. "
+                    "Record each setting in a bag of its own."
+                )
+            if stamp_s(message) or counters[stream] == 1:
+                jpeg = plain_jpeg(message) if stream == "visible" else None
+                yield Frame(
+                    stream, _stored(stream, picture), stamp_s(message), counters[stream], jpeg
+                )
+        self._notes += [
+            f"{file} is cut short or damaged; the frames that it still has are kept."
+            for file in self._bag.broken
+        ]
+
+    def close(self) -> None:
+        """Nothing stays open between two passes."""
+
+    def _survey(self) -> tuple[dict[str, list[Any]], dict[str, Any], list[Any]]:
+        """The first few pictures and the first `CameraInfo` of each topic, and /tf_static."""
+        images: dict[str, list[Any]] = {}
+        infos, static = {}, []
+
+        def wanted(topic: Topic) -> bool:
+            if topic.kind.endswith("Image"):
+                return len(images.get(topic.name, ())) < _SAMPLES
+            if topic.kind == "CameraInfo":
+                return topic.name not in infos
+            return topic.name.endswith("/tf_static")
+
+        for topic, message in self._bag.messages(wanted):
+            self._progress(f"Reading {self._bag.path.name}", self._bag.share, 1)
+            if topic.kind.endswith("Image"):
+                images.setdefault(topic.name, []).append(message)
+            elif topic.kind == "CameraInfo":
+                infos[topic.name] = message
+            else:
+                static.append(message)
+        return images, infos, static
+
+
+def _described(name: str, messages: list[Any]) -> ImageTopic:
+    picture = None
+    for message in messages:
+        with suppress(ValueError):
+            picture = decode(message)
+            break
+    return ImageTopic(name, encoding_of(message), message.header.frame_id.lstrip("/"), picture)
+
+
+def _same(message: Any, other: Any) -> bool:
+    same_time = other is not None and stamp_s(message) == stamp_s(other)
+    return same_time and np.array_equal(message.data, other.data)
+
+
+def _is_float(picture: np.ndarray | None) -> bool:
+    return picture is not None and picture.dtype.kind == "f"
+
+
+def _stored(stream: str, picture: np.ndarray) -> np.ndarray:
+    """The picture as a session holds it."""
+    if stream == "visible":
+        picture = picture if picture.itemsize == 1 else (picture >> 8).astype(np.uint8)
+        return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
+    if picture.dtype.kind == "u":
+        return picture
+    if stream == "thermal":
+        return picture.astype(np.float32)
+    millimetres = picture * 1000 + 0.5 if _is_float(picture) else picture
+    return np.where((millimetres > 0) & (millimetres < 65535), millimetres, 0).astype(np.uint16)
