@@ -64,7 +64,7 @@ class BagFile:
                     yield topic, zstd.decompress(data) if compressed else data
         except PermissionError as error:
             raise InputError(f"{self.path}: cannot be read ({error.strerror}).") from error
-        except (*_DAMAGE, EOFError, sqlite3.DatabaseError):
+        except (*_DAMAGE, EOFError, TypeError, sqlite3.DatabaseError):
             self.whole = False
 
     def _read(self, path: Path, wanted: Wanted) -> Messages:

@@ -91,7 +91,7 @@ def _looks_like(topic: ImageTopic) -> str | None:
     name = topic.name.lower()
     if topic.picture is None:
         return None
-    if "depth" in topic.base.lower() and topic.fits("depth") and not re.search("conf|/ir", name):
+    if "depth" in topic.base.lower() and topic.fits("depth") and not re.search(r"conf|/ir\b", name):
         return "depth"
     if _THERMAL.search(name):
         return "thermal"
@@ -99,4 +99,5 @@ def _looks_like(topic: ImageTopic) -> str | None:
         return "depth"
     grey_photo = topic.picture.itemsize == 1 and re.search("colou?r|rgb|visible", name)
     photo = topic.picture.ndim == 3 or grey_photo
-    return "visible" if photo and topic.fits("visible") and not _NOT_A_PHOTO.search(name) else None
+    other = _NOT_A_PHOTO.search(name) and not re.search("/(colou?r|rgb)/", name)
+    return "visible" if photo and not other else None
