@@ -40,6 +40,7 @@ VARIANTS = {
     "column numbers": "0,1,2,3,4,5,6,7\n" + text(),
     "both, as pandas writes": ",0,1,2,3,4,5,6,7\n" + text(line="{i},{row}\n"),
     "both, with a corner": "Y/X,1,2,3,4,5,6,7,8\n" + text(line="{n},{row}\n"),
+    "a true minus sign": text().replace("-", "−"),
     "signs": "".join(" ".join(f"{value:+.2f}" for value in row) + "\n" for row in GRID),
     "labels from 100": ","
     + ",".join(map(str, range(100, 108)))
@@ -50,6 +51,7 @@ VARIANTS = {
     + "\n"
     + text(line="{i}.5,{row}\n"),
     "a mean below": text(line=",{row}\n") + "Mean" + ",20.5" * 8 + "\n",
+    "any label below": text(line=",{row}\n") + "Moyenne" + ",20.5" * 8 + "\n",
     "a mean below labels": text(line="{n},{row}\n") + "Average" + ",20.5" * 8 + "\n",
     "a maximum beside": "a,b,c,d,e,f,g,h,Max\n" + text(line="{row},21.0\n"),
     "column names": "a,b,c,d,e,f,g,h\n" + text(),

@@ -15,6 +15,7 @@ from mmsr.data.import_pairs import import_pairs
 from mmsr.data.readers import open_cube
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
+from mmsr.pictures import DamagedPictureError
 
 COUNTS = np.random.default_rng(0).integers(1, 4000, (3, 32, 48), np.uint16)
 PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(2, 0, 5000, 0, -2, 7000)}
@@ -110,3 +111,15 @@ def test_names_in_latin_1_are_imported(tmp_path):
     for output in ("a.h5", "b.h5"):
         with open_dataset(tmp_path / output) as dataset:
             assert list(dataset.names) == ["café"]
+
+
+def test_a_frame_that_is_cut_short_counts_as_damaged_so_that_sessions_skip_it(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", COUNTS[0])
+    os.truncate(tmp_path / "a.tif", 1000)
+    with pytest.raises(DamagedPictureError, match="cut short"):
+        read_thermal(tmp_path / "a.tif")
+
+
+def test_white_as_zero_is_read_as_it_is_shown(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.full((4, 6), 55, np.uint8), photometric="miniswhite")
+    assert_array_equal(read_thermal(tmp_path / "a.tif").values, np.full((4, 6), 200))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import rasterio
 import scipy.io
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
@@ -18,7 +19,9 @@ from rasterio.transform import RPCTransformer
 
 import mmsr
 from mmsr.data.thermal import open_thermal, read_thermal
+from mmsr.errors import InputError
 from mmsr.formats import tiff
+from mmsr.inference.files import memory
 from mmsr.inference.files.sources import open_guide
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -225,3 +228,16 @@ def test_a_tiff_that_did_not_reach_the_disk_is_an_error(run, celsius, monkeypatc
     np.save("a.npy", celsius)
     assert "free space" in run(f"a.npy -o b.tif {QUICK}", status=2).stderr
     assert not Path("b.tif").exists()
+
+
+@pytest.mark.parametrize(("shape", "remedy"), [((600, 600), "Cut it"), ((30, 40, 40), "its bands")])
+def test_an_input_too_large_for_memory_is_refused_at_once(run, monkeypatch, shape, remedy):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 20 * 10**6)
+    np.save("a.npy", np.zeros(shape, np.uint8))
+    axis = "--band-axis 0" if len(shape) == 3 else ""
+    assert remedy in run(f"a.npy -o b.tif {axis}", status=2).stderr
+
+
+def test_a_failed_allocation_is_no_crash():
+    with pytest.raises(InputError, match="does not fit"), memory.within_memory(Path("a.npy")):
+        torch.empty(2**60, dtype=torch.uint8)

@@ -11,12 +11,13 @@ import numpy as np
 
 from mmsr.errors import InputError, MmsrError
 from mmsr.formats.georeference import Georeference
+from mmsr.pictures import DamagedPictureError
 
 MAX_BANDS = 10_000
 MAX_COMPRESSION = 2_000
 """Above what deflate can reach, so a header that claims more is wrong."""
 TILE_BYTES = 64 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "latin_1"]
 
 Place = tuple[slice, ...]
 
@@ -205,7 +206,9 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
-        raise InputError(f"{path}: cannot be read ({cause}). Copy or save it again.") from error
+        raise DamagedPictureError(
+            f"{path}: cannot be read ({cause}). Copy or save it again."
+        ) from error
 
 
 def raw_array(
@@ -228,11 +231,12 @@ def raw_array(
 
 
 def read_text(path: Path) -> str:
-    """A file in UTF-8, UTF-16 or Windows-1252, with `\\n` for line ends. Raises `InputError`."""
+    """A file in UTF-8, UTF-16 or Latin-1, with `\\n` for line ends. Raises `InputError`."""
     from charset_normalizer import from_bytes
 
     with reading(path):
-        found = from_bytes(path.read_bytes(), threshold=math.inf, cp_isolation=_ENCODINGS).best()
+        fits = from_bytes(path.read_bytes(), threshold=math.inf, cp_isolation=_ENCODINGS)
+    found = min(fits, key=lambda fit: fit.encoding == "latin_1", default=None)  # It always fits.
     if found is None or "\0" in (text := str(found)):
         raise InputError(f"{path}: is not UTF-8 text. Save it as text in UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

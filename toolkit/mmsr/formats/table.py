@@ -183,6 +183,8 @@ def _extent(row: _Row) -> int:
 
 
 def _without_margins(path: Path, grid: list[_Row]) -> np.ndarray:
+    while len(grid) > 2 and grid[-1].words and not grid[1].words and np.isnan(grid[1].values[0]):
+        grid = grid[:-1]  # Its label stands in a margin that the picture's rows leave empty.
     values = np.array([row.values for row in grid])
     if len(values) == 1:
         return values.astype(np.float32)
@@ -217,14 +219,14 @@ def _counts_up(edge: np.ndarray, beside: np.ndarray, certain: bool = False) -> b
 
     `certain` is for a first row with an empty corner, whose labels may take any even step.
     """
-    steps = np.diff(edge)
-    if len(edge) < 3 or not steps[0]:
+    known = np.flatnonzero(np.isfinite(edge))
+    steps = np.diff(edge[known]) / np.diff(known)
+    if len(known) < 3:
         return False
     if certain:
-        return bool(np.allclose(steps, steps[0], 0.02) and abs(steps[0]) > 4 * _step(beside)) or (
-            edge[0] % 1 == 0 and bool((steps == 1).all())
-        )
-    if edge[0] % 1 or not (edge[0] in (0, 1) or len(edge) >= 8):
+        even = np.allclose(steps, steps[0], 0.02) and abs(steps[0]) > 4 * _step(beside)
+        return bool(even or (edge[known[0]] % 1 == 0 and (steps == 1).all()))
+    if len(known) < len(edge) or edge[0] % 1 or not (edge[0] in (0, 1) or len(edge) >= 8):
         return False
     # The numbers may begin again with each frame.
     counting = (steps == 1) | ((edge[1:] == edge[0]) & (steps < -2))

@@ -165,7 +165,7 @@ def _pages(path: Path, is_picture: bool = False) -> _Pages:
                 pictures.check_size(path, file.pages.first.imagelength, file.pages.first.imagewidth)
             found = [each for each in file.series if not each.keyframe.is_mask]
             if not found or any(errors):
-                raise InputError(f"{path}: is cut short or damaged. Copy or save it again.")
+                raise ValueError("it is cut short or damaged")
             deep = [each for each in found if each.dtype.itemsize > 1] or found[:1]
             series, page = deep[0], deep[0].keyframe
             if len(deep) > 1 and (series is not found[0] or deep[1].size >= series.size):
@@ -181,19 +181,20 @@ def _pages(path: Path, is_picture: bool = False) -> _Pages:
             if series.dataoffset is not None:
                 ends.append(series.dataoffset + series.nbytes)
             if max(ends) > file.filehandle.size:
-                raise InputError(f"{path}: is cut short or damaged. Copy or save it again.")
+                raise ValueError("it is cut short or damaged")
             if all(last.databytecounts):  # A sparse file may rightly be tiny.
                 check_claim(path, series.shape, series.dtype.itemsize)
             kinds = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.PALETTE)
+            inverted = page.photometric == PHOTOMETRIC.MINISWHITE and page.bitspersample == 8
+            colour = page.photometric in kinds and page.samplesperpixel <= 4
+            colour = (colour or (inverted and series.ndim == 2)) and series.dtype.kind == "u"
             return _Pages(
                 tuple(int(np.ravel(each.index)[0]) for each in stored or [page]),
                 series.size // page.size,
                 (page.imagelength, page.imagewidth),
                 page.samplesperpixel,
                 page.shaped[-1] > 1,
-                page.photometric in kinds
-                and page.samplesperpixel <= 4
-                and series.dtype.kind == "u",
+                colour,
                 series.dtype.newbyteorder("<" if file.byteorder == "<" else ">"),
                 series.dataoffset,
                 int(page.tags.valueof("Orientation", 1)),

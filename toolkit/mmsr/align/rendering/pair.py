@@ -128,11 +128,14 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
         "error_px": math.nan if outcome.error_px is None else outcome.error_px,
         "unchecked": outcome.error_px is None or None,
         "kelvin_per_count": None if thermal.tinted else unit,
+        "uncalibrated": thermal.uncalibrated,
         "approximate": None if shot.depths else True,
         "plane_distance_m": None if shot.depths else shot.distance_m,
         "simulated": session.rig.simulated or None,
     }
     thermal_valid, centres = session.thermal_valid(thermal.values), np.s_[scale // 2 :: scale]
+    if thermal.valid is not None:
+        thermal_valid &= thermal.valid
     pair = Pair(
         file.stem,
         thermal.values,

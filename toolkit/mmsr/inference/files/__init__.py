@@ -12,6 +12,7 @@ from mmsr.formats import check_holds, dropped
 from mmsr.formats.gdal import side_files
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files import jobs
+from mmsr.inference.files.memory import check_memory
 from mmsr.inference.files.outcome import Failure, UpscaleResult
 from mmsr.inference.files.pairs import upscale_pairs
 from mmsr.inference.files.runner import Runner
@@ -123,6 +124,7 @@ def _prepare(job: jobs.Job, runner: Runner) -> Enlarger:
     bands, height, width = source.shape
     dtype = np.dtype(np.float32) if settings.float32 else source.dtype
     check_holds(job.output, (bands, height * least, width * least), dtype)
+    check_memory(source)
     guide = None
     if job.guide:
         guide = Guide(str(job.guide), open_guide(job.guide, source, settings.scale))

@@ -8,6 +8,7 @@ from mmsr import __version__
 from mmsr.formats import write_enlarged
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files.jobs import Job
+from mmsr.inference.files.memory import within_memory
 from mmsr.inference.files.outcome import Output, describe, finished, record
 from mmsr.inference.files.preview import write_preview
 from mmsr.inference.model import Models
@@ -52,7 +53,7 @@ class Runner:
         progress: Progress,
     ) -> Output:
         """Write what is missing of a job, given what `check` found."""
-        with locked(job.output):
+        with locked(job.output), within_memory(job.inputs[0]):
             # Another command may have written it since it was checked.
             enlarger, done = None, done or self.check(job, digest)
             if done is None:
