@@ -1,7 +1,11 @@
 import pytest
 
+from mmsr.data.export import export_dataset
+from mmsr.data.facts import describe
+from mmsr.data.leaks import stored_leaks
 from mmsr.data.merge import merge_datasets
 from mmsr.data.pairs import PairsFile
+from mmsr.data.split_file import split_file
 from mmsr.errors import InputError, OutputError
 
 
@@ -54,3 +58,13 @@ def test_repeats_do_no_harm(make_dataset, make_pair, tmp_path):
         merge_datasets([a, b], a)
     with pytest.raises(InputError, match=r"a\.h5: is given twice"):
         merge_datasets([b, a, a], tmp_path / "other.h5")
+
+
+def test_paths_may_be_text(make_dataset, make_pair, tmp_path):
+    first = str(make_dataset("a.h5", [make_pair(f"{n}", f"scene{n}", 7000 + n) for n in range(6)]))
+    merged, split, folder = (str(tmp_path / name) for name in ("b.h5", "c.h5", "folder"))
+    merge_datasets([first], merged)
+    split_file(merged, split)
+    export_dataset(split, folder)
+    assert describe(split).pairs == 6
+    assert stored_leaks(split) == []

@@ -138,11 +138,11 @@ class Container:
     format: ClassVar[str]
     _truth: ClassVar[str]
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self._file, self._place = _open(self.path), self.path.absolute()
         kind = _KINDS[self.format]
-        with ExitStack() as on_failure, _reading(path):
+        with ExitStack() as on_failure, _reading(self.path):
             on_failure.callback(self.close)
             self.provenance = plain(self._file.attrs)
             found = _KINDS.get(str(self.provenance.get("format")))

@@ -137,8 +137,9 @@ class CubesWriter(ContainerWriter):
 
 
 @contextmanager
-def write_cubes(path: Path, **provenance: Any) -> Iterator[CubesWriter]:
+def write_cubes(path: str | Path, **provenance: Any) -> Iterator[CubesWriter]:
     """Write a dataset, which appears under `path` only once the block has ended well."""
+    path = Path(path)
     with write_container(path, FORMAT, provenance) as file:
         yield CubesWriter(file)
 

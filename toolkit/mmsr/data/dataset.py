@@ -7,6 +7,7 @@ from mmsr.data.cubes import CubesFile
 from mmsr.data.pairs import PairsFile
 
 
-def open_dataset(path: Path) -> PairsFile | CubesFile:
+def open_dataset(path: str | Path) -> PairsFile | CubesFile:
     """Raises `InputError` if the file is missing, damaged or no dataset."""
+    path = Path(path)
     return CubesFile(path) if dataset_format(path) == CubesFile.format else PairsFile(path)

@@ -8,8 +8,9 @@ from mmsr.data.summary import CubeSummary, Summary, summarise, summarise_cubes
 from mmsr.listing import some
 
 
-def describe(path: Path) -> Summary | CubeSummary:
+def describe(path: str | Path) -> Summary | CubeSummary:
     """Summarise a dataset of either format. Raises `InputError` if it is missing or damaged."""
+    path = Path(path)
     return summarise_cubes(path) if dataset_format(path) == FORMAT else summarise(path)
 
 

@@ -55,7 +55,7 @@ def find_leaks(items: Sequence[Placed], progress: Progress = silent) -> list[Lea
     return leaks
 
 
-def stored_leaks(path: Path, progress: Progress = silent) -> list[Leak]:
+def stored_leaks(path: str | Path, progress: Progress = silent) -> list[Leak]:
     """The leaks between the splits that a dataset stores. Raises `InputError` if it is damaged."""
     with open_dataset(path) as file:
         return find_leaks(

@@ -24,8 +24,8 @@ class Merged:
 
 
 def merge_datasets(
-    inputs: Sequence[Path],
-    output: Path,
+    inputs: Sequence[str | Path],
+    output: str | Path,
     *,
     separate_scenes: bool = False,
     overwrite: bool = False,
@@ -41,6 +41,7 @@ def merge_datasets(
         InputError: an input is damaged or repeated, or a joined scene would be on two sides.
         OutputError: `output` cannot be written, or holds something else.
     """
+    inputs, output = [Path(each) for each in inputs], Path(output)
     if not inputs:
         raise InputError("There is nothing to merge. Give at least one dataset.")
     infos: list[Sequence[ItemInfo]] = []

@@ -101,8 +101,9 @@ class PairsWriter(ContainerWriter):
 
 
 @contextmanager
-def write_pairs(path: Path, **provenance: Any) -> Iterator[PairsWriter]:
+def write_pairs(path: str | Path, **provenance: Any) -> Iterator[PairsWriter]:
     """Write a dataset, which appears under `path` only once the block has ended well."""
+    path = Path(path)
     with write_container(path, FORMAT, provenance) as file:
         yield PairsWriter(file)
 

@@ -24,8 +24,8 @@ from mmsr.progress import Progress, silent
 
 
 def split_file(
-    source: Path,
-    output: Path,
+    source: str | Path,
+    output: str | Path,
     *,
     seed: int = 0,
     val: float = 0.1,
@@ -47,6 +47,7 @@ def split_file(
         InputError: `source` is damaged, or has too few pairs.
         OutputError: `output` cannot be written, or holds something else.
     """
+    source, output = Path(source), Path(output)
     dataset_format(source)
     digest = fingerprint("split", seed, val, test, reset, files_fingerprint([source]))
     # The copy holds all that the source does, so it may take the source's place.

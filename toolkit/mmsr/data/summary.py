@@ -51,8 +51,9 @@ def shared_scenes(infos: Sequence[ItemInfo]) -> tuple[str, ...]:
     return tuple(sorted(scene for scene, count in sides.items() if count > 1))
 
 
-def summarise(path: Path) -> Summary:
+def summarise(path: str | Path) -> Summary:
     """Describe a dataset. Raises `InputError` if it is missing, damaged or of another format."""
+    path = Path(path)
     with PairsFile(path) as file:
         infos = file.infos()
     return Summary(
@@ -102,8 +103,9 @@ class CubeSummary:
     simulated: int
 
 
-def summarise_cubes(path: Path) -> CubeSummary:
+def summarise_cubes(path: str | Path) -> CubeSummary:
     """Describe a dataset. Raises `InputError` if it is missing, damaged or of another format."""
+    path = Path(path)
     with CubesFile(path) as file:
         infos, known_as = file.infos(), file.provenance.get("known_as", "")
         masked = sum(any(mask is not None for mask in file.masks(name)) for name in file.names)

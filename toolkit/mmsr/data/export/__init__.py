@@ -30,7 +30,7 @@ class Exported:
 
 
 def export_dataset(
-    source: Path, folder: Path, *, overwrite: bool = False, progress: Progress = silent
+    source: str | Path, folder: str | Path, *, overwrite: bool = False, progress: Progress = silent
 ) -> Exported:
     """Write each array as `[SPLIT/]ARRAY/NAME` in PNG, TIFF or `.npy`, whichever holds it exactly.
 
@@ -40,6 +40,7 @@ def export_dataset(
         InputError: `source` is damaged.
         OutputError: `folder` cannot be written, or holds something else.
     """
+    source, folder = Path(source), Path(folder)
     with open_dataset(source) as file, ExitStack() as held:
         digest = files_fingerprint([source])
         _refuse_strangers(folder, overwrite)
