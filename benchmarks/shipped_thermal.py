@@ -3,7 +3,7 @@
     python benchmarks/shipped_thermal.py PBVS.h5 TWO_CAMERAS [OTHER.h5...]
 
 PBVS is scored on its test pairs, and any other dataset on all of its pairs. TWO_CAMERAS holds a
-real 160×120 camera's pictures in `low/`, and a larger one's, warped onto their ×4 grid, in `truth/`.
+real 160×120 camera's pictures in `low/`, and in `truth/` a larger one's, warped to their ×4 grid.
 The rest of the checks are simulated.
 """
 
@@ -120,9 +120,7 @@ if __name__ == "__main__":
     better = f"better in {(scores[:, 1] > scores[:, 0]).sum()} of {len(scores)}"
     print(f"real 160×120 camera: bicubic {bicubic:.2f} dB, mmsr-thermal {ours:.2f} dB, {better}")
     for name, sensor in SENSORS.items():
-        print(
-            f"simulated sensor, {name}: {sensor_gain(read_examples(pbvs, 4, True), *sensor):+.2f} dB"
-        )
+        print(f"simulated, {name}: {sensor_gain(read_examples(pbvs, 4, True), *sensor):+.2f} dB")
     for scale in (8, 4, 2):
         for dataset in (pbvs, *others):
             score_pairs(dataset, scale, test_only=dataset == pbvs)
