@@ -2,8 +2,10 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from mmsr.inference.spots import lost_rise, noise_level
+from mmsr.inference.bounds import outer_deciles
+from mmsr.inference.spots import lost_rise, noise_level, without_spots
 from mmsr.models.bicubic import Bicubic
 
 
@@ -18,17 +20,23 @@ class InOwnUnits(nn.Module):
         self.network, self.bicubic = network, Bicubic(scale)
 
     def measure(self, low: Tensor, valid: Tensor | None = None) -> tuple[Tensor, ...]:
-        """The mean, the deviation and the noise of the valid pixels."""
+        """The mean, the deviation, the spread and the noise of the valid pixels."""
         values = low.flatten() if valid is None else low[valid]
         level = values[0]  # sums of raw counts would lose float32's digits
         mean = (values - level).mean()
         deviation = (values - level - mean).square().mean().sqrt()
-        return level + mean, torch.clamp(deviation, min=1e-9), noise_level(low - level, valid)
+        cool, warm = outer_deciles(values)
+        return level + mean, deviation.clamp(min=1e-9), warm - cool, noise_level(low - level, valid)
 
     def forward(self, low: Tensor, guide: Tensor | None, *statistics: Tensor) -> Tensor:
-        mean, deviation, noise = statistics
+        mean, deviation, spread, noise = statistics
         standard = ((low - mean) / deviation).float()
         high = self.network(standard, guide)
+        # A network judges the camera's sharpness from all that it sees, so a spot would sway it.
+        calm, near = without_spots(standard, spread / deviation, noise / deviation)
+        if torch.compiler.is_compiling() or near.any():
+            near = F.interpolate(near, scale_factor=self.bicubic.scale)
+            high = self.network(calm, guide).lerp(high, near)
         lost = lost_rise(standard, high, noise / deviation, self.bicubic.scale)
         high = high + self.bicubic(lost / self.bicubic.enlarging.max())  # a lone pixel's peak
         return high.to(low.dtype) * deviation + mean

@@ -1,11 +1,11 @@
-"""Hot and cold spots keep their measured rise, whatever a network made of them."""
+"""Hot and cold spots keep their measured rise, and do not sway the rest of the picture."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from mmsr.inference.bounds import dilated, outer_deciles
-from mmsr.models.blocks import high_pass
+from mmsr.models.blocks import high_pass, window_mean
 
 _WIDEST_SPOT, _LEAST_RISE = 9, 12
 """A spot is narrower than this many pixels, and rises by this many times the noise."""
@@ -18,6 +18,19 @@ def noise_level(low: Tensor, valid: Tensor | None) -> Tensor:
     """The roughness of the calmest tenth of a 1×1×h×w picture."""
     roughness = F.avg_pool2d(F.pad(high_pass(low).abs(), (2, 2, 2, 2), "replicate"), 5, 1)
     return outer_deciles(roughness.flatten() if valid is None else roughness[valid])[0]
+
+
+def without_spots(low: Tensor, spread: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+    """The picture with its outstanding spots filled in, and a weight that is 1 at each of them and
+    falls to 0 within 7 pixels. Those spots rise by more than the picture's whole `spread`."""
+    rise = torch.maximum(_top_hat(low), _top_hat(-low))
+    least = torch.maximum(spread, _LEAST_RISE * noise)
+    summits = dilated((rise > least).to(low.dtype), 3)
+    spots = summits * (rise > least / 2)
+    known = torch.cat([low * (1 - spots), 1 - spots], 1)
+    sums, counts = (window_mean(known, 3) + 0.01 * window_mean(known, _WIDEST_SPOT + 2)).split(1, 1)
+    near = F.avg_pool2d(dilated(spots, 9), 5, 1, 2, count_include_pad=False)
+    return torch.where((spots > 0) & (counts > 0), sums / counts.clamp(min=1e-9), low), near
 
 
 def lost_rise(low: Tensor, high: Tensor, noise: Tensor, scale: int) -> Tensor:

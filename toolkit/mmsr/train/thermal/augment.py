@@ -8,7 +8,7 @@ from mmsr.models.bicubic import resize
 from mmsr.models.thermal.guide_shift import moved
 from mmsr.train.sensor import blurred, chosen, degrade_thermal, log_uniform, uniform
 
-_SPOTS, _SPOT_REACH = 4, 6
+_SPOTS = 4
 
 
 def thermal_from_photos(truth: Tensor, guide: Tensor, share: float) -> tuple[Tensor, Tensor]:
@@ -59,17 +59,6 @@ def with_hot_spots(
     rise = torch.maximum(rise, 0.3 * F.max_pool2d(rise, 5, 1, 2))
     weight = F.interpolate(1 / (rise / 3).clamp(min=1), scale_factor=scale)
     return truth + spots, low + torch.where(on_grid, pixels, seen) * used, weight
-
-
-def with_one_spot(low: Tensor, scale: int) -> tuple[Tensor, Tensor]:
-    """Inputs with a square or blurred spot, and the output pixels that it should leave alone."""
-    height, width = low.shape[2:]
-    rows, columns = (torch.arange(side, device=low.device) for side in (height, width))
-    down = (rows[:, None] - uniform(low, 0, height - 1)).abs()
-    beyond = down.maximum((columns - uniform(low, 0, width - 1)).abs()) - log_uniform(low, 0.5, 4)
-    spot = blurred((beyond < 0).float(), uniform(low, -0.8, 0.8).relu())
-    rise = log_uniform(low, 0.1, 200) * torch.where(chosen(low, 0.7), 1, -1)
-    return low + rise * spot, F.interpolate((beyond > _SPOT_REACH).float(), scale_factor=scale)
 
 
 def vary_guides(guide: Tensor, share: float) -> Tensor:

@@ -23,7 +23,6 @@ from mmsr.train.thermal.augment import (
     thermal_from_photos,
     vary_guides,
     with_hot_spots,
-    with_one_spot,
 )
 from mmsr.train.thermal.data import load_thermal_data
 
@@ -111,12 +110,4 @@ class ThermalTask:
             low = degrade_thermal(truth, self.scale, training.sensor_share)
         if training.bad_guide_share:
             guide = vary_guides(guide, training.bad_guide_share)
-        estimate = network(low, guide)
-        loss = pixel_loss(estimate - truth, valid, training)
-        if training.spot_weight:
-            spotted, far = with_one_spot(low, self.scale)
-            change = (network(spotted, guide) - estimate) * far * valid
-            loss = (
-                loss + training.spot_weight * change.square().mean((2, 3)).add(1e-12).sqrt().mean()
-            )
-        return loss
+        return pixel_loss(network(low, guide) - truth, valid, training)
