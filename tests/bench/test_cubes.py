@@ -8,11 +8,11 @@ from click.testing import CliRunner
 from PIL import Image
 
 from mmsr.bench.exchange import export_inputs, score_predictions
-from mmsr.bench.kinds import CubeOptions
-from mmsr.bench.lineup import line_up
+from mmsr.bench.methods import select_methods
 from mmsr.bench.report import FILES
 from mmsr.bench.report.cube_crops import colour_matrix
 from mmsr.bench.run import run_bench
+from mmsr.bench.suite import CubeOptions
 from mmsr.bench.table import load_table
 from mmsr.cli import main
 from mmsr.data.cubes import Cube, write_cubes
@@ -98,14 +98,14 @@ def test_renderings_keep_grey_and_the_order_of_colours():
 @pytest.mark.parametrize(("table", "rows"), [("hsi-1", 10), ("2", 8), ("3", 8), ("4", 7)])
 def test_the_tables_hold_the_papers_rows(table, rows):
     spec = load_table(table)
-    names = line_up(spec, (), "paper", None).rows
+    names = select_methods(spec, (), "paper", None).rows
     assert sum(not name.startswith("mmsr-") for name in names) == rows
     assert spec.semi_supervised == (table != "4")
 
 
 def test_a_row_sets_its_own_training_and_missing_rgb_is_simulated(home, tmp_path):
-    lineup = line_up(load_table("hsi-1"), (), "quick", None)
-    assert [m.training.rgb_batches for m in lineup.methods[1:]] == [0, 1, 2, 3, 4, 5, 6, 8, 10]
+    selection = select_methods(load_table("hsi-1"), (), "quick", None)
+    assert [m.training.rgb_batches for m in selection.methods[1:]] == [0, 1, 2, 3, 4, 5, 6, 8, 10]
     methods, seconds = ["hsisr-rgb-0", "hsisr-rgb-2"], []
     run = bench("hsi-1", [home / "lab.h5"], tmp_path, methods, forecast=seconds.append)
     assert ["simulated RGB" in row.marks for row in run.results.rows] == [False, True]

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from mmsr.bench import guides
-from mmsr.bench.intervals import margin_of_mean
-from mmsr.bench.undertraining import undertraining
+from mmsr.bench.loading import undertraining
+from mmsr.bench.scoring import margin_of_mean
 from mmsr.train.checkpoint import Validation
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from mmsr.bench.kinds import open_suite
+from mmsr.bench.suite import open_suite
 from mmsr.bench.table import load_table
 from mmsr.cli import main
 from mmsr.data.cubes import Cube, write_cubes

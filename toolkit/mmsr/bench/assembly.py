@@ -1,4 +1,4 @@
-"""Scored rows put together as a table."""
+"""Scored rows put together as a table, with its title and the caveats that travel with it."""
 
 import platform
 from collections.abc import Mapping, Sequence
@@ -8,25 +8,23 @@ import numpy as np
 import torch
 
 from mmsr import __version__
-from mmsr.bench.intervals import difference
-from mmsr.bench.lineup import Field
-from mmsr.bench.notes import notes, title
-from mmsr.bench.results import BASELINE, Protocol, Results, Row
-from mmsr.bench.row import protocol_fingerprint
+from mmsr.bench.methods import Plan
+from mmsr.bench.results import BASELINE, Results, Row, TableProtocol
+from mmsr.bench.scoring import difference, protocol_fingerprint
 from mmsr.bench.suite import Suite
 from mmsr.bench.table import Figure, TableFile, TableRow
 from mmsr.train.recipe import Budget
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TableBuilder:
     """A table that waits for its rows. `wanted` holds them by name, in their order."""
 
     name: str
     table: TableFile
     suite: Suite
     wanted: Mapping[str, TableRow]
-    fields: Sequence[Field] = ()
+    plans: Sequence[Plan] = ()
     profile: str | None = None
     budget: Budget | None = None
     seed: int | None = None
@@ -41,7 +39,7 @@ class Sheet:
             if (dataset, name) in known
         )
         missing, data = self._missing(rows), self.suite.summary
-        protocol = Protocol(
+        protocol = TableProtocol(
             table=self.name,
             title=title(self.table, self.suite, bool(missing)),
             simulated=data.simulated,
@@ -62,9 +60,9 @@ class Sheet:
     def _compared(self, row: Row, known: Mapping[tuple[str, str], Row]) -> Row:
         listed = self.wanted[row.method]
         update: dict[str, object] = {"paper": self._paper(row.dataset, listed)}
-        for field, name in (("gain", BASELINE), ("difference", listed.against or "")):
+        for key, name in (("gain", BASELINE), ("difference", listed.against or "")):
             other = known.get((row.dataset, name))
-            update[field] = difference(row, other) if other and other is not row else None
+            update[key] = difference(row, other) if other and other is not row else None
         return row.model_copy(update=update)
 
     def _paper(self, dataset: str, listed: TableRow) -> Mapping[Figure, float]:
@@ -75,17 +73,17 @@ class Sheet:
         scored = {(row.dataset, row.method) for row in rows}
         lacking = {
             name
-            for field in self.fields
-            for name in self.wanted.keys() - field.left_out.keys()
-            if any((dataset, name) not in scored for dataset in field.benchmark.datasets)
+            for plan in self.plans
+            for name in self.wanted.keys() - plan.left_out.keys()
+            if any((dataset, name) not in scored for dataset in plan.benchmark.datasets)
         }
         return [name for name in self.wanted if name in lacking]
 
     def _left_out(self) -> list[str]:
         return [
             f"{name} is left out: {reason}."
-            for field in self.fields
-            for name, reason in field.left_out.items()
+            for plan in self.plans
+            for name, reason in plan.left_out.items()
         ]
 
     def _schedule(self) -> str:
@@ -103,3 +101,67 @@ def _versions() -> dict[str, str]:
         "numpy": np.__version__,
         "torch": str(torch.__version__),
     }
+
+
+def title(table: TableFile, suite: Suite, partial: bool) -> str:
+    """The table's title with its data."""
+    data = suite.summary
+    names = ", ".join(data.names)
+    if data.simulated:
+        names = "simulated data" if names == "simulated" else f"simulated data ({names})"
+    if suite.published:
+        names += ", by the published protocol with its two slips"
+    return f"{table.title}, on {names}{' (partial)' if partial else ''}"
+
+
+def notes(
+    table: TableFile,
+    suite: Suite,
+    rows: Sequence[Row],
+    missing: Sequence[str],
+    left_out: Sequence[str],
+    schedule: str,
+) -> tuple[str, ...]:
+    """What a reader must know before quoting a figure. `schedule` is the note on training."""
+    benchmarks = {name: each for each in suite.benchmarks for name in each.datasets}
+    found = []
+    if missing:
+        found.append(f"This table is partial. Run the command again for {', '.join(missing)}.")
+    found += left_out
+    for benchmark in suite.benchmarks:
+        data, prefix = benchmark.summary, suite.prefix(benchmark)
+        if data.simulated:
+            found.append(
+                f"{prefix}The data is simulated, so these figures say little about a real camera."
+            )
+        found.append(
+            f"{prefix}Pictures: {data.train} training, {data.val} validation, {data.test} test "
+            f"(split: {data.split})."
+        )
+    for gap in filter(None, (row.gain or row.difference for row in rows)):
+        found.append(
+            f"± is a paired 95% interval over {gap.scenes} test scenes. It leaves out the "
+            "variation between training runs."
+            if gap.scenes > 1
+            else "One test scene gives no confidence interval."
+        )
+    if any(row.curve for row in rows):
+        found.append(schedule)
+    if any("undertrained" in row.marks for row in rows):
+        found.append("Undertrained rows would change with more training, so do not rank them.")
+    found += [suite.prefix(benchmarks[row.dataset]) + text for row in rows for text in row.caveats]
+    found += [
+        f"@{row.disturbance}: the same weights, tested with "
+        f"{benchmarks[row.dataset].disturbances[row.disturbance]}."
+        for row in rows
+        if row.disturbance
+    ]
+    if any(row.paper for row in rows):
+        source = f" ({table.paper})" if table.paper else ""
+        known = any(benchmark.known_as for benchmark in suite.benchmarks)
+        origin = "its own training and scoring" if known else "other data and hardware"
+        found.append(f"The paper's figures{source} come from {origin}: compare gains over bicubic.")
+    if hardware := sorted({row.hardware for row in rows if row.hardware}):
+        found.append(f"Timed on {' and '.join(hardware)}.")
+    found += [warning for benchmark in suite.benchmarks for warning in benchmark.warnings]
+    return tuple(dict.fromkeys(filter(None, found)))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,8 @@ from mmsr.data.leaks import Placed
 from mmsr.report.charts import Chart
 from mmsr.train.recipe import Training
 from mmsr.train.task import Task
+
+CROP_SIZE = 128
 
 
 @dataclass(frozen=True)
@@ -62,10 +65,10 @@ class Crop:
 
 @dataclass(frozen=True)
 class Remark:
-    """A note on a row, and the mark that points to it, if it needs one."""
+    """A note on a row, and the flag that points to it, if it needs one."""
 
     caveat: str
-    mark: str = ""
+    flag: str = ""
 
 
 class Benchmark(Task, Protocol):
@@ -111,3 +114,12 @@ class Benchmark(Task, Protocol):
 
     def crops(self, trials: Mapping[str, Trial], device: torch.device) -> tuple[Crop, ...]:
         """A few test places, chosen without looking at any trained method's output."""
+
+
+def heaviest_window(weights: np.ndarray) -> tuple[slice, slice]:
+    """The rows and columns of the square that holds the most weight."""
+    size = min(CROP_SIZE, *weights.shape)
+    table = cv2.integral(weights)
+    sums = table[size:, size:] - table[:-size, size:] - table[size:, :-size] + table[:-size, :-size]
+    top, left = np.unravel_index(sums.argmax(), sums.shape)
+    return slice(top, top + size), slice(left, left + size)

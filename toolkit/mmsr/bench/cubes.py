@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.bench.benchmark import Case, Crop, Remark, Trial
-from mmsr.bench.paper_sets import paper_set
 from mmsr.bench.report.cube_crops import CloseUp, View
 from mmsr.data.camera_response import NotVisibleError
 from mmsr.data.cubes import CubesFile
 from mmsr.data.leaks import Placed
 from mmsr.models.spectral import super_resolve_cube
 from mmsr.progress import Progress, silent
+from mmsr.train.cubes.data import CubeData
 from mmsr.train.cubes.example import CubeExample
 from mmsr.train.cubes.task import CubeSetting, CubeTask
 from mmsr.train.recipe import Training
@@ -34,6 +34,8 @@ _SLIPS = (
     "which lifts bicubic's mean MPSNR by 4.02 dB, and ERGAS takes 4 as the scale at ×8 too. Use "
     "these figures only to compare with the paper."
 )
+_SETS = {"cave": ("CAVE", 12, 512), "harvard": ("Harvard", 10, 1024), "ntire": ("NTIRE", 40, 480)}
+"""Each set's title, its number of test scenes, and the least side that a whole scene has."""
 
 
 class CubeBenchmark(CubeTask):
@@ -143,3 +145,24 @@ class CubeBenchmark(CubeTask):
 def _is_simulated(path: Path) -> bool:
     with CubesFile(path) as file:
         return any(info.attributes.get("simulated") for info in file.infos())
+
+
+def paper_set(name: str, data: CubeData, published: bool) -> tuple[str, list[str]]:
+    """The set whose figures may stand beside this dataset's, if any, and notes on comparing."""
+    if data.known_as not in _SETS:
+        return "", []
+    title, scenes, side = _SETS[data.known_as]
+    if any(min(cube.shape) < side for cube in data.test):
+        return "", [
+            f"{name} holds crops of {title}'s scenes, so its figures cannot be compared with the "
+            "paper's, which are left out."
+        ]
+    notes = []
+    if len(data.test) != scenes:
+        notes.append(f"{name} has {len(data.test)} test scenes, and the paper's {title} {scenes}.")
+    if data.known_as == "cave" and not published:
+        notes.append(
+            "The paper divides CAVE's 8-bit scene by 65535, which lifts its bicubic MPSNR by "
+            "4.02 dB, and its ERGAS at ×8 is doubled. --protocol published does the same."
+        )
+    return data.known_as, notes

@@ -10,21 +10,22 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from mmsr.bench.assembly import Sheet
+from mmsr.bench.assembly import TableBuilder
 from mmsr.bench.benchmark import Case, Trial
-from mmsr.bench.kinds import open_suite
-from mmsr.bench.predictions import find_predictions, read_prediction
 from mmsr.bench.results import BASELINE, Entry, Results
-from mmsr.bench.row import protocol_fingerprint, score
-from mmsr.bench.suite import Suite
+from mmsr.bench.scoring import protocol_fingerprint, score
+from mmsr.bench.suite import Suite, open_suite
 from mmsr.bench.table import TableRow, load_table
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.data.export import free_stem
+from mmsr.data.readers import open_cube
+from mmsr.data.thermal import read_thermal
+from mmsr.errors import InputError
 from mmsr.models.bicubic import Bicubic
 from mmsr.outputs.atomic import write_bytes, write_text
 from mmsr.outputs.job import claim_folder
-from mmsr.pictures import encode_picture
+from mmsr.pictures import SUFFIXES, encode_picture
 from mmsr.progress import Progress, silent
 
 MANIFEST = "inputs.json"
@@ -121,7 +122,7 @@ def score_predictions(
             rows += score(entry, own, spec, suite, benchmark, progress)
             interpolated = benchmark.estimates(Trial(Bicubic(spec.scale)), torch.device("cpu"))
             rows += score(Entry(method=BASELINE), interpolated, spec, suite, benchmark, progress)
-        return Sheet(Path(table).stem, spec, suite, {name: TableRow(method=name)}).fill(rows)
+        return TableBuilder(Path(table).stem, spec, suite, {name: TableRow(method=name)}).fill(rows)
 
 
 def _encoded(picture: np.ndarray, suffix: str) -> bytes:
@@ -140,3 +141,48 @@ def _named_cases(suite: Suite) -> Iterator[tuple[str, Case]]:
     for case in suite.cases():
         name = f"{case.dataset}-{case.name}" if len(suite.summary.names) > 1 else case.name
         yield free_stem(name, taken), case
+
+
+def find_predictions(folder: Path, stems: Sequence[str]) -> dict[str, Path]:
+    """The one picture or `.npy` file of each stem. Raises `InputError` unless all are there."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: is not a folder. Give the one that holds the outputs.")
+    found: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()):
+        if path.stem in stems and path.suffix.lower() in (*SUFFIXES, ".npy"):
+            if path.stem in found:
+                raise InputError(f"{path}: has the stem of {found[path.stem].name}. Remove one.")
+            found[path.stem] = path
+    if missing := [stem for stem in stems if stem not in found]:
+        raise InputError(
+            f"{folder}: lacks {len(missing)} of the {len(stems)} test pictures "
+            f"({', '.join(missing[:5])}{', …' if len(missing) > 5 else ''}). Write one output "
+            "for each input of `mmsr data export --inputs`, under the same stem."
+        )
+    return found
+
+
+def read_prediction(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """Finite float64 values of this shape. Raises `InputError`."""
+    if path.suffix.lower() == ".npy":
+        values = _read_array(path)
+    else:
+        values = open_cube(path).read() if len(shape) == 3 else read_thermal(path).values
+    if values.squeeze().shape != tuple(side for side in shape if side != 1):
+        raise InputError(
+            f"{path}: has the shape {values.shape}, not {shape}. Enlarge the input by the "
+            "table's scale, or name the table that it was made for with --table."
+        )
+    if not np.isfinite(values).all():
+        raise InputError(f"{path}: holds NaN or infinity. Give an estimate for every pixel.")
+    return values.reshape(shape).astype(np.float64)
+
+
+def _read_array(path: Path) -> np.ndarray:
+    try:
+        values = np.lib.format.open_memmap(path, "r")
+        if values.dtype.kind in "fiu":
+            return values
+    except (OSError, ValueError):
+        pass
+    raise InputError(f"{path}: is not an array of real numbers. Write it with `numpy.save`.")

@@ -88,7 +88,7 @@ class Row(Entry):
     scores: tuple[PictureScore, ...]
 
 
-class Protocol(Settings):
+class TableProtocol(Settings):
     """How the rows came about.
 
     Attributes:
@@ -117,7 +117,7 @@ class Protocol(Settings):
 class Results(Settings):
     """A table's rows with their protocol."""
 
-    protocol: Protocol
+    protocol: TableProtocol
     rows: tuple[Row, ...]
 
     @pydantic.model_validator(mode="after")

@@ -8,17 +8,16 @@ from pathlib import Path
 
 import torch
 
-from mmsr.bench.assembly import Sheet
+from mmsr.bench.assembly import TableBuilder
 from mmsr.bench.benchmark import Benchmark, Crop, Trial
-from mmsr.bench.contender import Contender, prepare
-from mmsr.bench.forecast import forecast_s
-from mmsr.bench.kinds import CubeOptions, open_suite
-from mmsr.bench.ledger import Ledger, open_ledger
-from mmsr.bench.lineup import Field, Method, line_up
-from mmsr.bench.measure import median_time_ms
+from mmsr.bench.folder import TableFolder, open_table_folder
+from mmsr.bench.loading import LoadedMethod, load_method
+from mmsr.bench.methods import Method, Plan, select_methods
 from mmsr.bench.report import REPORT, Section, to_section
 from mmsr.bench.results import Results
-from mmsr.bench.row import score
+from mmsr.bench.scoring import score
+from mmsr.bench.speed import forecast_s, median_time_ms
+from mmsr.bench.suite import CubeOptions, open_suite
 from mmsr.bench.table import load_table
 from mmsr.outputs.claim import refuse_inputs
 from mmsr.progress import Progress, silent
@@ -88,11 +87,11 @@ def run_bench(
         BenchInterrupted: Ctrl-C, once some rows were scored.
     """
     spec, hardware = load_table(table, scale), choose_device(device)
-    lineup, runs = line_up(spec, methods, profile, budget), trained or folder
+    selection, runs = select_methods(spec, methods, profile, budget), trained or folder
     progress = progress if is_leader() else silent
-    with open_suite(spec, data, progress, cubes, lineup.needs_rgb) as suite, ExitStack() as held:
-        fields = [lineup.field(benchmark) for benchmark in suite.benchmarks]
-        cells = [(field.benchmark, method) for field in fields for method in field.methods]
+    with open_suite(spec, data, progress, cubes, selection.needs_rgb) as suite, ExitStack() as held:
+        plans = [selection.plan(benchmark) for benchmark in suite.benchmarks]
+        cells = [(plan.benchmark, method) for plan in plans for method in plan.methods]
 
         def train(benchmark: Benchmark, method: Method) -> TrainedModel | None:
             recipe, training = method.recipe, method.training
@@ -116,20 +115,20 @@ def run_bench(
                 train(benchmark, method)
             return None
 
-        sheet = Sheet(Path(table).stem, spec, suite, lineup.rows, fields, profile, budget, seed)
-        ledger = held.enter_context(open_ledger(folder, sheet, overwrite))
-        if forecast and (seconds := _forecast(fields, ledger, runs, hardware, progress)):
+        builder = TableBuilder(
+            Path(table).stem, spec, suite, selection.rows, plans, profile, budget, seed
+        )
+        saved = held.enter_context(open_table_folder(folder, builder, overwrite))
+        if forecast and (seconds := _forecast(plans, saved, runs, hardware, progress)):
             forecast(seconds)
         trials: dict[Benchmark, dict[str, Trial]] = {each: {} for each in suite.benchmarks}
         try:
             for benchmark, method in cells:
-                contender = prepare(method, train(benchmark, method), benchmark, hardware)
-                trials[benchmark] |= _score(
-                    benchmark, method, contender, ledger, hardware, progress
-                )
+                loaded = load_method(method, train(benchmark, method), benchmark, hardware)
+                trials[benchmark] |= _score(benchmark, method, loaded, saved, hardware, progress)
         except KeyboardInterrupt:
-            if so_far := ledger.write_partial():
-                raise BenchInterrupted(so_far, ledger.folder) from None
+            if so_far := saved.write_partial():
+                raise BenchInterrupted(so_far, saved.folder) from None
             raise
 
         @cache
@@ -137,24 +136,26 @@ def run_bench(
             return tuple(
                 crop
                 for benchmark, own in trials.items()
-                for crop in benchmark.crops({n: own[n] for n in lineup.rows if n in own}, hardware)
+                for crop in benchmark.crops(
+                    {n: own[n] for n in selection.rows if n in own}, hardware
+                )
             )
 
-        results, reused = ledger.finish(crops)
+        results, reused = saved.finish(crops)
         return BenchRun(results, crops, folder / REPORT, reused)
 
 
 def _forecast(
-    fields: Sequence[Field], ledger: Ledger, runs: Path, device: torch.device, progress: Progress
+    plans: Sequence[Plan], saved: TableFolder, runs: Path, device: torch.device, progress: Progress
 ) -> dict[str, float]:
     seconds: dict[str, float] = {}
-    for field in fields:
-        benchmark = field.benchmark
-        for done, method in enumerate(field.methods):
-            progress("Estimating the time", done, len(field.methods))
-            if not all(ledger.holds(benchmark, row) for row in method.rows):
+    for plan in plans:
+        benchmark = plan.benchmark
+        for done, method in enumerate(plan.methods):
+            progress("Estimating the time", done, len(plan.methods))
+            if not all(saved.holds(benchmark, row) for row in method.rows):
                 name = method.recipe.name
-                cell = ledger.sheet.suite.runs_folder(benchmark, runs) / name
+                cell = saved.builder.suite.runs_folder(benchmark, runs) / name
                 needed = forecast_s(method, benchmark, device, not (cell / HISTORY).exists())
                 seconds[name] = seconds.get(name, 0) + needed
     return seconds
@@ -163,19 +164,19 @@ def _forecast(
 def _score(
     benchmark: Benchmark,
     method: Method,
-    contender: Contender,
-    ledger: Ledger,
+    loaded: LoadedMethod,
+    saved: TableFolder,
     device: torch.device,
     progress: Progress,
 ) -> dict[str, Trial]:
-    """Enter the method's rows that the ledger lacks. They share one timing."""
-    sheet, weights = ledger.sheet, contender.entry.fingerprint
-    trials = {name: Trial(contender.network, how) for name, how in method.rows.items()}
-    if missing := [name for name in trials if not ledger.holds(benchmark, name, weights)]:
-        time_ms = median_time_ms(contender.network, benchmark.timing_inputs(device))
+    """Enter the method's rows that the folder lacks. They share one timing."""
+    builder, weights = saved.builder, loaded.entry.fingerprint
+    trials = {name: Trial(loaded.network, how) for name, how in method.rows.items()}
+    if missing := [name for name in trials if not saved.holds(benchmark, name, weights)]:
+        time_ms = median_time_ms(loaded.network, benchmark.timing_inputs(device))
         for name in missing:
             own = {"method": name, "disturbance": trials[name].disturbance, "time_ms": time_ms}
-            entry = contender.entry.model_copy(update=own)
+            entry = loaded.entry.model_copy(update=own)
             estimates = benchmark.estimates(trials[name], device)
-            ledger.add(score(entry, estimates, sheet.table, sheet.suite, benchmark, progress))
+            saved.add(score(entry, estimates, builder.table, builder.suite, benchmark, progress))
     return trials

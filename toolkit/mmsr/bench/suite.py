@@ -1,13 +1,27 @@
 """All the data of one table."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from mmsr.bench.benchmark import Benchmark, Case
+from mmsr.bench.cubes import CubeBenchmark
+from mmsr.bench.table import TableFile
+from mmsr.bench.thermal import ThermalBenchmark
+from mmsr.data.cubes import CubesFile
+from mmsr.data.leaks import Placed, find_leaks
+from mmsr.errors import InputError
+from mmsr.listing import some
 from mmsr.models.weights import DataSummary
 from mmsr.outputs.fingerprint import fingerprint
+from mmsr.progress import Progress
+from mmsr.simulate.cubes import simulate_cubes, simulate_rgb
+from mmsr.simulate.pairs import simulate_pairs
+from mmsr.train.cubes.task import CubeSetting
+from mmsr.train.task import dataset_names
 
 
 @dataclass(frozen=True)
@@ -48,3 +62,115 @@ class Suite:
         """Where a benchmark's training runs are kept."""
         own = benchmark.summary.names[0].replace("/", "-")
         return runs / own if len(self.benchmarks) > 1 else runs
+
+
+@dataclass(frozen=True)
+class CubeOptions:
+    """What a table of cubes takes beyond its datasets. `published` repeats the paper's slips."""
+
+    rgb: tuple[Path, ...] = ()
+    camera_response: Path | None = None
+    published: bool = False
+
+
+@contextmanager
+def open_suite(
+    table: TableFile,
+    data: Sequence[Path],
+    progress: Progress,
+    options: CubeOptions | None = None,
+    needs_rgb: bool = False,
+) -> Iterator[Suite]:
+    """A table's data. What is not given is simulated.
+
+    Raises:
+        InputError: the data or the options do not suit the table, nothing is for testing,
+            or a test picture is also a training picture.
+    """
+    options = options or CubeOptions()
+    opener, simulate = _KINDS[table.kind]
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        if not data:
+            data = [Path(scratch) / "simulated.h5"]
+            simulate(data[0], progress=progress)
+        if needs_rgb and not options.rgb:
+            options = replace(options, rgb=(Path(scratch) / "simulated-rgb.h5",))
+            simulate_rgb(options.rgb[0])
+        benchmarks = opener(table, data, options, progress)
+        for benchmark in benchmarks:
+            benchmark.require("test")
+            benchmark.warnings = [*benchmark.warnings, *leak_notes(benchmark.placed, progress)]
+        yield Suite(tuple(benchmarks), options.published)
+
+
+def _thermal(
+    table: TableFile, data: Sequence[Path], options: CubeOptions, progress: Progress
+) -> list[Benchmark]:
+    """One network learns from all the datasets."""
+    if options != CubeOptions():
+        raise InputError(
+            f"{table.title}: is a thermal table, and --rgb, --camera-response and --protocol are "
+            "for cubes. Drop them."
+        )
+    benchmark = ThermalBenchmark(data, table.scale, progress)
+    benchmark.require("test")
+    benchmark.warnings = [*benchmark.warnings, *benchmark.data.guide_faults(progress)]
+    return [benchmark]
+
+
+def _cubes(
+    table: TableFile, data: Sequence[Path], options: CubeOptions, progress: Progress
+) -> list[Benchmark]:
+    """Each dataset by itself. One with no truth joins all those of its band count."""
+    bands, inputs_only = {}, []
+    for path in data:
+        with CubesFile(path) as file:
+            infos = file.infos()
+        bands[path] = {info.shape[0] for info in infos}
+        if infos and all(info.low_resolution for info in infos):
+            inputs_only.append(path)
+    for path in inputs_only:
+        if not any(bands[other] == bands[path] for other in data if other not in inputs_only):
+            raise InputError(
+                f"{path}: holds only low-resolution cubes, which cannot be scored. Add --data "
+                "with high-resolution cubes of the same bands."
+            )
+    setting = CubeSetting(options.rgb, options.camera_response, table.semi_supervised)
+    return [
+        CubeBenchmark(
+            name,
+            [path, *(other for other in inputs_only if bands[other] == bands[path])],
+            table.scale,
+            setting,
+            options.published,
+            progress,
+        )
+        for name, path in zip(dataset_names(data), data, strict=True)
+        if path not in inputs_only
+    ]
+
+
+_KINDS = {"thermal": (_thermal, simulate_pairs), "cubes": (_cubes, simulate_cubes)}
+
+
+def leak_notes(items: Sequence[Placed], progress: Progress) -> list[str]:
+    """The note that names the test set's near-duplicates, if it has any.
+
+    Raises:
+        InputError: the very same picture is in the training and the test set.
+    """
+    leaks = [leak for leak in find_leaks(items, progress) if "test" in leak.splits]
+    if copies := [leak for leak in leaks if leak.identical and "train" in leak.splits]:
+        files = dict.fromkeys(str(file) for leak in copies for file in leak.files)
+        raise InputError(
+            f"{', '.join(files)}: the very same picture is in the training and the test set: "
+            f"{some(map(str, copies), separator='; ')}. Remove one of each, or divide the data "
+            "anew with `mmsr data split --reset`."
+        )
+    if not leaks:
+        return []
+    tested = len({(leak.files[1], leak.names[1]) for leak in leaks})
+    return [
+        f"{tested} test picture(s) have a near-duplicate in another split, so the scores are "
+        f"optimistic: {some(map(str, leaks), 10, '; ')}."
+    ]

@@ -1,4 +1,4 @@
-"""The aligned pairs against the simulator's truth, and against one homography."""
+"""The demo's calibration and pairs against the simulator's truth, and against one homography."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,8 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.align.rendering.projection import render_plane
+from mmsr.calibrate.result import CalibrationResult
 from mmsr.data.pairs import Pair, PairsFile
 from mmsr.progress import Progress
+from mmsr.rig import Rig
+from mmsr.rig.pose import invert, twist_from_pose
 from mmsr.session import Session, open_session
 from mmsr.simulate.recording import Simulation
 from mmsr.simulate.truth import alignment_error_px
@@ -85,3 +88,29 @@ def _by_homography(session: Session, pair: Pair) -> Pair:
         "visible_file": stream.files[index].name,
     }
     return replace(pair, visible=plane.colour, valid=plane.seen, depth=None, attributes=attributes)
+
+
+@dataclass(frozen=True)
+class CalibrationAccuracy:
+    """The thermal boards found, the worst focal length, and the thermal camera's pose against the
+    colour camera."""
+
+    views: int
+    found: int
+    focal_error_percent: float
+    translation_error_mm: float
+    rotation_error_deg: float
+
+
+def calibration_accuracy(result: CalibrationResult, rig: Rig, truth: Rig) -> CalibrationAccuracy:
+    """How far the calibrated `rig` is from the `truth`."""
+    ratios = [rig.camera(name).lens[:2] / truth.camera(name).lens[:2] for name in result.cameras]
+    pose = rig.transform("thermal", "visible") @ invert(truth.transform("thermal", "visible"))
+    moved_m, turned = np.linalg.norm(twist_from_pose(pose).reshape(2, 3), axis=1)
+    return CalibrationAccuracy(
+        views=result.cameras["thermal"].views,
+        found=result.cameras["thermal"].found,
+        focal_error_percent=100 * float(np.abs(np.array(ratios) - 1).max()),
+        translation_error_mm=1000 * float(moved_m),
+        rotation_error_deg=float(np.degrees(turned)),
+    )

@@ -9,8 +9,7 @@ import numpy as np
 
 from mmsr.bench.report import Section
 from mmsr.data.pairs import Pair
-from mmsr.demo.accuracy import Comparison, room_accuracy
-from mmsr.demo.calibration import CalibrationAccuracy
+from mmsr.demo.accuracy import CalibrationAccuracy, Comparison, room_accuracy
 from mmsr.report.page import false_colour, picture_uri, write_page
 
 _OUTLINE = (0, 255, 255)

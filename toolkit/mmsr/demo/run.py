@@ -10,8 +10,13 @@ from mmsr.bench.results import Results
 from mmsr.bench.run import BenchRun, run_bench
 from mmsr.calibrate.pipeline import calibrate_rig
 from mmsr.data.split_file import split_file
-from mmsr.demo.accuracy import RoomAccuracy, compare_pairs, room_accuracy
-from mmsr.demo.calibration import CalibrationAccuracy, calibration_accuracy
+from mmsr.demo.accuracy import (
+    CalibrationAccuracy,
+    RoomAccuracy,
+    calibration_accuracy,
+    compare_pairs,
+    room_accuracy,
+)
 from mmsr.demo.page import write_demo_page
 from mmsr.demo.plan import DemoPlan
 from mmsr.outputs.job import claim_folder

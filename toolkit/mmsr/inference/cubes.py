@@ -5,15 +5,20 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from mmsr.formats.source import TILE_BYTES
-from mmsr.inference.band_weights import band_detail, band_weights
 from mmsr.inference.model import Model
 
 Read = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
 """Gives a window of a cube, and which of its samples are valid."""
 _EQUIVARIANT = ("bicubic", "mmsr-spectral")
 _SAMPLED_VALUES, _COMPARED_BANDS = 2**22, 256
+_FULL_SUPPORT = 0.7
+"""Of the best band's correlation with the others, the share that earns a full say."""
+_LOUDEST = 2
+"""No band's detail counts as more than this many times that of the typical band."""
+_LEAST = 1e-6
 
 
 class CubeSurvey:
@@ -74,3 +79,29 @@ class CubeNetwork:
         offsets = low.mean(axis=(1, 2), keepdims=True)
         reach = float(np.abs((low - offsets) * self._weights).max()) or 1e-300
         return offsets, reach / self._weights
+
+
+def band_detail(cube: Tensor) -> Tensor:
+    """From bands×h×w, bands×n differences between neighbours. Those of a NaN are 0."""
+    down, across = cube[:, 1:] - cube[:, :-1], cube[:, :, 1:] - cube[:, :, :-1]
+    detail = torch.cat([down.flatten(1), across.flatten(1)], 1)
+    return torch.where(detail.isnan(), 0, detail)
+
+
+def band_weights(detail: Tensor, step: int = 1) -> Tensor:
+    """From `band_detail`, a weight up to 1 for each band, which is compared with every `step`th.
+
+    A band loses weight if its detail is not shared by a quarter of the bands, as noise and stripes
+    are not, or is far stronger than theirs, as that of a band in another unit is.
+    """
+    detail = detail / detail.abs().max().clamp(min=1e-30)
+    strength = detail.square().sum(1).sqrt().clamp(min=1e-20)
+    unit = detail / strength[:, None]
+    shared = (unit @ unit[::step].T).abs().sort(1, descending=True).values
+    support = shared[:, (shared.shape[1] + 2) // 4].clamp(min=1e-3)
+    trust = (support / (_FULL_SUPPORT * support.max())).clamp(max=1) ** 4
+    counted = strength
+    for _ in range(2):  # The loudest bands inflate the first estimate of what is typical.
+        typical = ((trust * counted.log()).sum() / trust.sum()).exp()
+        counted = counted.minimum(_LOUDEST * typical)
+    return (trust * counted / strength).clamp(min=_LEAST)

@@ -90,9 +90,9 @@ class Enlarger:
 
     def _prepare_thermal(self, guide: Guide | None, remove_dead_pixels: bool) -> None:
         stored, valid = self.read(slice(None), slice(None))
-        marks = None
+        reserved = None
         if stored.dtype == np.uint16:
-            marks = 0, saturation_count(stored)
+            reserved = 0, saturation_count(stored)
             valid &= valid_pixels(stored)
             self._valid = valid[0]
         picture = _filled(stored, valid)
@@ -100,7 +100,7 @@ class Enlarger:
             fill_dead_pixels(picture[0])[None] if remove_dead_pixels else picture
         )
         valid = valid if valid.any() else ~valid
-        self._bounds = ThermalBounds(picture[valid], self.dtype.kind != "f", marks)
+        self._bounds = ThermalBounds(picture[valid], self.dtype.kind != "f", reserved)
         if self.model.kind != "thermal":
             return
         self._network = ThermalNetwork(self.model, picture, valid)
@@ -145,10 +145,10 @@ def _as_type(high: np.ndarray, dtype: np.dtype, no_data: float | None) -> np.nda
     with np.errstate(over="ignore"):
         taken = values == no_data if no_data is not None else np.False_
     if taken.any():
-        marks = values[taken]
-        up = ((high[taken] > marks) | (marks == limits.min)) & (marks != limits.max)
+        reserved = values[taken]
+        up = ((high[taken] > reserved) | (reserved == limits.min)) & (reserved != limits.max)
         if dtype.kind == "f":
-            values[taken] = np.nextafter(marks, np.where(up, np.inf, -np.inf).astype(dtype))
+            values[taken] = np.nextafter(reserved, np.where(up, np.inf, -np.inf).astype(dtype))
         else:
-            values[taken] = np.where(up, marks + 1, marks - 1)
+            values[taken] = np.where(up, reserved + 1, reserved - 1)
     return values

@@ -36,22 +36,22 @@ class ThermalBounds:
 
     Args:
         whole: the output will be rounded, which must not take it past a limit.
-        marks: the counts, low and high, that would mark a pixel as missing or saturated.
+        reserved: the counts, low and high, that would mark a pixel as missing or saturated.
     """
 
-    def __init__(self, values: np.ndarray, whole: bool, marks: tuple[int, int] | None) -> None:
+    def __init__(self, values: np.ndarray, whole: bool, reserved: tuple[int, int] | None) -> None:
         self._deciles = outer_deciles(torch.from_numpy(values))
-        self._whole, self._marks = whole, marks
+        self._whole, self._reserved = whole, reserved
 
     def apply(self, high: np.ndarray, low: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """A 1×sh×sw estimate, held to the limits of the 1×h×w tile that it is made from."""
         floor, ceiling = limits(torch.tensor(low[None]), torch.tensor(valid[None]), self._deciles)
         if self._whole:
             floor, ceiling = floor.ceil(), ceiling.floor()
-        if self._marks:
+        if self._reserved:
             floor, ceiling = (
-                floor.clamp(min=self._marks[0] + 1),
-                ceiling.clamp(max=self._marks[1] - 1),
+                floor.clamp(min=self._reserved[0] + 1),
+                ceiling.clamp(max=self._reserved[1] - 1),
             )
         scale = high.shape[1] // low.shape[1]
         return clamped(torch.from_numpy(high[None]), floor, ceiling, scale)[0].numpy()

@@ -1,5 +1,6 @@
 """Layers that several networks share, at any width."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -77,3 +78,9 @@ def halved(pictures: Tensor) -> Tensor:
     """The mean of each 2×2 block, faster than pooling gives it."""
     rows = pictures[..., ::2, :] + pictures[..., 1::2, :]
     return (rows[..., ::2] + rows[..., 1::2]) / 4
+
+
+def luma(guide: Tensor) -> Tensor:
+    """YCbCr's Y: N×3×H×W RGB to N×1×H×W in the same range."""
+    red, green, blue = torch.split(guide, 1, dim=1)
+    return 0.299 * red + 0.587 * green + 0.114 * blue

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.errors import InputError, MissingDependencyError
-from mmsr.inference.band_weights import band_detail, band_weights
 from mmsr.inference.bounds import clamped, limits, outer_deciles
+from mmsr.inference.cubes import band_detail, band_weights
 from mmsr.inference.own_units import InOwnUnits
 from mmsr.models import thermal
 from mmsr.models.inference import tuned

@@ -31,7 +31,9 @@ class Picture(Protocol):
         """That part of each layer, C×h×w."""
 
 
-def sent(values: ArrayLike, device: torch.device, dtype: torch.dtype = torch.float32) -> Tensor:
+def to_device(
+    values: ArrayLike, device: torch.device, dtype: torch.dtype = torch.float32
+) -> Tensor:
     """Values on a device, without waiting for the work that is queued there."""
     return torch.as_tensor(values, dtype=dtype).to(device, non_blocking=True)
 
@@ -62,7 +64,7 @@ class Batches:
             cuts = zip(*map(self._read, patches), strict=True)
             return [torch.from_numpy(np.array(layer)).to(self._device) for layer in cuts]
         # Each orientation is a corner to start from and a step along each of the patch's axes.
-        walks = sent([self._walk(patch) for patch in patches], self._device, torch.int64)
+        walks = to_device([self._walk(patch) for patch in patches], self._device, torch.int64)
         start, down, across = walks.T[..., None, None]
         steps = torch.arange(size, device=self._device)
         places = (start + down * steps[:, None] + across * steps).flatten()

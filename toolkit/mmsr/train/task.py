@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mmsr.errors import InputError
 from mmsr.models.weights import DataSummary
 from mmsr.train.recipe import Training
 
@@ -54,3 +56,18 @@ class Task(Protocol):
 
     def validate(self, network: nn.Module, device: torch.device) -> float:
         """The gain over bicubic in dB, on scenes that neither train nor test."""
+
+
+def dataset_names(paths: Sequence[Path]) -> tuple[str, ...]:
+    """Each file's stem, with as many of its folders as tell the files apart."""
+    whole = [Path(path).resolve() for path in paths]
+    if not whole:
+        raise InputError("No dataset was given. Name one with --data.")
+    for path in whole:
+        if whole.count(path) > 1:
+            raise InputError(f"{path}: is given twice. Name each dataset once.")
+    for depth in range(1, max(len(path.parts) for path in whole)):
+        names = tuple("/".join((*path.parts[-depth:-1], path.stem)) for path in whole)
+        if len(set(names)) == len(names):
+            return names
+    return tuple(map(str, whole))

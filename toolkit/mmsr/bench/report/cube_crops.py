@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mmsr.bench.benchmark import Crop, Panel
-from mmsr.bench.report.windows import heaviest_window
+from mmsr.bench.benchmark import Crop, Panel, heaviest_window
 from mmsr.data.camera_response import NotVisibleError, standard_observer
 from mmsr.data.resize import enlarge
 from mmsr.report.charts import Chart, Series

@@ -5,7 +5,7 @@ import io
 import re
 
 from mmsr.bench.report.grid import Grid
-from mmsr.bench.results import Protocol, Results, Row
+from mmsr.bench.results import Results, Row, TableProtocol
 
 _LATEX = str.maketrans(
     {
@@ -38,7 +38,7 @@ def to_csv(results: Results) -> str:
     return text.getvalue()
 
 
-def _record(row: Row, protocol: Protocol) -> dict[str, object]:
+def _record(row: Row, protocol: TableProtocol) -> dict[str, object]:
     fields = ("method", "dataset", "scale", "steps", "parameters", "size_mb", "time_ms")
     record = {name: getattr(row, name) for name in (*fields, *protocol.metrics, "budget")}
     for name, difference in (("gain", row.gain), ("difference", row.difference)):

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mmsr.bench.benchmark import Crop, Panel
-from mmsr.bench.report.windows import heaviest_window
+from mmsr.bench.benchmark import Crop, Panel, heaviest_window
 from mmsr.data.resize import enlarge
 from mmsr.report.page import false_colour
 from mmsr.train.thermal.example import ThermalExample

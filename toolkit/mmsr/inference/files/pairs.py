@@ -21,7 +21,7 @@ from mmsr.inference.guides import Guide
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.progress import Progress, silent
 
-_MARKS = (UPSCALED, "upscale_scale", "upscale_guided")
+_ATTRIBUTES = (UPSCALED, "upscale_scale", "upscale_guided")
 
 
 def upscale_pairs(
@@ -69,7 +69,7 @@ def _into_dataset(
         if finished:
             with PairsFile(output) as made:
                 for info in made.infos():
-                    model, scale, guided = (info.attributes[key] for key in _MARKS)
+                    model, scale, guided = (info.attributes[key] for key in _ATTRIBUTES)
                     facts = model, scale, (1, *info.shape), info.dtype.name, guided
                     outputs.append(Output(str(pairs.path / info.name), output, *facts, (), False))
             return tuple(outputs)
@@ -89,7 +89,7 @@ def _enlarged_pair(pair: Pair, enlarger: Enlarger) -> Pair:
         size, mode = thermal.shape[::-1], cv2.INTER_NEAREST_EXACT
         return cv2.resize(values.astype(np.float32), size, interpolation=mode).astype(values.dtype)
 
-    marks = zip(_MARKS, (model.name, model.scale, enlarger.guide is not None), strict=True)
+    made = zip(_ATTRIBUTES, (model.name, model.scale, enlarger.guide is not None), strict=True)
     return replace(
         pair,
         thermal=thermal,
@@ -97,5 +97,5 @@ def _enlarged_pair(pair: Pair, enlarger: Enlarger) -> Pair:
         valid=nearest(pair.valid),
         thermal_valid=None if pair.thermal_valid is None else nearest(pair.thermal_valid),
         depth=None if pair.depth is None else nearest(pair.depth),
-        attributes={**pair.attributes, **dict(marks)},
+        attributes={**pair.attributes, **dict(made)},
     )

@@ -1,11 +1,13 @@
-"""The cells and stages that HSISR and SSPSR share."""
+"""The cells, stages and inputs that cube networks share."""
 
 from collections.abc import Callable
 
 from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.blocks import ChannelAttention, Residual, conv, zeroed
+from mmsr.models.blocks import ChannelAttention, Residual, conv, high_pass, zeroed
+
+_GAIN = 16
 
 
 def spatial_cell(width: int) -> Residual:
@@ -58,3 +60,22 @@ def passing(layer: nn.Conv2d, channels: int, gain: float = 1) -> nn.Conv2d:
     nn.init.dirac_(layer.weight.data[:channels]).mul_(gain)
     layer.get_parameter("bias").data[:channels] = 0
     return layer
+
+
+class Edges(nn.Module):
+    """Feeds a branch its input's amplified high frequencies, and scales its output back.
+
+    Brightness otherwise swamps the gradients of the faint detail that is to be learned. It has no
+    parameters, and when it is not `active` it changes nothing, as in the original networks.
+    """
+
+    def __init__(self, active: bool) -> None:
+        super().__init__()
+        self.active = active
+
+    def forward(self, low: Tensor) -> Tensor:
+        return _GAIN * high_pass(low) if self.active else low
+
+    def restore(self, detail: Tensor) -> Tensor:
+        """A branch's output in the units of the input."""
+        return detail / _GAIN if self.active else detail

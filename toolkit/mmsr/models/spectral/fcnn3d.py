@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.spectral.edges import Edges
+from mmsr.models.spectral.blocks import Edges
 
 _MARGINS = (4, 6, 6)
 

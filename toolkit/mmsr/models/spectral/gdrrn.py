@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import zeroed
-from mmsr.models.spectral.edges import Edges
+from mmsr.models.spectral.blocks import Edges
 
 _REPEATS = 9
 

@@ -9,13 +9,13 @@ from torch.nn.utils import convert_conv2d_weight_memory_format
 
 from mmsr.models.blocks import conv, shuffle_upsampler, zeroed
 from mmsr.models.spectral.blocks import (
+    Edges,
     Merge,
     Stage,
     passing,
     spatial_block,
     spatial_spectral_block,
 )
-from mmsr.models.spectral.edges import Edges
 
 _PIXELS_AT_ONCE = 64 * 64
 

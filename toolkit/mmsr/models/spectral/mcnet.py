@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.spectral.edges import Edges
+from mmsr.models.spectral.blocks import Edges
 
 
 class McNet(nn.Module):

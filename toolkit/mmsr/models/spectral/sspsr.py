@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.models.blocks import conv, shuffle_upsampler, zeroed
-from mmsr.models.spectral.blocks import Merge, Stage, spatial_spectral_block
-from mmsr.models.spectral.edges import Edges
+from mmsr.models.spectral.blocks import Edges, Merge, Stage, spatial_spectral_block
 
 _GROUP, _OVERLAP = 8, 2
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.thermal.luma import luma
+from mmsr.models.blocks import luma
 
 
 class Cgsr(nn.Module):

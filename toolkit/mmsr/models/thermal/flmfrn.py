@@ -6,7 +6,7 @@ A reconstruction from the paper's text: the authors' code is not public.
 from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.thermal.luma import luma
+from mmsr.models.blocks import luma
 from mmsr.models.thermal.upsampler import Upsampler
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmsr.train.batches import sent
+from mmsr.train.batches import to_device
 
 
 def some_bands(cubes: Tensor, count: int, rng: np.random.Generator) -> Tensor:
@@ -13,11 +13,11 @@ def some_bands(cubes: Tensor, count: int, rng: np.random.Generator) -> Tensor:
         return cubes
     chosen = np.argsort(rng.random(cubes.shape[:2]), axis=1)[:, :count]
     patches = torch.arange(len(cubes), device=cubes.device)[:, None]
-    return cubes[patches, sent(chosen, cubes.device, torch.int64)]
+    return cubes[patches, to_device(chosen, cubes.device, torch.int64)]
 
 
 def colour_blends(pictures: Tensor, count: int, rng: np.random.Generator) -> Tensor:
     """N×3×H×W photographs as cubes of `count` bands, each a dimmed blend of their colours."""
     bands = (len(pictures), count)
     weights = rng.dirichlet([0.3] * 3, bands) * rng.uniform(0.2, 0.7, (*bands, 1))
-    return torch.einsum("nbc,nchw->nbhw", sent(weights, pictures.device), pictures)
+    return torch.einsum("nbc,nchw->nbhw", to_device(weights, pictures.device), pictures)

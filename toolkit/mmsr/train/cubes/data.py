@@ -17,7 +17,7 @@ from mmsr.models.weights import DataSummary
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.train.cubes.example import HeldCube, StoredCube
-from mmsr.train.naming import dataset_names
+from mmsr.train.task import dataset_names
 
 _LABELLED_SHARE = 0.25
 _Entry = tuple[CubesFile, str, CubeInfo]

@@ -23,7 +23,7 @@ from mmsr.models.bicubic import resize
 from mmsr.models.spectral import NORMALISATION, super_resolve_cube
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
-from mmsr.train.batches import Batches, Picture, sent
+from mmsr.train.batches import Batches, Picture, to_device
 from mmsr.train.cubes.bands import colour_blends, some_bands
 from mmsr.train.cubes.data import load_cube_data, load_rgb
 from mmsr.train.cubes.example import CubeExample, HeldCube
@@ -160,7 +160,7 @@ class CubeTask:
         def draw(rng: np.random.Generator, device: torch.device) -> Sequence[Tensor]:
             batches = self._held("unlabelled", cubes, 0, device)
             low, numbers = batches.draw(size, training.batch, rng)
-            return low, sent(matrices, device)[numbers[:, 0, 0, 0]]
+            return low, to_device(matrices, device)[numbers[:, 0, 0, 0]]
 
         def loss(network: nn.Module, low: Tensor, response: Tensor) -> Tensor:
             cube, rgb = network(low, rgb=to_rgb(low, response))

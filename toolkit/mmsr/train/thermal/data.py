@@ -18,7 +18,7 @@ from mmsr.models.thermal import input_statistics
 from mmsr.models.weights import DataSummary
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
-from mmsr.train.naming import dataset_names
+from mmsr.train.task import dataset_names
 from mmsr.train.thermal.example import ThermalExample
 
 SMALLEST_USEFUL_INPUT = 16

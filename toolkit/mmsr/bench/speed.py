@@ -1,17 +1,32 @@
-"""How long a table will take, from a few calls of each untrained network."""
+"""A network's speed, and from it how long a table will take."""
 
+import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 from torch.nn.utils import convert_conv2d_weight_memory_format, convert_conv3d_weight_memory_format
 
 from mmsr.bench.benchmark import Benchmark, Trial
-from mmsr.bench.lineup import Method
-from mmsr.bench.measure import TIMED_RUNS
+from mmsr.bench.methods import Method
 from mmsr.train.hardware import has_bfloat16
 from mmsr.train.recipe import Training
+
+TIMED_RUNS = 5
+
+
+@torch.no_grad()
+def median_time_ms(network: nn.Module, inputs: Sequence[Tensor]) -> float:
+    """The median time of a call, after one that warms up, waiting for the device each time."""
+    times = []
+    for _ in range(1 + TIMED_RUNS):
+        started = time.perf_counter()
+        network(*inputs)
+        torch.get_device_module(inputs[0].device).synchronize()
+        times.append(time.perf_counter() - started)
+    return 1000 * statistics.median(times[1:])
 
 
 def forecast_s(method: Method, benchmark: Benchmark, device: torch.device, trains: bool) -> float:

@@ -20,7 +20,7 @@ class Method:
     """One network: a recipe with its `training` if it learns, or `weights` with their `card`.
 
     `rows` gives the disturbance of each row that it fills, by the row's name. `parameters` depends
-    on the data, and is known once the method is in a `Field`.
+    on the data, and is known once the method is in a `Plan`.
     """
 
     recipe: Recipe
@@ -33,7 +33,7 @@ class Method:
 
 
 @dataclass(frozen=True)
-class Field:
+class Plan:
     """The methods that one benchmark can serve, cheapest first, and why rows are `left_out`."""
 
     benchmark: Benchmark
@@ -42,7 +42,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Lineup:
+class Selection:
     """A table's `rows` by name and in its order, and their `methods`."""
 
     rows: dict[str, TableRow]
@@ -52,7 +52,7 @@ class Lineup:
     def needs_rgb(self) -> bool:
         return any(method.training and method.training.rgb_batches for method in self.methods)
 
-    def field(self, benchmark: Benchmark) -> Field:
+    def plan(self, benchmark: Benchmark) -> Plan:
         """Build each network once, so that a faulty one is found before the others have trained.
 
         The order depends on the networks alone, so it is the same in every process.
@@ -72,12 +72,12 @@ class Lineup:
             name, reason = next(iter(left_out.items()))
             raise InputError(f"{name}: {reason}. Choose a method without it, such as hsisr-rgb.")
         methods.sort(key=lambda method: (bool(method.training), method.parameters))
-        return Field(benchmark, methods, left_out)
+        return Plan(benchmark, methods, left_out)
 
 
-def line_up(
+def select_methods(
     table: TableFile, chosen: Sequence[str | Path], profile: str, budget: Budget | None
-) -> Lineup:
+) -> Selection:
     """The table's rows, or `chosen` in their place. Raises `InputError`."""
     wanted = [_chosen_row(table, str(text)) for text in chosen]
     rows: dict[str, TableRow] = {}
@@ -99,7 +99,7 @@ def line_up(
                 f"{name}: is compared against `{row.against}`, which is no row of the table. "
                 f"Choose among {', '.join(rows)}."
             )
-    return Lineup(rows, list(methods.values()))
+    return Selection(rows, list(methods.values()))
 
 
 def _chosen_row(table: TableFile, text: str) -> TableRow:
@@ -180,9 +180,9 @@ def _fitted(method: Method, benchmark: Benchmark) -> Method:
     if training and paper and training.arguments != paper.arguments:
         changes = ", ".join(f"{key} {value}" for key, value in training.arguments.items())
         full = size(paper)
-        mark = "narrowed" if parameters < full else "altered"
+        flag = "narrowed" if parameters < full else "altered"
         sizes = f"{parameters:,} parameters, where the paper's has {full:,}"
-        remarks.append(Remark(f"{recipe.architecture} is {mark} ({changes}): {sizes}.", mark))
+        remarks.append(Remark(f"{recipe.architecture} is {flag} ({changes}): {sizes}.", flag))
     if training:
         remarks += benchmark.remarks(training)
     return replace(method, parameters=parameters, remarks=tuple(remarks))

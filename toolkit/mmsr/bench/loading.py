@@ -1,5 +1,6 @@
 """A method's network, ready to be scored, with what a reader must know of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,28 +8,32 @@ import torch
 from torch import nn
 
 from mmsr.bench.benchmark import Benchmark
-from mmsr.bench.lineup import Method
+from mmsr.bench.methods import Method
 from mmsr.bench.results import Entry
-from mmsr.bench.undertraining import enough_epochs, undertraining
 from mmsr.models.inference import tuned
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
+from mmsr.train.checkpoint import Validation
 from mmsr.train.hardware import describe
 from mmsr.train.recipe import Recipe, Training
 from mmsr.train.run import TrainedModel
+from mmsr.train.task import Task
+
+CLIMB_DB = 0.1
+SHARE_OF_PAPER, EPOCHS_WITHOUT_PAPER = 0.25, 20.0
 
 
 @dataclass(frozen=True)
-class Contender:
+class LoadedMethod:
     """Rows with the fingerprint of `entry` need no scoring again."""
 
     network: nn.Module
     entry: Entry
 
 
-def prepare(
+def load_method(
     method: Method, trained: TrainedModel | None, benchmark: Benchmark, device: torch.device
-) -> Contender:
+) -> LoadedMethod:
     """The network from its weights file, or straight from the recipe if it learns nothing."""
     recipe = method.recipe
     if trained and method.training:
@@ -45,12 +50,12 @@ def prepare(
     known = {
         "parameters": method.parameters,
         "size_mb": 4 * method.parameters / 1e6,
-        "marks": (*(remark.mark for remark in method.remarks if remark.mark), *entry.marks),
+        "marks": (*(remark.flag for remark in method.remarks if remark.flag), *entry.marks),
         "caveats": (*(remark.caveat for remark in method.remarks), *entry.caveats),
         "hardware": describe(device),
         "fingerprint": fingerprint(origin, benchmark.summary.model_dump()),
     }
-    return Contender(tuned(network.to(device).eval()), entry.model_copy(update=known))
+    return LoadedMethod(tuned(network.to(device).eval()), entry.model_copy(update=known))
 
 
 def _trained_here(
@@ -60,18 +65,18 @@ def _trained_here(
     epochs = history.steps / benchmark.steps_per_epoch(training)
     reason = undertraining(history.curve, epochs, enough_epochs(recipe, benchmark))
     [(unit, amount)] = training.budget.model_dump(exclude_none=True).items()
-    marks, caveats = [], []
+    flags, caveats = [], []
     if reason:
-        marks, caveats = ["undertrained"], [f"{recipe.name} is undertrained: {reason}."]
+        flags, caveats = ["undertrained"], [f"{recipe.name} is undertrained: {reason}."]
     if recipe.init:
-        marks.append("more data")
+        flags.append("more data")
         caveats.append(f"{recipe.name} is fine-tuned from {Path(recipe.init).name}.")
     return Entry(
         method=recipe.name,
         steps=history.steps,
         budget=f"{amount:.10g} {unit}",
         train_seconds=history.seconds,
-        marks=tuple(marks),
+        marks=tuple(flags),
         caveats=tuple(caveats),
         further_data=benchmark.further_data(training),
         curve=history.curve,
@@ -81,23 +86,52 @@ def _trained_here(
 
 def _trained_elsewhere(name: str, weights: Path, card: ModelCard, benchmark: Benchmark) -> Entry:
     seen = card.training_data
-    marks = ["given weights"]
+    flags = ["given weights"]
     caveats = [f"{name} was trained outside this table, so its budget is its own."]
     if seen.fingerprint != benchmark.summary.fingerprint:
-        marks.append("other data")
+        flags.append("other data")
         caveats.append(
             f"{name} learned from other data ({'simulated: ' if seen.simulated else ''}"
             f"{', '.join(seen.names)}), which may hold these test pictures."
         )
     if more := "; ".join(filter(None, (card.further_data, card.started_from))):
-        marks.append("more data")
+        flags.append("more data")
         caveats.append(f"{name} also learned from {more}.")
     return Entry(
         method=name,
         steps=card.steps,
         budget=f"{card.steps} steps",
-        marks=tuple(marks),
+        marks=tuple(flags),
         caveats=tuple(caveats),
         further_data=card.further_data,
         fingerprint=files_fingerprint([weights]),
     )
+
+
+def undertraining(curve: Sequence[Validation], epochs: float, enough: float) -> str | None:
+    """Why a run counts as undertrained, or None if it does not.
+
+    A rate that cools to zero flattens the end of any curve. So the best score is compared with
+    the best of the budget's first half, and a flat curve is believed only after `enough` epochs.
+    """
+    early = [point.gain_db for point in curve if point.spent <= 0.5]
+    if not early:
+        return "it has too few validations to show a plateau"
+    best = max(point.gain_db for point in curve)
+    if (climb := best - max(early)) > CLIMB_DB:
+        return f"its validation score rose {climb:.2f} dB after half of its budget"
+    if epochs < enough:
+        return f"it saw {epochs:.2g} epochs, and a plateau counts only after {enough:.3g}"
+    if best < CLIMB_DB:
+        return "it has not yet risen above bicubic"
+    return None
+
+
+def enough_epochs(recipe: Recipe, task: Task) -> float:
+    """A quarter of the `paper` profile's training."""
+    paper = recipe.profiles.get("paper")
+    if paper and paper.budget.epochs:
+        return SHARE_OF_PAPER * paper.budget.epochs
+    if paper and paper.budget.steps:
+        return SHARE_OF_PAPER * paper.budget.steps / task.steps_per_epoch(paper)
+    return EPOCHS_WITHOUT_PAPER

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from mmsr.bench.assembly import Sheet
+from mmsr.bench.assembly import TableBuilder
 from mmsr.bench.benchmark import Benchmark, Crop
 from mmsr.bench.report import FILES, RESULTS, write_exports
 from mmsr.bench.results import Results, Row
@@ -13,33 +13,35 @@ from mmsr.outputs.job import claim_folder
 
 
 @contextmanager
-def open_ledger(folder: Path, sheet: Sheet, overwrite: bool) -> Iterator["Ledger"]:
+def open_table_folder(
+    folder: Path, builder: TableBuilder, overwrite: bool
+) -> Iterator["TableFolder"]:
     """Hold a table's folder. A table that is replaced stays until the block has ended well.
 
     Raises:
         OutputError: the folder holds a different run, or rows that this one would drop.
         InputError: its results are damaged.
     """
-    table, suite = sheet.table, sheet.suite
+    table, suite = builder.table, builder.suite
     settings = {
         "table": table.model_dump(include={"kind", "scale"}),
         "protocol": [table.metrics[0], suite.scoring],
         "data": suite.summary.fingerprint,
-        "profile": sheet.profile,
-        "budget": sheet.budget.model_dump(exclude_none=True) if sheet.budget else None,
-        "seed": sheet.seed,
+        "profile": builder.profile,
+        "budget": builder.budget.model_dump(exclude_none=True) if builder.budget else None,
+        "seed": builder.seed,
     }
     with claim_folder(
         folder, settings, results=[RESULTS], others=FILES, overwrite=overwrite
     ) as job:
-        yield Ledger(job.folder, sheet, overwrite)
+        yield TableFolder(job.folder, builder, overwrite)
 
 
-class Ledger:
+class TableFolder:
     """The rows that are scored so far, starting from those of an earlier run."""
 
-    def __init__(self, folder: Path, sheet: Sheet, overwrite: bool) -> None:
-        self.folder, self.sheet = folder, sheet
+    def __init__(self, folder: Path, builder: TableBuilder, overwrite: bool) -> None:
+        self.folder, self.builder = folder, builder
         self._earlier = None if overwrite else self._read()
         self.rows: list[Row] = list(self._earlier.rows) if self._earlier else []
 
@@ -55,7 +57,7 @@ class Ledger:
 
     def write_partial(self) -> Results | None:
         """Write the table if it has some rows and lacks others. It has no close-ups yet."""
-        results = self.sheet.fill(self.rows)
+        results = self.builder.fill(self.rows)
         if not (results.rows and results.protocol.partial):
             return None
         write_exports(self.folder, results, ())
@@ -63,7 +65,7 @@ class Ledger:
 
     def finish(self, crops: Callable[[], Sequence[Crop]]) -> tuple[Results, bool]:
         """The whole table, and whether the folder held it already."""
-        results, earlier = self.sheet.fill(self.rows), self._earlier
+        results, earlier = self.builder.fill(self.rows), self._earlier
         whole = all((self.folder / name).exists() for name in FILES)
         if earlier and whole and _content(earlier) == _content(results):
             return earlier, True
@@ -80,7 +82,7 @@ class Ledger:
             raise InputError(
                 f"{path}: is damaged, or mixes protocols. Pass --overwrite to score again."
             ) from error
-        if dropped := {row.method for row in earlier.rows} - set(self.sheet.wanted):
+        if dropped := {row.method for row in earlier.rows} - set(self.builder.wanted):
             raise OutputError(
                 f"{path}: also holds {', '.join(sorted(dropped))}, which this run would drop. "
                 "Extend --methods, choose another folder with -o, or pass --overwrite."
