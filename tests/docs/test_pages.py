@@ -1,31 +1,13 @@
-"""The manual's guides run as written, and its links and Python names lead somewhere."""
+"""The manual's links and Python names lead somewhere."""
 
 import pkgutil
 import re
-import shlex
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from mmsr.cli import main
-
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def test_every_block_of_the_guides_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text = (ROOT / "docs/guides.md").read_text()
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.S):
-        if language == "python":
-            exec(code, {})
-            continue
-        for line in code.splitlines():
-            result = CliRunner().invoke(main, shlex.split(line)[1:], catch_exceptions=False)
-            assert result.exit_code == 0, f"{line}\n{result.output}"
-    made = ("table-1/results.tex", "table-2/report.html", "thermal.onnx", "my-table/results.json")
-    assert all((tmp_path / name).is_file() for name in made)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,0 +1,95 @@
+"""The manual's code blocks run: the guides as they stand, and the others on stand-in files."""
+
+import re
+import shlex
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from mmsr.cli import main
+from mmsr.train.recipe import Budget, Recipe
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+OUT_OF_REACH = re.compile(
+    r"^(devices|demo|capture(?!.*--source sim)|data fetch(?!.*--from))|--data cave$|\$MMSR|\.pt\b"
+)
+"""Commands that need a camera, the network, real data or a published file, and the demo, which has
+its own test. Only their options are checked."""
+
+
+def blocks(page):
+    return re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.S)
+
+
+def commands(code):
+    """The arguments of each of mmsr's commands in a block of shell."""
+    for line in code.replace("\\\n", " ").splitlines():
+        words = shlex.split(line, comments=True)
+        if words[:1] in (["mmsr"], ["torchrun"]):
+            yield words[words.index("mmsr") + 1 :]
+
+
+def run(arguments):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, f"mmsr {shlex.join(arguments)}\n{result.output}"
+
+
+def check_options(arguments):
+    command = main
+    while isinstance(command, click.Group):
+        command, arguments = command.commands[arguments[0]], arguments[1:]
+    command.make_parser(click.Context(command)).parse_args(arguments)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MMSR_CACHE", str(tmp_path / "cache"))
+
+
+def test_the_guides_run_as_they_stand(tmp_path):
+    for language, code in blocks(ROOT / "docs/guides.md"):
+        if language == "python":
+            exec(code, {})
+        else:
+            for arguments in commands(code):
+                run(arguments)
+    made = ("table-1/results.tex", "table-2/report.html", "thermal.onnx", "my-table/results.json")
+    assert all((tmp_path / name).is_file() for name in made)
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        pytest.param(*block, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, block in enumerate(blocks(page), 1)
+        if page.stem != "guides" and (block[0] == "python" or any(commands(block[1])))
+    ],
+)
+def test_a_block_runs_with_one_step_of_training_and_a_tables_first_rows(
+    language, code, stand_ins, monkeypatch
+):
+    brief, whole = {"budget": Budget(steps=1), "batch": 1, "validations": 1}, Recipe.training
+    monkeypatch.setattr(Recipe, "training", lambda *a: whole(*a).model_copy(update=brief))
+    if language == "python":
+        for name in re.findall(r'"([^"]+)"', code):
+            stand_ins.provide(name)
+        code = code.replace("budget=Budget(steps=300)", 'methods=["bicubic", "cgsr"]')
+        exec(code, {"__name__": "__main__", **stand_ins.variables})
+        return
+    for arguments in commands(code):
+        line = " ".join(arguments)
+        check_options(arguments)
+        if OUT_OF_REACH.search(line):
+            continue
+        for before, word in zip(["", *arguments], arguments, strict=False):
+            if before != "-o" or "--update" in arguments:
+                for name in re.split("[,:]", word):
+                    stand_ins.provide(name)
+        if arguments[0] == "bench" and "--table" in line and "--methods" not in line:
+            arguments += ["--methods", "bicubic"]
+        run(arguments)
