@@ -19,6 +19,7 @@ from mmsr.data.cubes import Cube, write_cubes
 from mmsr.data.pairs import Pair, write_pairs
 from mmsr.data.resize import shrink
 from mmsr.rig.board import Board
+from mmsr.session.writer import write_frame
 from mmsr.simulate.boards import BoardSimulation
 from mmsr.simulate.cameras import simulated_rig
 from mmsr.simulate.recording import Simulation
@@ -164,12 +165,17 @@ def stand_ins(tmp_path_factory):
             simulation.record(kept)
         shutil.copytree(kept, folder)
 
+    def stills(folder):
+        for stream in ("depth", "visible", "thermal"):
+            write_frame(folder, stream, 1.0, room.frame(stream, 0.0))
+
     boards = BoardSimulation(Board.parse("chess:8x6:30mm"), simulated_rig(0.5), views=8)
     makers = {
         r"(pairs|pbvs|mine|office|street|guided|lone|kitchen/aligned/pairs)\.h5": pairs,
         r"(cave|cave-crops|harvard)\.h5": cubes,
         r"(div2k|t91|bsd200)\.h5": partial(cubes, bands=3),
-        r"kitchen|shots|my-session|mmsr-demo/sessions/room-1": partial(recording, room),
+        r"kitchen|my-session|mmsr-demo/sessions/room-1": partial(recording, room),
+        "shots": stills,
         r"hall": partial(recording, replace(room, seed=1)),
         r"board-shots": partial(recording, boards),
         r"(kitchen/)?rig\.yaml": lambda path: room.rig.save(path),

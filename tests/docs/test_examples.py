@@ -92,4 +92,6 @@ def test_a_block_runs_with_one_step_of_training_and_a_tables_first_rows(
                     stand_ins.provide(name)
         if arguments[0] == "bench" and "--table" in line and "--methods" not in line:
             arguments += ["--methods", "bicubic"]
+        if line == "align kitchen" and "kitchen/aligned/pairs.h5" in code:
+            arguments += ["--every", "2"]  # enough pairs to split, from half a second
         run(arguments)
