@@ -1,4 +1,5 @@
-"""Convert simulated bags at the paper's resolutions and 30 frames/s.
+"""Convert simulated bags at the paper's resolutions and 30 frames/s, and compare their alignment
+with that of the same recording as a folder.
 
     python benchmarks/bag_conversion.py [SECONDS]
 
@@ -12,10 +13,16 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
+from alignment_measures import simulated_errors
 from bag_writer import write_bag
 from prepared_source import PreparedSource
 
+from mmsr.align import align_session
+from mmsr.capture.opening import open_sources
+from mmsr.capture.recorder import record
+from mmsr.session import open_session
 from mmsr.simulate.recording import EPOCH_S, Simulation
 
 KINDS = [("ros1", False), ("ros1-lz4", False), ("sqlite3", False), ("mcap", False), ("mcap", True)]
@@ -47,8 +54,23 @@ def convert(simulation, prepared, kind, compressed, seconds):
     )
 
 
-def main(seconds=20):
-    simulation = Simulation(100)
+def compare_alignment(simulation):
+    with tempfile.TemporaryDirectory() as scratch:
+        simulation.record(Path(scratch, "folder"))
+        for kind in ("ros1", "sqlite3", "mcap"):
+            with write_bag(Path(scratch, f"{kind}.bag"), kind) as bag:
+                bag.session(open_session(Path(scratch, "folder")))
+            with open_sources(Path(scratch, f"{kind}.bag")) as sources:
+                record(sources, Path(scratch, kind))
+        for name in ("folder", "ros1", "sqlite3", "mcap"):
+            result = align_session(Path(scratch, name))
+            errors_px = np.nanpercentile(simulated_errors(simulation, result.output)[0], [50, 95])
+            print(f"{name}: {result.pairs} pairs; median and 95% error {errors_px.round(3)} px")
+
+
+def main(seconds=12):
+    simulation = Simulation(100, 2.5)
+    compare_alignment(simulation)
     prepared = PreparedSource(simulation, 8).prepared
     for kind, compressed in KINDS:
         for length in (seconds // 4, seconds):

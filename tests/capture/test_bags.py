@@ -181,8 +181,8 @@ def test_encodings(here, stream, encoding, sent, stored):
     np.testing.assert_allclose(
         read_picture(file).astype(float), stored, atol=3 * (stream == "visible")
     )
-    if "compressed bgr8" in encoding:
-        assert file.read_bytes() == sent
+    if encoding in ("rgb8; jpeg compressed bgr8", "16UC1; compressedDepth"):
+        assert sent.endswith(file.read_bytes())
 
 
 def test_frames_out_of_order_keep_their_times_and_none_is_lost(here):

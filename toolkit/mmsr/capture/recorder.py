@@ -180,7 +180,7 @@ class Recorder:
             frame, time_s, arrived_s = item
             tally = self.tallies[frame.stream]
             try:
-                write_frame(self.folder, frame.stream, time_s, frame.jpeg or frame.picture)
+                write_frame(self.folder, frame.stream, time_s, frame.encoded or frame.picture)
             except Exception as error:
                 self._fail(error)
                 with self._lock:

@@ -21,14 +21,14 @@ class Frame:
     """One picture of the stream `visible` (RGB uint8), `depth` (uint16), `thermal` or `depth-ir`.
 
     `picture` owns its memory. `device_s` and `counter` are the device's own, not yet unwrapped.
-    `jpeg` is the file that the picture came as, which is stored so as not to compress it twice.
+    `encoded` is the file that it came as, to be stored unchanged: JPEG if visible, or else PNG.
     """
 
     stream: str
     picture: np.ndarray
     device_s: float | None = None
     counter: int | None = None
-    jpeg: bytes | None = None
+    encoded: bytes | None = None
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,8 @@ def import_(
     as_json: bool,
     **cameras: str | None,
 ) -> None:
-    """Read Kalibr camchains, ROS camera_info files and OpenCV XML or YAML files.
+    """Read Kalibr camchains, ROS's camera_info or ost.txt, and OpenCV's matrices in XML, YAML,
+    JSON or .npz files.
 
     KEY picks one of a file's cameras: cam1 in a camchain, or 2 for OpenCV's M2 and D2.
 

@@ -11,7 +11,7 @@ from mmsr.pictures import encode_picture
 def write_frame(folder: Path, stream: str, time_s: float, picture: np.ndarray | bytes) -> Path:
     """Store one frame whole or not at all: colour as JPEG, counts as PNG, floats as TIFF.
 
-    Bytes are a colour frame that is a JPEG file already.
+    Bytes are a frame that is such a JPEG or PNG file already.
     """
     floats = isinstance(picture, np.ndarray) and picture.dtype.kind == "f"
     suffix = ".jpg" if stream == "visible" else ".tif" if floats else ".png"

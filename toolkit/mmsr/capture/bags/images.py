@@ -25,6 +25,7 @@ _LAYOUTS = {
     "yuv422_yuy2": (2, cv2.COLOR_YUV2RGB_YUY2),
     "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
 }
+_SIGNATURES = {".jpg": b"\xff\xd8", ".png": b"\x89PNG"}
 _MOST_PIXELS = 10**8
 
 
@@ -46,11 +47,13 @@ def decode(message: Any) -> np.ndarray:
         raise ValueError(encoding) from error
 
 
-def plain_jpeg(message: Any) -> bytes | None:
-    """The message's own bytes, if they are a JPEG file that shows its true colours."""
+def embedded_file(message: Any, suffix: str) -> bytes | None:
+    """The `.jpg` or `.png` file in a message, if that alone gives what `decode` does."""
     encoding = encoding_of(message)
-    plain = "jp" in encoding and not re.search("bayer|compressed rgb", encoding)
-    return message.data.tobytes() if plain and bytes(message.data[:2]) == b"\xff\xd8" else None
+    if not hasattr(message, "format") or re.search("bayer|compressed rgb|32FC1|rvl", encoding):
+        return None
+    content = message.data[12 if "compressedDepth" in encoding else 0 :].tobytes()
+    return content if content.startswith(_SIGNATURES[suffix]) else None
 
 
 def _raw(message: Any, encoding: str) -> np.ndarray:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from mmsr.capture.bags.calibration import bag_rig, static_tree
-from mmsr.capture.bags.images import decode, encoding_of, plain_jpeg
+from mmsr.capture.bags.images import decode, embedded_file, encoding_of
 from mmsr.capture.bags.messages import Bag, stamp_s
 from mmsr.capture.bags.storage import Topic
 from mmsr.capture.bags.topics import ImageTopic, choose_topics
@@ -80,9 +80,9 @@ class BagSource:
                     "Record each setting in a bag of its own."
                 )
             if stamp_s(message) or counters[stream] == 1:
-                jpeg = plain_jpeg(message) if stream == "visible" else None
+                file = embedded_file(message, ".jpg" if stream == "visible" else ".png")
                 yield Frame(
-                    stream, _stored(stream, picture), stamp_s(message), counters[stream], jpeg
+                    stream, _stored(stream, picture), stamp_s(message), counters[stream], file
                 )
         self._notes += [
             f"{file} is cut short or damaged; the frames that it still has are kept."

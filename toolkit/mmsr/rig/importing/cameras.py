@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 
 from mmsr.errors import InputError
+from mmsr.formats.source import read_text
 from mmsr.rig.description import Sensor
 from mmsr.rig.importing import kalibr, opencv, ros
 from mmsr.rig.importing.source import Found, Source, unsupported
@@ -26,7 +26,7 @@ def read_entries(file: Path) -> dict[Any, Any]:
         )
     if start.startswith(b"PK"):
         return opencv.read_npz(file)
-    text = str(charset_normalizer.from_bytes(start).best())
+    text = read_text(file) if len(start) < MAX_YAML_BYTES else ""
     if any(mark in text for mark in ("opencv-matrix", "<opencv_storage", "%YAML:")):
         return opencv.read_storage(text, file)
     if ros.is_ini(text):
