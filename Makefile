@@ -1,17 +1,21 @@
 # Each target works alone on a fresh clone. `make demo PYTHON=python3.12` chooses the interpreter.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 # What Open3D loads, by the names that Debian and Ubuntu use.
 LIBRARIES := libusb-1.0-0 libgl1 libegl1 libx11-6 libudev1 libidn2-0 libgomp1
 INSTALL := apt-get install -y --no-install-recommends $(LIBRARIES)
 
-.PHONY: demo test lint install libraries
+.PHONY: demo test quick lint install libraries
 
 demo: install
 	$(BIN)/mmsr demo
 
 test: install
-	$(BIN)/pytest
+	$(PYTEST)
+
+quick: install
+	$(PYTEST) -m "not slow"
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

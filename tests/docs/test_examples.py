@@ -14,7 +14,8 @@ from mmsr.train.recipe import Budget, Recipe
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OUT_OF_REACH = re.compile(
-    r"^(devices|demo|export|capture(?!.*--source sim)|data fetch(?!.*--from))|--data cave$|\$MMSR|\.pt\b"
+    r"^(devices|demo|export|capture(?!.*--source sim)|data fetch(?!.*--from))"
+    r"|--data cave$|\$MMSR|\.pt\b"
 )
 """Commands that need a camera, the network, real data or a published file; and the demo and
 `export`, which are slow and have tests of their own. Only their options are checked."""
