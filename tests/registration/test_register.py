@@ -41,7 +41,7 @@ def test_follows_lens_distortion_and_parallax():
     near = 2.5 * np.exp(-((x - 0.3) ** 2 + y**2) / 0.2)
     field = np.dstack([2.5 * x * (x * x + y * y) + near, 2.5 * y * (x * x + y * y)])
     thermal, photo, truth = pair(4, view(), field=field)
-    assert np.percentile(error_px(mmsr.register(thermal, photo).visible_xy, truth), 90) < 0.6
+    assert np.percentile(error_px(mmsr.register(thermal, photo).visible_xy, truth), 90) < 0.5
 
 
 @pytest.mark.parametrize("kind", [np.uint8, np.int32, np.float64])

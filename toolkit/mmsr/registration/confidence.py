@@ -1,46 +1,40 @@
 """Whether a match is real: how far it stands above what other shifts reach by chance."""
 
+import cv2
 import numpy as np
 from scipy import fft
 
 from mmsr.registration.pyramid import Level
 
-_STEPS = ((0, 3), (2, 2), (3, 0), (2, -2))
 
+def correlate(level: Level, margin: int = 8) -> np.ndarray:
+    """The features' correlation at every circular shift, in deviations; no shift is at [0, 0].
 
-def correlate(level: Level, reach: int) -> np.ndarray:
-    """The features' correlation at each shift of up to `reach` pixels, with none in the middle."""
-    thermal = level.thermal
-    shape = [
-        fft.next_fast_len(max(side + reach, 2 * reach + 1), real=True) for side in thermal.shape[1:]
-    ]
-    product = np.conj(fft.rfft2(thermal, shape)) * fft.rfft2(level.guide, shape)
-    shifts = np.arange(-reach, reach + 1)
-    scores = fft.irfft2(product.sum(axis=0), shape)[shifts][:, shifts]
-    return np.asarray(
-        scores / (np.linalg.norm(thermal * level.covered) * np.linalg.norm(level.guide) + 1e-9)
-    )
-
-
-def prominence(scores: np.ndarray) -> np.ndarray:
-    """How many deviations each shift stands above its neighbours, in its flattest direction.
-
-    A lone straight edge gives a ridge, and a repeating pattern many peaks. Neither stands out.
+    Strong frequencies are damped, as in phase correlation. Long straight edges and repeating
+    patterns meet by chance, and would otherwise outweigh the detail that tells scenes apart.
     """
-    padded, side = np.pad(scores, 3, mode="reflect"), len(scores)
-    far = np.ones(scores.shape, bool)
-    far[side // 2 - 4 : side // 2 + 5, side // 2 - 4 : side // 2 + 5] = False
-    heights = []
-    for y, x in _STEPS:
-        before, after = (padded[3 + k * y :, 3 + k * x :][:side, :side] for k in (-1, 1))
-        bend = scores - (before + after) / 2
-        heights.append(bend / (bend[far].std() + 1e-6))
-    return np.asarray(np.min(heights, axis=0))
+    shape = [fft.next_fast_len(side + margin, real=True) for side in level.covered.shape]
+    heat, light = (fft.rfft2(one, shape) for one in (level.thermal * level.covered, level.guide))
+    strength = np.sqrt((np.abs(heat) ** 2).sum(axis=0) * (np.abs(light) ** 2).sum(axis=0))
+    product = (np.conj(heat) * light).sum(axis=0)
+    scores = fft.irfft2(product / (strength + 1.5 * strength.mean() + 1e-12), shape)
+    return np.asarray(scores / (scores.std() + 1e-12))
+
+
+def around(scores: np.ndarray, reach: int) -> np.ndarray:
+    """The square of `correlate`'s shifts up to `reach`, with no shift in its middle."""
+    shifts = np.arange(-reach, reach + 1)
+    return np.asarray(scores.take(shifts, 0, mode="wrap").take(shifts, 1, mode="wrap"))
 
 
 def significance(level: Level) -> float:
-    """The prominence of the match as the level is aligned, to a pixel."""
-    reach = 5 * level.cell
-    return float(
-        prominence(correlate(level, reach))[reach - 1 : reach + 2, reach - 1 : reach + 2].max()
-    )
+    """How many deviations the correlation stands out as the level is aligned, to a pixel."""
+    return float(around(correlate(level), 1).max())
+
+
+def best_shifts(level: Level, reach: int, count: int, share: float) -> np.ndarray:
+    """N×2, best first: up to `count` peaks within `reach` that have a `share` of the highest."""
+    scores = around(correlate(level, reach), reach + 1)
+    peaks = scores == cv2.dilate(scores, np.ones((5, 5), np.uint8))
+    places = np.argwhere((peaks & (scores > share * scores.max()))[1:-1, 1:-1]) + 1
+    return np.asarray(places[np.argsort(-scores[tuple(places.T)])[:count], ::-1] - reach - 1)

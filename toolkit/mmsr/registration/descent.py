@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mmsr.registration.confidence import correlate, significance
+from mmsr.registration.confidence import best_shifts, significance
 from mmsr.registration.fitting import fit_field, fit_homography
 from mmsr.registration.geometry import Mapping, rescaling, translation
 from mmsr.registration.matching import match_cells
 from mmsr.registration.pyramid import COARSE, FINE, MEDIUM, Pyramid
+
+_LEAST_PX = 0.2
+"""How far apart the two bands may put one edge, in thermal pixels."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Fit:
     deviation_px: np.ndarray
     evidence: np.ndarray
 
+    def median(self, values: np.ndarray) -> float:
+        """Of h×w values, over the cells that have edges to judge by."""
+        weights = self.evidence + 1e-6
+        return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
 
 def tighten(pyramid: Pyramid, homography: np.ndarray, cell: int, reach: int) -> np.ndarray:
     """The homography after one round of matching at a level."""
@@ -46,30 +54,27 @@ def tighten(pyramid: Pyramid, homography: np.ndarray, cell: int, reach: int) -> 
 def candidate(pyramid: Pyramid, start: np.ndarray) -> Candidate:
     """A start that may be a cell or two off, brought close and scored."""
     homography = tighten(pyramid, tighten(pyramid, start, COARSE, 3), MEDIUM, 3)
-    return Candidate(
-        homography, significance(pyramid.level(MEDIUM, Mapping(pyramid.size, homography)))
-    )
+    return Candidate(homography, _score(pyramid, homography, MEDIUM))
 
 
 def confirmed(pyramid: Pyramid, rough: Candidate) -> Candidate:
     """A candidate brought closer, and scored also on detail that it was not fitted to."""
     homography = tighten(pyramid, rough.homography, MEDIUM, 3)
-    cell = FINE if FINE in pyramid.cells else MEDIUM
-    finer = significance(pyramid.level(cell, Mapping(pyramid.size, homography)))
-    return Candidate(homography, (rough.score + finer) / 2)
+    return Candidate(homography, (rough.score + _score(pyramid, homography, FINE)) / 2)
+
+
+def _score(pyramid: Pyramid, homography: np.ndarray, cell: int) -> float:
+    """The match's significance, less in a picture so small that a fit finds more by chance."""
+    level = pyramid.level(cell, Mapping(pyramid.size, homography))
+    return float(significance(level) * min(1, pyramid.cell_px / 2.4) ** 0.3)
 
 
 def shifted_starts(pyramid: Pyramid, guess: np.ndarray, cells: int, count: int) -> list[np.ndarray]:
     """The guess moved to each of the `count` best peaks that are up to `cells` away."""
-    reach = cells * COARSE + 1
-    scores = correlate(pyramid.level(COARSE, Mapping(pyramid.size, guess)), reach)
-    peaks = (scores == cv2.dilate(scores, np.ones((3, 3), np.uint8))) & (
-        scores > 0.6 * scores.max()
-    )
-    places = np.argwhere(peaks[1:-1, 1:-1]) + 1
-    best = places[np.argsort(-scores[tuple(places.T)])[:count]]
+    level = pyramid.level(COARSE, Mapping(pyramid.size, guess))
     pixel = np.divide(pyramid.size, pyramid.level_size(COARSE))
-    return [guess @ translation(*(place[::-1] - reach) * pixel) for place in best]
+    shifts = best_shifts(level, cells * COARSE, count, 0.6)
+    return [guess @ translation(*shift * pixel) for shift in shifts]
 
 
 def local_field(pyramid: Pyramid, homography: np.ndarray) -> Fit:
@@ -77,17 +82,31 @@ def local_field(pyramid: Pyramid, homography: np.ndarray) -> Fit:
     pixel = np.divide(pyramid.size, pyramid.grid)
     field = np.zeros((*pyramid.grid[::-1], 2))
     mapping = Mapping(pyramid.size, homography)
-    rounds = [(MEDIUM, 5), *((cell, 3) for cell in pyramid.cells[1:])]
-    for cell, reach in rounds:
+    for cell, reach in ((MEDIUM, 4), (FINE, 4), (pyramid.finest, 3)):
         matches = match_cells(pyramid.level(cell, mapping), reach, pyramid.cell_px)
         target = _smooth(field, 1.0) + matches.shift
-        field = fit_field(target, matches.information, field, 1 / cell)
+        field = fit_field(target, matches.information, field, 0.7 / cell)
         mapping = Mapping(pyramid.size, homography, (field * pixel).astype(np.float32))
-    known = np.trace(matches.information, axis1=2, axis2=3)
-    missed = np.einsum("...i,...ij,...j", target - field, matches.information, target - field)
+    evidence = np.clip(matches.correlation, 0, 1)
+    deviation = _deviation(field, target - field, matches.information, evidence) * pyramid.cell_px
+    return Fit(mapping, np.hypot(deviation, _LEAST_PX * (1 - evidence)), evidence)
+
+
+def _deviation(
+    field: np.ndarray, residual: np.ndarray, information: np.ndarray, evidence: np.ndarray
+) -> np.ndarray:
+    """h×w, the error to expect of a field, in cells.
+
+    The residual alone would be too small, since the field was fitted to the same matches. The
+    weights of the other terms were set against board corners and pictures with a known truth.
+    """
+    known = np.trace(information, axis1=2, axis2=3)
+    missed = np.einsum("...i,...ij,...j", residual, information, residual)
     scatter = (_smooth(missed, 4) + missed.mean()) / (_smooth(known, 4) + known.mean() + 1e-9)
-    deviation = np.sqrt(scatter + 1 / (20 * _smooth(known, 3) + 10)) * pyramid.cell_px
-    return Fit(mapping, deviation, np.clip(matches.correlation, 0, 1))
+    scarcity = 1 / (30 * _smooth(known, 3) + 10)
+    unresolved = 1.5 * _smooth(((field - _smooth(field, 2)) ** 2).sum(axis=-1), 2)
+    unlike = (0.035 * (1 - evidence)) ** 2
+    return np.asarray(np.sqrt(scatter + scarcity + unresolved + unlike))
 
 
 def _smooth(values: np.ndarray, sigma: float) -> np.ndarray:

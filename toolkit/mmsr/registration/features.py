@@ -7,35 +7,53 @@ first harmonic of the channel features of oriented gradients (CFOG).
 
 import cv2
 import numpy as np
+from numba import njit
 
 _LEAST_EDGE_SHARE = 0.002
 
 
 def orientation_features(picture: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
     """2×H×W float32 of an H×W float32 picture: near unit length on edges, 0 where not `valid`."""
-    gx, gy = cv2.Scharr(picture, -1, 1, 0), cv2.Scharr(picture, -1, 0, 1)
-    if valid is not None:
-        valid = cv2.erode(valid.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-        gx *= valid
-        gy *= valid
-    strength = cv2.magnitude(gx, gy)
-    mean = cv2.mean(strength, None if valid is None else valid.view(np.uint8))[0]
-    features = np.zeros((2, *picture.shape), np.float32)
+    whole = np.ones(picture.shape, np.uint8)
+    trusted = whole if valid is None else cv2.erode(valid.view(np.uint8), whole[:3, :3])
+    padded = cv2.copyMakeBorder(picture, 1, 1, 1, 1, cv2.BORDER_REFLECT_101)
+    planes = _doubled_gradient(padded, trusted)
+    features, strength = planes[:2], planes[2]
+    mean = cv2.mean(strength, trusted)[0]
     if not mean > 1e-6:
-        return features
-    contrast = 0.5 * _soften(strength) + 0.5 * cv2.blur(strength, (11, 11)) + 0.3 * mean
-    inverse = 1 / (strength + 1e-3 * mean)
-    for channel, doubled in zip(features, ((gx - gy) * (gx + gy), 2 * gx * gy), strict=True):
-        np.divide(_soften(doubled * inverse), contrast, out=channel)
+        return np.zeros_like(features)
+    spare = cv2.blur(strength, (11, 11))
+    for plane in planes:
+        cv2.GaussianBlur(plane, (5, 5), 0.8, plane)
+    # An edge counts by how it compares with its own, its neighbourhood's and the picture's.
+    contrast = cv2.addWeighted(strength, 0.5, spare, 0.5, mean / 2, strength)
+    for channel in features:
+        channel /= contrast
         # Any two streets share a horizon, and any two rooms their uprights.
-        channel -= cv2.blur(channel, (11, 11))
+        channel -= cv2.blur(channel, (11, 11), spare)
         if valid is not None:
-            channel *= valid
+            channel *= trusted
     return features
 
 
-def _soften(values: np.ndarray) -> np.ndarray:
-    return cv2.GaussianBlur(values, (5, 5), 0.8)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _doubled_gradient(padded: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """3×H×W: Scharr's gradient with its angle doubled, and its length."""
+    height, width = valid.shape
+    planes = np.empty((3, height, width), np.float32)
+    corner, side, tiny = np.float32(3), np.float32(10), np.float32(1e-12)
+    for y in range(height):
+        above, row, below = padded[y], padded[y + 1], padded[y + 2]
+        cosine, sine, length, counts = planes[0, y], planes[1, y], planes[2, y], valid[y]
+        for x in range(width):
+            falling, rising = below[x + 2] - above[x], above[x + 2] - below[x]
+            gx = corner * (falling + rising) + side * (row[x + 2] - row[x])
+            gy = corner * (falling - rising) + side * (below[x + 1] - above[x + 1])
+            strength = np.sqrt(gx * gx + gy * gy)
+            weight = np.float32(counts[x]) / (strength + tiny)
+            cosine[x], sine[x] = (gx * gx - gy * gy) * weight, (gx * gy + gx * gy) * weight
+            length[x] = strength * np.float32(counts[x])
+    return planes
 
 
 def compress_range(thermal: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -46,8 +64,10 @@ def compress_range(thermal: np.ndarray, valid: np.ndarray) -> np.ndarray:
         return np.zeros(thermal.shape, np.float32)
     low, middle, high = np.percentile(sample, [10, 50, 90])
     spread = high - low or np.ptp(sample) or 1.0
-    centred = np.where(valid, (thermal - middle) / spread, 0).astype(np.float32)
-    return np.asarray(np.arcsinh(centred))
+    exact = np.result_type(thermal, np.float32)
+    centred = ((thermal - exact.type(middle)) / exact.type(spread)).astype(np.float32, copy=False)
+    centred[~valid] = 0
+    return np.asarray(np.arcsinh(centred, out=centred))
 
 
 def has_edges(picture: np.ndarray, where: np.ndarray, least_slope: float) -> bool:

@@ -11,7 +11,7 @@ from mmsr.registration.pyramid import CELLS
 _RADIUS = CELLS / 2
 _PRIOR = np.array([4, 4, 2, 2, 0.5, 0.5, 0.15, 0.15, 0.15])
 """The deviation expected of each term of `_basis`, in cells at a distance of `_RADIUS`."""
-STIFFNESS = 300.0
+STIFFNESS = 25.0
 """The inverse variance of the field's change from one cell to the next."""
 BREAK = 0.05
 """The change between neighbours beyond which it costs less, as at the edge of a near object."""
@@ -69,7 +69,7 @@ def _fit_terms(
         scaled = (weighted * robust[:, None, None]).reshape(-1, count).T
         # Neighbouring cells err together, so the prior weighs more than its variance says.
         terms = np.linalg.solve(
-            scaled @ rows + np.diag(10 / _PRIOR[:count] ** 2), scaled @ target.ravel()
+            scaled @ rows + np.diag(2 / _PRIOR[:count] ** 2), scaled @ target.ravel()
         )
         if widening:
             x, y = (target - (rows @ terms).reshape(-1, 2)).T

@@ -8,7 +8,7 @@ from numba import njit
 
 from mmsr.registration.pyramid import Level
 
-_CHANCE = 0.15
+_CHANCE = 0.08
 """The correlation that a window reaches by chance, which counts as no evidence."""
 _SAMPLE_AREA = 12
 """The pixels of a level that hold one independent sample of its features."""

@@ -7,21 +7,20 @@ import cv2
 import numpy as np
 
 from mmsr.errors import InputError
-from mmsr.registration.descent import Candidate, candidate, confirmed, local_field, shifted_starts
+from mmsr.registration.candidates import DECISIVE, is_ambiguous, matches_anywhere, matches_near
+from mmsr.registration.descent import Candidate, local_field
 from mmsr.registration.geometry import (
     Mapping,
     Size,
+    distance_px,
     inside,
     magnification,
     resample,
     rescaling,
     size_of,
+    translation,
 )
 from mmsr.registration.pyramid import Pyramid
-from mmsr.registration.search import TURNED, UPRIGHT, search
-
-ACCEPTED, DECISIVE, ACCEPTED_NEAR = 6.5, 9.0, 5.0
-"""The significance that a match needs: anywhere, to end the search early, and near a guess."""
 
 
 class NoMatchError(InputError):
@@ -116,58 +115,58 @@ def register(
         InputError: an array is not a picture.
     """
     pyramid = Pyramid(thermal, photo)
-    best = None if guess is None else match_near(pyramid, guess)
-    if best is None or best.score < DECISIVE:
-        anywhere = match_anywhere(pyramid)
-        if best is None or (anywhere is not None and anywhere.score > 1.3 * best.score):
-            best = anywhere
-    if best is None:
-        raise NoMatchError(
-            f"The photo cannot be matched with the thermal picture: {why_unmatched(pyramid)}"
-        )
-    return finish(pyramid, best)
+    return finish(pyramid, only_match(pyramid, find_matches(pyramid, guess)))
 
 
-def why_unmatched(pyramid: Pyramid) -> str:
-    """The likely cause of a refusal, and the remedy."""
-    if not pyramid.both_have_edges():
-        return "one of them is dark or blank. Take a pair in which both show outlines."
-    return (
-        "their edges meet nowhere. Give a photo of the same scene, taken from beside the thermal "
-        "camera, that sees at most 3 times wider."
-    )
-
-
-def match_near(pyramid: Pyramid, guess: np.ndarray, cells: int = 6) -> Candidate | None:
-    """The best match within some `cells` of a guess, if it is significant."""
+def find_matches(pyramid: Pyramid, guess: np.ndarray | None) -> list[Candidate]:
+    """The matches near a guess, unless the global search has a clearly better one."""
+    if guess is None:
+        return matches_anywhere(pyramid)
     guess = np.asarray(guess, np.float64)
     if guess.shape != (3, 3) or not np.isfinite(guess).all() or np.linalg.matrix_rank(guess) < 3:
         raise InputError("guess: is not an invertible 3×3 matrix. Give one, or none.")
-    best = _best(pyramid, shifted_starts(pyramid, guess, cells, 3) or [guess])
-    return best if best.score >= ACCEPTED_NEAR else None
+    near = matches_near(pyramid, guess)
+    away = [distance_px(one.homography, guess, pyramid.size) for one in near]
+    near = [one for one, distance in zip(near, away, strict=True) if distance <= away[0]]
+    if near and near[0].score >= DECISIVE:
+        return near
+    anywhere = matches_anywhere(pyramid)
+    return near if near and (not anywhere or anywhere[0].score < 1.2 * near[0].score) else anywhere
 
 
-def match_anywhere(pyramid: Pyramid) -> Candidate | None:
-    """The best match of the global search, if it is significant."""
-    best = None
-    for poses in (UPRIGHT, TURNED):
-        if starts := search(pyramid, poses, 6):
-            found = _best(pyramid, starts)
-            best = found if best is None or found.score > best.score else best
-            if best.score >= DECISIVE:
-                break
-    return best if best is not None and best.score >= ACCEPTED else None
+def only_match(pyramid: Pyramid, matches: list[Candidate]) -> Candidate:
+    """The first of the matches. Raises `NoMatchError` if there is none, or another is as good."""
+    if is_ambiguous(matches):
+        cause = (
+            "they fit in several places, as a repeating pattern does. Take a pair that shows more "
+            "of the surroundings, or give `mmsr align` a folder of this camera's pairs."
+        )
+    elif matches:
+        return matches[0]
+    elif pyramid.both_have_edges():
+        cause = (
+            "their edges meet nowhere. Give a photo of the same scene, taken from beside the "
+            "thermal camera, that sees at most 3 times wider."
+        )
+    else:
+        cause = "one of them is dark or blank. Take a pair in which both show outlines."
+    raise NoMatchError(f"The photo cannot be matched with the thermal picture: {cause}")
 
 
 def finish(pyramid: Pyramid, match: Candidate) -> Registration:
     """A match with its local field and its error."""
     fit = local_field(pyramid, match.homography)
-    return Registration(
-        fit.mapping, pyramid.photo_size, float(np.median(fit.deviation_px)), match.score
-    )
+    return Registration(fit.mapping, pyramid.photo_size, fit.median(fit.deviation_px), match.score)
 
 
-def _best(pyramid: Pyramid, starts: list[np.ndarray]) -> Candidate:
-    return confirmed(
-        pyramid, max((candidate(pyramid, start) for start in starts), key=lambda one: one.score)
-    )
+def centred_guess(
+    thermal_size: Size, photo_size: Size, wider: float, offset_xy: tuple[float, float] = (0, 0)
+) -> np.ndarray:
+    """The `guess` for a photo that sees `wider` times as wide, such as by FLIR's Real2IR.
+
+    `offset_xy` leads from the photo's centre to the thermal view's, in the photo's pixels.
+    """
+    scale = photo_size[0] / thermal_size[0] / wider
+    middle = np.subtract(photo_size, 1) / 2 + offset_xy
+    centred = translation(*-np.subtract(thermal_size, 1) / 2)
+    return np.asarray(translation(*middle) @ np.diag([scale, scale, 1]) @ centred)

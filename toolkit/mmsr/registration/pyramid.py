@@ -5,6 +5,7 @@ the pixels that a cell's side has in it, so thresholds and windows mean the same
 """
 
 import math
+import threading
 from dataclasses import dataclass
 
 import cv2
@@ -49,12 +50,8 @@ class Pyramid:
         self.cell_px = math.sqrt(thermal.size) / CELLS
         """A cell's side in thermal pixels."""
         self.grid: Size = _scaled(self.size, 1 / self.cell_px, least=4)
-        self.cells = [
-            cell
-            for cell in (COARSE, MEDIUM, FINE, FINEST)
-            if cell <= max(MEDIUM, 2.2 * self.cell_px)
-        ]
-        """The levels that the thermal picture has detail for."""
+        self.finest = FINEST if self.cell_px > 0.45 * FINEST else FINE
+        """The last level that the thermal picture has detail for."""
         self._thermal = thermal
         known = np.isfinite(thermal)
         self._heat = _Halvings(compress_range(thermal, known), known)
@@ -98,7 +95,7 @@ class Pyramid:
         if seen is not None:
             covered &= resample(seen.view(np.uint8) * np.uint8(255), xy, cv2.INTER_LINEAR) > 250
         if (enlargement := cell / self.cell_px) > 1.3:
-            warped = cv2.GaussianBlur(warped, (0, 0), 0.45 * enlargement)
+            warped = cv2.GaussianBlur(warped, (0, 0), 0.35 * enlargement)
         guide = orientation_features(warped, None if covered.all() else covered)
         return Level(cell, self.thermal_features(cell), guide, covered)
 
@@ -125,12 +122,15 @@ class _Halvings:
         self._halvings = [
             [picture] if valid is None or whole else [picture * valid, valid.astype(np.float32)]
         ]
+        self._lock = threading.Lock()
         self._made: dict[Size, tuple[np.ndarray, np.ndarray | None]] = {}
 
     def at(self, size: Size) -> tuple[np.ndarray, np.ndarray | None]:
         """The float32 picture, and its mask unless all is valid."""
         if size not in self._made:
-            picture, *share = (_resized(layer, size) for layer in self._source(size))
+            with self._lock:
+                source = self._source(size)
+            picture, *share = (_resized(layer, size) for layer in source)
             if share:
                 self._made[size] = picture / np.maximum(share[0], 1e-3), share[0] > 0.7
             else:

@@ -6,6 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from mmsr.registration.candidates import is_significant_near
 from mmsr.registration.descent import (
     Candidate,
     Fit,
@@ -15,7 +16,6 @@ from mmsr.registration.descent import (
     shifted_starts,
 )
 from mmsr.registration.geometry import distance_px, inside, pixel_grid, resample, rescaling, size_of
-from mmsr.registration.photo import ACCEPTED_NEAR
 from mmsr.registration.pyramid import Pyramid
 
 Edges = Literal["agree", "disagree", "absent"]
@@ -80,7 +80,7 @@ def refine(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray | None = No
     pyramid = Pyramid(thermal, guide, valid)
     in_place = rescaling(pyramid.size, pyramid.photo_size)
     match = _nearest_match(pyramid, in_place)
-    if match.score < ACCEPTED_NEAR:
+    if not is_significant_near(pyramid, match, in_place):
         still = np.zeros((*pyramid.size[::-1], 2), np.float32)
         edges: Edges = "disagree" if pyramid.both_have_edges() else "absent"
         return Refinement(edges, still, still[..., 0], None, None, match.score)
@@ -92,10 +92,8 @@ def refine(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray | None = No
         cv2.resize(shift, pyramid.grid, interpolation=cv2.INTER_LINEAR), axis=-1
     )
     share = _share_to_apply(length, fit)
-    offset, error = (
-        _median(length, fit),
-        _median(np.maximum(fit.deviation_px * share, length * (1 - share)), fit),
-    )
+    offset = fit.median(length)
+    error = fit.median(np.maximum(fit.deviation_px * share, length * (1 - share)))
     shift *= cv2.resize(share, pyramid.size, interpolation=cv2.INTER_LINEAR)[..., None]
     evidence = cv2.resize(fit.evidence.astype(np.float32), pyramid.size)
     return Refinement("agree", shift, evidence, offset, error, match.score)
@@ -115,8 +113,3 @@ def _share_to_apply(length: np.ndarray, fit: Fit) -> np.ndarray:
     """h×w from 0 to 1: none of a shift that is within its own noise, and all of a clear one."""
     ratio = np.sqrt(cv2.GaussianBlur(length**2, (0, 0), 3)) / np.maximum(fit.deviation_px, 0.15)
     return np.asarray(np.clip(ratio - 1.2, 0, 1), np.float32)
-
-
-def _median(values: np.ndarray, fit: Fit) -> float:
-    """Over the cells, each by its evidence."""
-    return float(np.quantile(values, 0.5, weights=fit.evidence + 1e-6, method="inverted_cdf"))

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 from scipy import fft
 
-from mmsr.registration.geometry import Size, distance_px, rescaling, translation
+from mmsr.registration.geometry import Size, distance_px, magnification, rescaling, translation
 from mmsr.registration.pyramid import COARSE, Pyramid
 
-VIEWS = np.geomspace(0.68, 3.2, 29)
-"""How many times wider than the thermal picture the photo may see."""
+_NARROWEST, _WIDEST, _STEP = 0.68, 3.2, 1.057
+"""How many times wider than the thermal picture the photo may see, and the search's step."""
 TURNS = np.radians(np.linspace(-15, 15, 9))
 _QUARTER, _MIRROR = np.array([[0.0, -1], [1, 0]]), np.diag([-1.0, 1])
 UPRIGHT = [np.eye(2)]
@@ -25,15 +26,25 @@ _OVERHANG = 0.2
 """How much of the thermal picture may lie beyond one side of the photo."""
 
 
-def search(pyramid: Pyramid, poses: Sequence[np.ndarray], count: int) -> list[np.ndarray]:
-    """The `count` best distinct similarities from the thermal picture to the photo, best first.
+def search(
+    pyramid: Pyramid, poses: Sequence[np.ndarray], count: int, like: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """The `count` best distinct maps from the thermal picture to the photo, best first.
 
-    `poses` are 2×2 maps, each of which is tried at all of `VIEWS` and `TURNS`.
+    Args:
+        poses: 2×2 maps, each of which is tried at every scale and turn.
+        like: a homography. Only scales close to its own are tried.
     """
-    found: list[tuple[float, np.ndarray]] = []
-    for sideways in (False, True):
-        if group := [pose for pose in poses if (pose[0, 0] == 0) == sideways]:
-            found += _peaks(pyramid, group)
+    outlines: dict[Size, list[np.ndarray]] = {}
+    for pose in poses:
+        width, height = np.rint(np.abs(pose) @ pyramid.level_size(COARSE)).astype(int)
+        outlines.setdefault((width, height), []).append(pose)
+
+    def peaks(outline: Size) -> list[tuple[float, np.ndarray]]:
+        return _peaks(pyramid, outlines[outline], outline, _scales(pyramid, outline, like))
+
+    with ThreadPoolExecutor(min(2, max(1, cv2.getNumThreads()))) as pool:
+        found = [peak for group in pool.map(peaks, outlines) for peak in group]
     found.sort(key=lambda peak: -peak[0])
     best: list[np.ndarray] = []
     for _, matrix in found[: 20 * count]:
@@ -44,27 +55,32 @@ def search(pyramid: Pyramid, poses: Sequence[np.ndarray], count: int) -> list[np
     return best
 
 
-def _peaks(pyramid: Pyramid, poses: Sequence[np.ndarray]) -> list[tuple[float, np.ndarray]]:
+def _scales(pyramid: Pyramid, outline: Size, like: np.ndarray | None) -> np.ndarray:
+    """The factors by which to shrink the photo, largest first."""
+    if like is not None:
+        level = pyramid.level_size(COARSE)
+        own = 1 / magnification(like @ rescaling(level, pyramid.size), level)
+        return np.asarray(own * _STEP ** np.array([0.5, -0.5]))
+    ratios = np.divide(outline, pyramid.photo_size)
+    same_view = math.sqrt(ratios.prod())
+    least, most = _NARROWEST * same_view, _WIDEST * min(ratios.max(), 1.15 * same_view)
+    return np.asarray(most / _STEP ** np.arange(math.log(most / least, _STEP) + 0.5))
+
+
+def _peaks(
+    pyramid: Pyramid, poses: Sequence[np.ndarray], outline: Size, scales: np.ndarray
+) -> list[tuple[float, np.ndarray]]:
     """The best places at each scale, for poses that give the thermal picture one outline."""
-    level = pyramid.level_size(COARSE)
+    level, (width, height) = pyramid.level_size(COARSE), outline
     to_level = rescaling(pyramid.size, level)
-    width, height = np.rint(np.abs(poses[0]) @ level).astype(int)
     maps = [
         _centred(_rotation(turn) @ pose, level, (width, height)) for pose in poses for turn in TURNS
     ]
     features = pyramid.thermal_features(COARSE)
     templates = np.stack([_turned(features, matrix, (width, height)) for matrix in maps])
     left, top = round(_OVERHANG * width), round(_OVERHANG * height)
-    # A view is measured along the side where the photo has least to spare, or most.
-    ratios = np.divide((width, height), pyramid.photo_size)
-    least, most = (
-        VIEWS[0] * math.sqrt(ratios.prod()),
-        VIEWS[-1] * max(width, height) / max(pyramid.photo_size),
-    )
-    most = max(most, VIEWS[-1] * ratios[0]) if ratios[0] < 1.5 * ratios[1] else most
-    step = math.log(VIEWS[1] / VIEWS[0])
     peaks, padded, spectra = [], (0, 0), np.empty(0)
-    for scale in np.exp(np.arange(math.log(most), math.log(least) - step / 2, -step)):
+    for scale in scales:
         size = (round(pyramid.photo_size[0] * scale), round(pyramid.photo_size[1] * scale))
         if min(size) < 8:
             break

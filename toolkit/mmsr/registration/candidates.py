@@ -1,0 +1,71 @@
+"""The places where a photo matches its thermal picture, and the choice among them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mmsr.registration.descent import Candidate, candidate, confirmed, shifted_starts
+from mmsr.registration.geometry import distance_px
+from mmsr.registration.pyramid import Pyramid
+from mmsr.registration.search import TURNED, UPRIGHT, search
+
+ACCEPTED = 7.8
+"""The significance that a match needs. The best of a search in another scene is about 5."""
+_ACCEPTED_NEAR, _ACCEPTED_AT = 6.3, 5.0
+"""The same near a guess and within a cell of it, where chance has fewer places to try."""
+DECISIVE = 10.0
+"""The significance that ends a search early."""
+_RIVAL, _AMBIGUOUS = 0.6, 0.87
+"""The shares of the best score at which another place is worth keeping, and is as good."""
+
+
+def matches_anywhere(pyramid: Pyramid) -> list[Candidate]:
+    """The significant matches of the global search, best first."""
+    found = _distinct(pyramid, search(pyramid, UPRIGHT, 8))
+    # A symmetrical scene matches well in a mirror too, but only at the true scale.
+    like = found[0].homography if found and found[0].score >= DECISIVE else None
+    turned = search(pyramid, TURNED, 8 if like is None else 2, like)
+    return [one for one in _distinct(pyramid, turned, found) if one.score >= ACCEPTED]
+
+
+def matches_near(pyramid: Pyramid, guess: np.ndarray, cells: int = 8) -> list[Candidate]:
+    """The significant matches within some `cells` of a guess, best first."""
+    found = _distinct(pyramid, [guess, *shifted_starts(pyramid, guess, cells, 4)])
+    return [one for one in found if is_significant_near(pyramid, one, guess)]
+
+
+def is_significant_near(pyramid: Pyramid, match: Candidate, guess: np.ndarray) -> bool:
+    """Whether a match that was looked for only around a guess is beyond chance."""
+    at_guess = distance_px(match.homography, guess, pyramid.size) < pyramid.cell_px
+    return match.score >= (_ACCEPTED_AT if at_guess else _ACCEPTED_NEAR)
+
+
+def is_ambiguous(matches: Sequence[Candidate]) -> bool:
+    """Whether the second of the matches is as good as the first, as in a repeating pattern."""
+    return len(matches) > 1 and matches[1].score > _AMBIGUOUS * matches[0].score
+
+
+def _distinct(
+    pyramid: Pyramid, starts: Sequence[np.ndarray], known: Sequence[Candidate] = ()
+) -> list[Candidate]:
+    """The `known` matches and those that the starts lead to: the best, and its rivals."""
+    rough = sorted((candidate(pyramid, start) for start in starts), key=lambda one: -one.score)
+    found = list(known)
+    for one in rough:
+        best = max([rough[0].score, *(other.score for other in found)])
+        if (
+            len(found) < len(known) + 3
+            and one.score >= _RIVAL * best
+            and _is_new(pyramid, one, found)
+        ):
+            found.append(confirmed(pyramid, one))
+    kept: list[Candidate] = []
+    for one in sorted(found, key=lambda one: -one.score):
+        if _is_new(pyramid, one, kept):
+            kept.append(one)
+    return kept
+
+
+def _is_new(pyramid: Pyramid, one: Candidate, others: Sequence[Candidate]) -> bool:
+    apart = (distance_px(one.homography, other.homography, pyramid.size) for other in others)
+    return all(distance > 1.5 * pyramid.cell_px for distance in apart)
