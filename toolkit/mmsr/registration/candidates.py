@@ -15,7 +15,7 @@ _ACCEPTED_NEAR, _ACCEPTED_AT = 6.3, 5.0
 """The same near a guess and within a cell of it, where chance has fewer places to try."""
 DECISIVE = 10.0
 """The significance that ends a search early."""
-_RIVAL, _AMBIGUOUS = 0.6, 0.87
+_RIVAL, _AMBIGUOUS = 0.5, 0.87
 """The shares of the best score at which another place is worth keeping, and is as good."""
 
 

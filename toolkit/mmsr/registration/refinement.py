@@ -110,6 +110,9 @@ def _nearest_match(pyramid: Pyramid, in_place: np.ndarray) -> Candidate:
 
 
 def _share_to_apply(length: np.ndarray, fit: Fit) -> np.ndarray:
-    """h×w from 0 to 1: none of a shift that is within its own noise, and all of a clear one."""
+    """h×w from 0 to 1: none of a shift that is within its own noise, and all of a clear one.
+
+    If most of the picture is clearly off, its blank parts go along.
+    """
     ratio = np.sqrt(cv2.GaussianBlur(length**2, (0, 0), 3)) / np.maximum(fit.deviation_px, 0.15)
-    return np.asarray(np.clip(ratio - 1.2, 0, 1), np.float32)
+    return np.asarray(np.clip(2 * np.maximum(ratio, fit.median(ratio)) - 2, 0, 1), np.float32)
