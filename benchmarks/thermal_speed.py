@@ -12,13 +12,13 @@ import time
 
 import torch
 
+from mmsr.inference.device import choose_device, describe
 from mmsr.models.inference import tuned
 from mmsr.models.thermal.drln import Drln
 from mmsr.models.thermal.flmfrn import FlMfrn
 from mmsr.models.thermal.mmsr_thermal import MmsrThermal
 from mmsr.models.thermal.rcan import Rcan
 from mmsr.models.thermal.san import San
-from mmsr.train.hardware import choose_device, describe
 
 REFERENCES = {
     "fl-mfrn, plain": "target: 2 or more",

@@ -15,10 +15,10 @@ import numpy as np
 import torch
 
 from mmsr.data.resize import shrink
+from mmsr.inference.device import choose_device, describe
 from mmsr.models.thermal.flmfrn import FlMfrn
 from mmsr.progress import silent
 from mmsr.simulate.pairs import simulate_pairs
-from mmsr.train.hardware import choose_device, describe
 from mmsr.train.recipe import Budget, load_recipe
 from mmsr.train.run import train_on
 from mmsr.train.thermal.task import ThermalTask

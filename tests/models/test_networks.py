@@ -86,7 +86,7 @@ def test_shuffle_upsampler_keeps_any_width(scale):
 
 @pytest.mark.parametrize("name", SMALL)
 def test_other_scales_are_refused(name):
-    with pytest.raises(InputError, match="scale must be 2, 4 or 8"):
+    with pytest.raises(InputError, match="--scale among 2, 4, 8"):
         build(name, 3, **SMALL[name])
 
 

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from mmsr.errors import InputError
 from mmsr.models.registry import ARCHITECTURES
-from mmsr.models.thermal.published import WIRING, load_published
+from mmsr.models.thermal.published import load_published
 from mmsr.models.thermal.single_image import GREY_LEVELS
 from mmsr.models.weights import load_weights
 from mmsr.train.run import train_model
@@ -49,7 +49,7 @@ def checkpoint(path, name):
 
 
 def loaded(path, name, scale=2):
-    network = ARCHITECTURES[name](scale, **SIZES[name], **WIRING[name])
+    network = ARCHITECTURES[name](scale, **SIZES[name], **ARCHITECTURES[name].descriptor.wiring)
     load_published(path, name, network)
     return network
 

@@ -40,6 +40,29 @@ def train_task(task, recipe, folder):
     return train_on(task, loaded, loaded.training("quick"), folder, 0, CPU, False, silent)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "scale", "cause"),
+    [
+        ("width: 16", "width: 0", 8, "a layer has no channels"),
+        ("batch: 4", "batch: 1000000000", 8, "GB of memory.*Lower `batch`"),
+        ("", "", 3, "--scale among 2, 4, 8"),
+        ("fl-mfrn", "hsisr", 4, "is a model for cube data"),
+    ],
+)
+def test_a_recipe_that_cannot_run_is_refused_before_any_work(
+    tmp_path, data, recipe, old, new, scale, cause
+):
+    recipe.write_text(recipe.read_text().replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        train_model(recipe, data, tmp_path / "run", scale=scale)
+    assert not (tmp_path / "run").exists()
+
+
+def test_one_process_trains_in_a_slurm_job_of_several(tmp_path, data, recipe, monkeypatch):
+    monkeypatch.setenv("SLURM_NTASKS", "4")
+    assert train_model(str(recipe), str(data[0]), str(tmp_path / "run")).history.steps == 6
+
+
 def test_learns_to_beat_bicubic_and_keeps_its_best_weights(tmp_path, data, recipe):
     trained = train_model(recipe, data, tmp_path / "run", budget=Budget(steps=120), device="cpu")
     network, card = load_weights(trained.weights)

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import cv2
 import numpy as np
 import pytest
@@ -10,19 +7,15 @@ import mmsr
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
 from mmsr.inference.tiling import STRIDE, choose_tiling
-from mmsr.models import spectral, thermal
+from mmsr.models import thermal
 from mmsr.models.registry import Blueprint
 from mmsr.models.shipped import shipped_weights
+from mmsr.models.spectral.mmsr_spectral import MmsrSpectral
 from mmsr.models.weights import load_weights, read_weights, save_weights
 
 
 def psnr(picture, truth):
     return -10 * np.log10(np.mean((picture - truth) ** 2))
-
-
-def test_importing_mmsr_does_not_import_torch():
-    code = "import sys, mmsr; print('torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
 def test_a_picture_is_fed_as_in_training_and_its_guide_sets_the_scale(scene):
@@ -141,7 +134,7 @@ def test_tiles_leave_no_seam(scene, cube, kind, tile):
 @pytest.mark.parametrize("bands", [1, 31, 224, 10_000])
 @pytest.mark.parametrize("length", [1, 63, 64, 65, 1001])
 def test_spans_cover_an_axis_once_from_aligned_origins(bands, length):
-    tiling = choose_tiling("mmsr-spectral", bands, 4)
+    tiling = choose_tiling(MmsrSpectral.descriptor, bands, 4)
     spans, places = tiling.spans(length), np.arange(length)
     assert np.array_equal(np.concatenate([places[s.seen][s.inner()] for s in spans]), places)
     assert all(s.seen.start % STRIDE == 0 and len(places[s.seen]) <= tiling.side for s in spans)
@@ -176,7 +169,7 @@ def test_other_weights_keep_their_scale_band_count_and_full_scale(tmp_path, cube
     save_weights(path, network, card.model_copy(update={**blueprint.model_dump(), "scale": 2}))
     with pytest.warns(UserWarning, match="4095 is taken as full scale"):
         high = mmsr.upscale(4095 * low, model=path, full_scale=4095)
-    expected = spectral.super_resolve_cube(network, low, torch.device("cpu"))
+    expected = network(torch.tensor(low[None]).float())[0].detach()
     np.testing.assert_allclose(high / 4095, expected, atol=1e-5)
     with pytest.raises(InputError, match="takes 5"):
         mmsr.upscale(low[:4], model=path)

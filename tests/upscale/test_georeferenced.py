@@ -21,6 +21,7 @@ import mmsr
 from mmsr.data.thermal import open_thermal, read_thermal
 from mmsr.errors import InputError
 from mmsr.formats import tiff
+from mmsr.inference.device import within_memory
 from mmsr.inference.files import memory
 from mmsr.inference.files.sources import open_guide
 
@@ -239,5 +240,5 @@ def test_an_input_too_large_for_memory_is_refused_at_once(run, monkeypatch, shap
 
 
 def test_a_failed_allocation_is_no_crash():
-    with pytest.raises(InputError, match="does not fit"), memory.within_memory(Path("a.npy")):
+    with pytest.raises(InputError, match="does not fit"), within_memory("a.npy", ""):
         torch.empty(2**60, dtype=torch.uint8)

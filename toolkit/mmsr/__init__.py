@@ -1,14 +1,66 @@
-"""From a camera rig to an aligned dataset, a super-resolution model and a benchmark table."""
+"""From a camera rig to an aligned dataset, a super-resolution model and a benchmark table.
+
+Each public name is imported when it is first used, so that `import mmsr` is quick.
+"""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
+_HOMES = {
+    "align_session": "align",
+    "run_bench": "bench.run",
+    "calibrate_rig": "calibrate.pipeline",
+    "open_dataset": "data.dataset",
+    "import_cubes": "data.import_cubes",
+    "import_pairs": "data.import_pairs",
+    "open_cube": "data.readers",
+    "read_thermal": "data.thermal",
+    "MmsrError": "errors",
+    "load_model": "inference.arrays",
+    "upscale": "inference.arrays",
+    "upscale_files": "inference.files",
+    "export_onnx": "models.export",
+    "register": "registration",
+    "Camera": "rig",
+    "Rig": "rig",
+    "Board": "rig.board",
+    "open_session": "session",
+    "CubesDataset": "train.datasets",
+    "PairsDataset": "train.datasets",
+    "train_model": "train.run",
+}
 
-def __getattr__(name: str) -> Any:
-    if name == "upscale":
-        return import_module("mmsr.inference.arrays").upscale
-    if name == "register":
-        return import_module("mmsr.registration").register
-    raise AttributeError(f"module 'mmsr' has no attribute {name!r}")
+if TYPE_CHECKING:
+    from mmsr.align import align_session as align_session
+    from mmsr.bench.run import run_bench as run_bench
+    from mmsr.calibrate.pipeline import calibrate_rig as calibrate_rig
+    from mmsr.data.dataset import open_dataset as open_dataset
+    from mmsr.data.import_cubes import import_cubes as import_cubes
+    from mmsr.data.import_pairs import import_pairs as import_pairs
+    from mmsr.data.readers import open_cube as open_cube
+    from mmsr.data.thermal import read_thermal as read_thermal
+    from mmsr.errors import MmsrError as MmsrError
+    from mmsr.inference.arrays import load_model as load_model
+    from mmsr.inference.arrays import upscale as upscale
+    from mmsr.inference.files import upscale_files as upscale_files
+    from mmsr.models.export import export_onnx as export_onnx
+    from mmsr.registration import register as register
+    from mmsr.rig import Camera as Camera
+    from mmsr.rig import Rig as Rig
+    from mmsr.rig.board import Board as Board
+    from mmsr.session import open_session as open_session
+    from mmsr.train.datasets import CubesDataset as CubesDataset
+    from mmsr.train.datasets import PairsDataset as PairsDataset
+    from mmsr.train.run import train_model as train_model
+else:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'mmsr' has no attribute {name!r}")
+        return getattr(import_module(f"mmsr.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_HOMES})

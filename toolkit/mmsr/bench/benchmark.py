@@ -7,9 +7,10 @@ from typing import Protocol
 import cv2
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mmsr.data.leaks import Placed
+from mmsr.inference.upscaler import Upscaler
 from mmsr.report.charts import Chart
 from mmsr.train.recipe import Training
 from mmsr.train.task import Task
@@ -39,9 +40,9 @@ class Case:
 
 @dataclass(frozen=True)
 class Trial:
-    """A network, and the name of what is done to its input, if anything."""
+    """An upscaler, and the name of what is done to its input, if anything."""
 
-    network: nn.Module
+    upscaler: Upscaler
     disturbance: str = ""
 
 
@@ -106,13 +107,13 @@ class Benchmark(Task, Protocol):
     def cases(self) -> Iterator[Case]:
         """The test pictures, always in the same order."""
 
-    def estimates(self, trial: Trial, device: torch.device) -> Iterator[np.ndarray]:
+    def estimates(self, trial: Trial) -> Iterator[np.ndarray]:
         """A network's output for each of `cases`."""
 
-    def timing_inputs(self, device: torch.device) -> tuple[Tensor, ...]:
+    def timing_inputs(self, device: torch.device) -> tuple[Tensor, Tensor | None]:
         """The network's arguments at the size that the protocol times."""
 
-    def crops(self, trials: Mapping[str, Trial], device: torch.device) -> tuple[Crop, ...]:
+    def crops(self, trials: Mapping[str, Trial]) -> tuple[Crop, ...]:
         """A few test places, chosen without looking at any trained method's output."""
 
 

@@ -8,14 +8,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mmsr.bench.benchmark import Case, Crop, Remark, Trial
 from mmsr.bench.report.cube_crops import CloseUp, View
 from mmsr.data.camera_response import NotVisibleError
 from mmsr.data.cubes import CubesFile
 from mmsr.data.leaks import Placed
-from mmsr.models.spectral import super_resolve_cube
+from mmsr.inference.upscaler import Upscaler
 from mmsr.progress import Progress, silent
 from mmsr.train.cubes.data import CubeData
 from mmsr.train.cubes.example import CubeExample
@@ -65,7 +65,7 @@ class CubeBenchmark(CubeTask):
         self.known_as, comparison = paper_set(name, self.data, published)
         self.warnings = [*self.warnings, *([_SLIPS] if published else []), *comparison]
         self._lows: dict[int, np.ndarray] = {}
-        self._views: WeakKeyDictionary[nn.Module, dict[int, View]] = WeakKeyDictionary()
+        self._views: WeakKeyDictionary[Upscaler, dict[int, View]] = WeakKeyDictionary()
 
     @property
     def placed(self) -> Sequence[Placed]:
@@ -98,20 +98,20 @@ class CubeBenchmark(CubeTask):
             score = partial(self._score, index)
             yield Case(self.datasets[0], cube.name, cube.scene, low, None, shape, score)
 
-    def estimates(self, trial: Trial, device: torch.device) -> Iterator[np.ndarray]:
-        return (self._estimate(index, trial.network, device) for index in range(len(self._test)))
+    def estimates(self, trial: Trial) -> Iterator[np.ndarray]:
+        return (self._estimate(index, trial.upscaler) for index in range(len(self._test)))
 
-    def timing_inputs(self, device: torch.device) -> tuple[Tensor, ...]:
+    def timing_inputs(self, device: torch.device) -> tuple[Tensor, Tensor | None]:
         side = TIMED_OUTPUT // self.scale
-        return (torch.rand(1, self.bands, side, side, device=device),)
+        return torch.rand(1, self.bands, side, side, device=device), None
 
-    def crops(self, trials: Mapping[str, Trial], device: torch.device) -> tuple[Crop, ...]:
+    def crops(self, trials: Mapping[str, Trial]) -> tuple[Crop, ...]:
         crops = []
         for index, close_up in self._close_ups.items():
             for trial in trials.values():
-                if index not in self._views.get(trial.network, {}):
-                    self._estimate(index, trial.network, device)
-            views = {name: self._views[trial.network][index] for name, trial in trials.items()}
+                if index not in self._views.get(trial.upscaler, {}):
+                    self._estimate(index, trial.upscaler)
+            views = {name: self._views[trial.upscaler][index] for name, trial in trials.items()}
             crops.append(close_up.crop(f"{self.datasets[0]}: {self._test[index].name}", views))
         return tuple(crops)
 
@@ -123,11 +123,11 @@ class CubeBenchmark(CubeTask):
             for index in evenly_spread.tolist()
         }
 
-    def _estimate(self, index: int, network: nn.Module, device: torch.device) -> np.ndarray:
+    def _estimate(self, index: int, upscaler: Upscaler) -> np.ndarray:
         """What the report needs of it is kept, since a whole cube takes seconds to make again."""
-        estimate = super_resolve_cube(network, self._low(index), device)
+        estimate = upscaler.restore(self._low(index))
         if index in self._close_ups:
-            self._views.setdefault(network, {})[index] = self._close_ups[index].view(estimate)
+            self._views.setdefault(upscaler, {})[index] = self._close_ups[index].view(estimate)
         return estimate
 
     def _example(self, index: int) -> CubeExample:

@@ -22,11 +22,13 @@ from mmsr.data.export import free_stem
 from mmsr.data.readers import open_cube
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
+from mmsr.inference.upscaler import Upscaler
 from mmsr.models.bicubic import Bicubic
 from mmsr.outputs.atomic import write_bytes, write_text
 from mmsr.outputs.job import claim_folder
 from mmsr.pictures import SUFFIXES, encode_picture
 from mmsr.progress import Progress, silent
+from mmsr.train.task import Files, as_paths
 
 MANIFEST = "inputs.json"
 
@@ -44,8 +46,8 @@ class ExportedInputs:
 
 def export_inputs(
     table: str | Path,
-    data: Sequence[Path],
-    folder: Path,
+    data: Files,
+    folder: str | Path,
     *,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -58,7 +60,7 @@ def export_inputs(
         InputError: the table or the data is unusable.
         OutputError: `folder` holds other inputs, or cannot be written.
     """
-    spec = load_table(table)
+    spec, data, folder = load_table(table), as_paths(data), Path(folder)
     with open_suite(spec, data, progress) as suite:
         summary, protocol = suite.summary, protocol_fingerprint(spec, suite)
         stems = [stem for stem, _ in _named_cases(suite)]
@@ -95,8 +97,8 @@ def export_inputs(
 
 
 def score_predictions(
-    predictions: Path,
-    data: Sequence[Path],
+    predictions: str | Path,
+    data: Files,
     table: str | Path | None = None,
     *,
     progress: Progress = silent,
@@ -108,6 +110,7 @@ def score_predictions(
     Raises:
         InputError: an output is missing, unreadable or of the wrong size.
     """
+    predictions, data = Path(predictions), as_paths(data)
     table = table or ("2" if data and dataset_format(data[0]) == CUBES else "1")
     spec, name = load_table(table), f"{predictions.resolve().name}/"
     with open_suite(spec, data, progress) as suite:
@@ -116,11 +119,11 @@ def score_predictions(
         estimates = (read_prediction(files[stem], shape) for stem, shape in shapes.items())
         caveat = f"{name} holds another program's outputs; its training and speed are unknown."
         entry = Entry(method=name, marks=("outside",), caveats=(caveat,))
-        rows = []
+        rows, baseline = [], Trial(Upscaler(Bicubic(spec.scale), spec.scale, torch.device("cpu")))
         for benchmark in suite.benchmarks:
             own = islice(estimates, benchmark.summary.test)
             rows += score(entry, own, spec, suite, benchmark, progress)
-            interpolated = benchmark.estimates(Trial(Bicubic(spec.scale)), torch.device("cpu"))
+            interpolated = benchmark.estimates(baseline)
             rows += score(Entry(method=BASELINE), interpolated, spec, suite, benchmark, progress)
         return TableBuilder(Path(table).stem, spec, suite, {name: TableRow(method=name)}).fill(rows)
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import nn
 
 from mmsr.bench.benchmark import Benchmark
 from mmsr.bench.methods import Method
 from mmsr.bench.results import Entry
+from mmsr.inference.device import describe
+from mmsr.inference.upscaler import Upscaler
 from mmsr.models.inference import tuned
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.train.checkpoint import Validation
-from mmsr.train.hardware import describe
 from mmsr.train.recipe import Recipe, Training
 from mmsr.train.run import TrainedModel
 from mmsr.train.task import Task
@@ -27,7 +27,7 @@ SHARE_OF_PAPER, EPOCHS_WITHOUT_PAPER = 0.25, 20.0
 class LoadedMethod:
     """Rows with the fingerprint of `entry` need no scoring again."""
 
-    network: nn.Module
+    upscaler: Upscaler
     entry: Entry
 
 
@@ -55,7 +55,8 @@ def load_method(
         "hardware": describe(device),
         "fingerprint": fingerprint(origin, benchmark.summary.model_dump()),
     }
-    return LoadedMethod(tuned(network.to(device).eval()), entry.model_copy(update=known))
+    upscaler = Upscaler(tuned(network).to(device), benchmark.scale, device, name=recipe.name)
+    return LoadedMethod(upscaler, entry.model_copy(update=known))
 
 
 def _trained_here(

@@ -19,12 +19,14 @@ from mmsr.bench.scoring import score
 from mmsr.bench.speed import forecast_s, median_time_ms
 from mmsr.bench.suite import CubeOptions, open_suite
 from mmsr.bench.table import load_table
+from mmsr.inference.device import choose_device
 from mmsr.outputs.claim import refuse_inputs
 from mmsr.progress import Progress, silent
-from mmsr.train.hardware import choose_device, is_leader
+from mmsr.train.hardware import is_leader
 from mmsr.train.loop import WEIGHTS
 from mmsr.train.recipe import Budget
 from mmsr.train.run import HISTORY, TrainedModel, train_on
+from mmsr.train.task import Files, as_paths
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,8 @@ class BenchInterrupted(KeyboardInterrupt):
 
 def run_bench(
     table: str | Path,
-    data: Sequence[Path],
-    folder: Path,
+    data: Files,
+    folder: str | Path,
     *,
     methods: Sequence[str | Path] = (),
     cubes: CubeOptions | None = None,
@@ -61,7 +63,7 @@ def run_bench(
     budget: Budget | None = None,
     seed: int = 0,
     device: str = "auto",
-    trained: Path | None = None,
+    trained: str | Path | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
     forecast: Callable[[Mapping[str, float]], None] | None = None,
@@ -86,8 +88,9 @@ def run_bench(
         DivergedError: a loss stopped being a number.
         BenchInterrupted: Ctrl-C, once some rows were scored.
     """
+    data, folder = as_paths(data), Path(folder)
     spec, hardware = load_table(table, scale), choose_device(device)
-    selection, runs = select_methods(spec, methods, profile, budget), trained or folder
+    selection, runs = select_methods(spec, methods, profile, budget), Path(trained or folder)
     progress = progress if is_leader() else silent
     with open_suite(spec, data, progress, cubes, selection.needs_rgb) as suite, ExitStack() as held:
         plans = [selection.plan(benchmark) for benchmark in suite.benchmarks]
@@ -136,9 +139,7 @@ def run_bench(
             return tuple(
                 crop
                 for benchmark, own in trials.items()
-                for crop in benchmark.crops(
-                    {n: own[n] for n in selection.rows if n in own}, hardware
-                )
+                for crop in benchmark.crops({n: own[n] for n in selection.rows if n in own})
             )
 
         results, reused = saved.finish(crops)
@@ -171,12 +172,12 @@ def _score(
 ) -> dict[str, Trial]:
     """Enter the method's rows that the folder lacks. They share one timing."""
     builder, weights = saved.builder, loaded.entry.fingerprint
-    trials = {name: Trial(loaded.network, how) for name, how in method.rows.items()}
+    trials = {name: Trial(loaded.upscaler, how) for name, how in method.rows.items()}
     if missing := [name for name in trials if not saved.holds(benchmark, name, weights)]:
-        time_ms = median_time_ms(loaded.network, benchmark.timing_inputs(device))
+        time_ms = median_time_ms(loaded.upscaler.network, benchmark.timing_inputs(device))
         for name in missing:
             own = {"method": name, "disturbance": trials[name].disturbance, "time_ms": time_ms}
             entry = loaded.entry.model_copy(update=own)
-            estimates = benchmark.estimates(trials[name], device)
+            estimates = benchmark.estimates(trials[name])
             saved.add(score(entry, estimates, builder.table, builder.suite, benchmark, progress))
     return trials

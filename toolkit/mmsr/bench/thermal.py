@@ -13,7 +13,6 @@ from mmsr.bench import guides
 from mmsr.bench.benchmark import Case, Crop, Remark, Trial
 from mmsr.bench.report.thermal_crops import thermal_crop
 from mmsr.data.leaks import Placed
-from mmsr.models.thermal import super_resolve
 from mmsr.train.recipe import Training
 from mmsr.train.thermal.example import ThermalExample
 from mmsr.train.thermal.task import ThermalTask
@@ -64,20 +63,20 @@ class ThermalBenchmark(ThermalTask):
             shape = each.truth.shape
             yield Case(dataset, each.name, each.scene, each.low, guide, shape, each.scores)
 
-    def estimates(self, trial: Trial, device: torch.device) -> Iterator[np.ndarray]:
-        return (self._estimate(index, trial, device) for index in range(len(self.data.test)))
+    def estimates(self, trial: Trial) -> Iterator[np.ndarray]:
+        return (self._estimate(index, trial) for index in range(len(self.data.test)))
 
-    def timing_inputs(self, device: torch.device) -> tuple[Tensor, ...]:
+    def timing_inputs(self, device: torch.device) -> tuple[Tensor, Tensor | None]:
         height, width = TIMED_INPUT
         low = torch.randn(1, 1, height, width, device=device)
         return low, torch.rand(1, 3, height * self.scale, width * self.scale, device=device)
 
-    def crops(self, trials: Mapping[str, Trial], device: torch.device) -> tuple[Crop, ...]:
+    def crops(self, trials: Mapping[str, Trial]) -> tuple[Crop, ...]:
         evenly_spread = np.unique(np.linspace(0, len(self.data.test) - 1, CROPS).astype(int))
         return tuple(
             thermal_crop(
                 self.data.test[index],
-                {name: self._estimate(index, trial, device) for name, trial in trials.items()},
+                {name: self._estimate(index, trial) for name, trial in trials.items()},
             )
             for index in evenly_spread.tolist()
         )
@@ -94,7 +93,7 @@ class ThermalBenchmark(ThermalTask):
         mixed = len(self._depths[example.dataset]) > 1
         return f"{example.dataset} ({_depth(example)})" if mixed else example.dataset
 
-    def _estimate(self, index: int, trial: Trial, device: torch.device) -> np.ndarray:
+    def _estimate(self, index: int, trial: Trial) -> np.ndarray:
         example = self.data.test[index]
         guide = example.guide
         if trial.disturbance in _SHIFTS:
@@ -103,7 +102,7 @@ class ThermalBenchmark(ThermalTask):
             guide = guides.darkened(guide, np.random.default_rng(index))
         elif trial.disturbance == "other-scene":
             guide = guides.swapped(guide, self._foreign_guide(index, example))
-        return super_resolve(trial.network, example.low, guide, device)
+        return trial.upscaler.restore(example.low, guide)
 
     def _foreign_guide(self, index: int, example: ThermalExample) -> np.ndarray:
         """The search starts half the test set away, since neighbours tend to look alike."""

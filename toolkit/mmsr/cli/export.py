@@ -6,27 +6,32 @@ from pathlib import Path
 import click
 
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json
+from mmsr.cli.upscale import recipe_option
 
 
 @click.command()
 @click.argument("model")
 @click.option("-o", "--output", type=PATH, required=True, metavar="FILE.onnx")
-@click.option("--scale", type=int, metavar="S", help="Of a shipped model: 4 (the default) or 8.")
+@click.option("--scale", type=int, metavar="S", help="Of a shipped model.  [default: 4]")
+@recipe_option
 @overwrite_option
 @json_option
-def export(model: str, output: Path, scale: int | None, overwrite: bool, as_json: bool) -> None:
+def export(
+    model: str, output: Path, scale: int | None, recipe: Path | None, overwrite: bool, as_json: bool
+) -> None:
     """Write a model as ONNX, for pictures of any size.
 
-    MODEL is mmsr-thermal, mmsr-spectral, or a weights file of either or of FL-MFRN.
+    MODEL is mmsr-thermal, mmsr-spectral, or a weights file from `mmsr train`.
 
     \b
     Examples:
       mmsr export mmsr-thermal --scale 8 -o thermal.onnx
       mmsr export runs/fl-mfrn-pairs/weights.safetensors -o fl-mfrn.onnx
+      mmsr export my-run/weights.safetensors --recipe mine.yaml -o mine.onnx
     """
     from mmsr.models.export import export_onnx
 
-    result = export_onnx(model, output, scale=scale, overwrite=overwrite)
+    result = export_onnx(model, output, scale=scale, recipe=recipe, overwrite=overwrite)
     if not result.written:
         note(f"{output}: is up to date.")
     if as_json:

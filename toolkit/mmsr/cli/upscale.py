@@ -1,6 +1,6 @@
 """`mmsr upscale`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,13 +9,19 @@ import click
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
 from mmsr.errors import InputError
 
+recipe_option = click.option(
+    "--recipe", type=PATH, metavar="FILE", help="The recipe of your own network. It runs its code."
+)
+
 
 @click.command()
 @click.argument("source", metavar="INPUT", type=PATH)
 @click.option("-o", "--output", type=PATH, required=True, help="A file, or a folder to write into.")
 @click.option("--guide", type=PATH, help="An aligned visible picture, or a folder of them.")
-@click.option("--scale", type=int, metavar="S", help="4 or 8.  [default: the guide's, else 4]")
+@click.option("--scale", type=int, metavar="S", help="2 to 16.  [default: the guide's, else 4]")
 @click.option("--model", metavar="NAME|FILE", help="bicubic, a shipped model, or a weights file.")
+@recipe_option
+@click.option("--device", default="auto", metavar="D", help="cpu, cuda or cuda:N.  [default: auto]")
 @click.option("--preview", is_flag=True, help="Also write a before-and-after picture.")
 @click.option("--float32", is_flag=True, help="Write floats, and so keep fractions of a count.")
 @click.option("--no-data", type=float, metavar="VALUE", help="The value of missing pixels.")
@@ -34,6 +40,8 @@ def upscale(
     guide: Path | None,
     scale: int | None,
     model: str | None,
+    recipe: Path | None,
+    device: str,
     preview: bool,
     float32: bool,
     no_data: float | None,
@@ -61,6 +69,7 @@ def upscale(
       mmsr upscale my-session/aligned/pairs.h5 -o sharp/
       mmsr upscale field.hdr -o field-x4.hdr
       mmsr upscale scan.npy --as cube --model runs/mine/weights.safetensors -o sharp/
+      mmsr upscale thermal.png --model my-run/weights.safetensors --recipe mine.yaml -o sharp.png
     """
     from mmsr.formats.source import ReadOptions
     from mmsr.inference.files import upscale_files
@@ -70,6 +79,7 @@ def upscale(
     settings = UpscaleSettings(
         model, scale, kind, reading, no_data, full_scale, float32, tile, remove_dead_pixels
     )
+    settings = replace(settings, recipe=recipe, device=device)
     with progress_bar() as bar:
         result = upscale_files(
             source, output, guide, settings, preview=preview, overwrite=overwrite, progress=bar

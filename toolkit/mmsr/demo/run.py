@@ -59,7 +59,7 @@ class DemoRun:
 
 
 def run_demo(
-    folder: Path,
+    folder: str | Path,
     plan: DemoPlan | None = None,
     *,
     overwrite: bool = False,
@@ -70,7 +70,7 @@ def run_demo(
     Raises:
         OutputError: `folder` cannot be written, or holds other files under the demo's names.
     """
-    plan = plan or DemoPlan()
+    folder, plan = Path(folder), plan or DemoPlan()
     settings = {"plan": plan.model_dump(), "version": __version__}
     with claim_folder(
         folder, settings, results=[REPORT], others=_OWN_FILES, overwrite=overwrite

@@ -1,7 +1,8 @@
-"""`mmsr.upscale`: super-resolution of an array."""
+"""`mmsr.upscale` and `mmsr.load_model`: super-resolution of arrays."""
 
+import math
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,19 @@ from numpy.typing import ArrayLike
 from mmsr.data.readers.band_axis import axis_in_doubt, may_be_frames
 from mmsr.errors import InputError
 from mmsr.formats.source import CubeSource, axes_with_bands_on
+from mmsr.formats.thermal import ThermalPicture
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files.sources import picture_source
 from mmsr.inference.guides import Guide
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 
+Values = ArrayLike | ThermalPicture | CubeSource
+
 
 def upscale(
-    values: ArrayLike,
-    guide: ArrayLike | None = None,
+    values: Values,
+    guide: ArrayLike | CubeSource | None = None,
     *,
     scale: int | None = None,
     model: str | Path | None = None,
@@ -28,6 +32,8 @@ def upscale(
     full_scale: float | None = None,
     tile: int | None = None,
     remove_dead_pixels: bool = False,
+    recipe: str | Path | None = None,
+    device: str = "auto",
 ) -> np.ndarray:
     """An H×W thermal picture or a bands×H×W cube, `scale` times as large, in its units and type.
 
@@ -37,8 +43,9 @@ def upscale(
     A guide that does not match the picture is left out, with a warning.
 
     Args:
-        guide: an aligned visible picture of any size: RGB or grey, unsigned or from 0 to 1.
-        scale: by default a weights file's own, else the guide's if that is 4 or 8, else 4.
+        values: an array, or what `read_thermal` or `open_cube` returns, with its mask.
+        guide: an aligned picture of any size and type, H×W or H×W×channels.
+        scale: 2 to 16. By default a weights file's own, else the guide's if that is 4 or 8, else 4.
         model: `bicubic`, a shipped model's name, or a weights file. By default `mmsr-thermal`
             for a picture and `mmsr-spectral` for a cube.
         band_axis: 0 for bands×H×W, or 2 or -1 for H×W×bands. The output's axes are the input's.
@@ -46,41 +53,91 @@ def upscale(
         full_scale: the value that stands for 1, for cube networks that depend on it.
         tile: the side of a tile in input pixels. Smaller ones need less memory.
         remove_dead_pixels: level the isolated pixels of a thermal picture, real ones too.
+        recipe: the file that names a network of your own. Its code is run.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
 
     Raises:
         InputError: the arguments do not fit each other.
     """
-    if isinstance(values, np.ma.MaskedArray):
-        high = upscale(
-            np.ma.filled(values.astype(np.float64), np.nan),
-            guide,
-            scale=scale,
-            model=model,
-            no_data=no_data,
-            band_axis=band_axis,
+    settings = UpscaleSettings(model, scale, recipe=recipe, device=device)
+    loaded = LoadedModel(settings, Models(settings), stacklevel=3)
+    return loaded(
+        values,
+        guide,
+        no_data=no_data,
+        band_axis=band_axis,
+        full_scale=full_scale,
+        tile=tile,
+        remove_dead_pixels=remove_dead_pixels,
+    )
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    """A model to keep, and to call like `upscale`. Warnings point `stacklevel` calls up."""
+
+    settings: UpscaleSettings
+    models: Models
+    stacklevel: int = 2
+
+    def __call__(
+        self,
+        values: Values,
+        guide: ArrayLike | CubeSource | None = None,
+        *,
+        scale: int | None = None,
+        no_data: float | None = None,
+        band_axis: int | None = None,
+        full_scale: float | None = None,
+        tile: int | None = None,
+        remove_dead_pixels: bool = False,
+    ) -> np.ndarray:
+        source = _source(values, band_axis)
+        source = source if no_data is None else replace(source, no_data=no_data)
+        if source.format == "npy" and band_axis is None and not isinstance(values, CubeSource):
+            _refuse_doubt(source)
+        settings = replace(
+            self.settings,
+            scale=self.settings.scale if scale is None else scale,
             full_scale=full_scale,
             tile=tile,
             remove_dead_pixels=remove_dead_pixels,
         )
-        return np.ma.masked_invalid(high)
-    array = np.asarray(values)
-    source = replace(_source(array, band_axis), no_data=no_data)
-    if array.ndim == 3 and band_axis is None:
-        _refuse_doubt(source)
-    name = None if model is None else str(model)
-    settings = UpscaleSettings(
-        name, scale, full_scale=full_scale, tile=tile, remove_dead_pixels=remove_dead_pixels
-    )
-    colour = None if guide is None else Guide("guide", _colour(np.asarray(guide)))
-    enlarger = Enlarger(source, colour, Models(settings), settings)
-    for note in enlarger.notes:
-        warnings.warn(note, stacklevel=3)
-    high = enlarger.enlarged().whole()
-    return high[0] if array.ndim == 2 else np.moveaxis(high, 0, band_axis or 0)
+        colour = None if guide is None else Guide("guide", _levels(guide))
+        enlarger = Enlarger(source, colour, self.models, settings)
+        for note in enlarger.notes:
+            warnings.warn(note, stacklevel=self.stacklevel)
+        high = enlarger.enlarged().whole()
+        high = high[0] if source.format == "picture" else np.moveaxis(high, 0, band_axis or 0)
+        return np.ma.masked_invalid(high) if isinstance(values, np.ma.MaskedArray) else high
 
 
-def _source(array: np.ndarray, band_axis: int | None) -> CubeSource:
+def load_model(
+    model: str | Path | None = None,
+    scale: int | None = None,
+    *,
+    recipe: str | Path | None = None,
+    device: str = "auto",
+) -> LoadedModel:
+    """Load a model once, for many pictures. The arguments are `upscale`'s. Raises `InputError`."""
+    settings = UpscaleSettings(model, scale, recipe=recipe, device=device)
+    return LoadedModel(settings, Models(settings))
+
+
+def _source(values: Values, band_axis: int | None) -> CubeSource:
     name = Path("values")
+    if isinstance(values, CubeSource):
+        return values
+    if isinstance(values, ThermalPicture):
+        return replace(picture_source(name, values.values, values.valid), no_data=values.no_data)
+    if isinstance(values, str | Path):
+        raise InputError(
+            f"{values}: is a path. Open it with `mmsr.read_thermal` or `mmsr.open_cube`, "
+            "or call `mmsr.upscale_files`."
+        )
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(np.float64), np.nan)
+    array = np.asarray(values)
     if array.ndim == 2:
         return picture_source(name, array)
     if array.ndim != 3:
@@ -107,14 +164,15 @@ def _refuse_doubt(cube: CubeSource) -> None:
         )
 
 
-def _colour(guide: np.ndarray) -> np.ndarray:
-    if not guide.size or guide.ndim < 2 or guide.shape[2:] not in ((), (1,), (3,), (4,)):
-        raise InputError(f"guide: has the shape {guide.shape}. Give H×W×3 RGB, or H×W grey.")
+def _levels(given: ArrayLike | CubeSource) -> np.ndarray:
+    """H×W×channels uint8. White is 1, or else the top of the bit depth that holds the values."""
+    guide = given.read().transpose(1, 2, 0) if isinstance(given, CubeSource) else np.asarray(given)
+    if not guide.size or guide.ndim not in (2, 3) or guide.dtype.kind not in "buif":
+        raise InputError(f"guide: has the shape {guide.shape}. Give H×W or H×W×channels numbers.")
     if guide.dtype != np.uint8:
-        shares = guide / (np.iinfo(guide.dtype).max if guide.dtype.kind == "u" else 1)
-        if not np.all((shares > -0.5) & (shares < 1.5)):
-            raise InputError(f"guide: holds {guide.dtype} beyond 0 to 1. Scale it, or give uint8.")
-        guide = np.rint(255 * shares.clip(0, 1)).astype(np.uint8)
-    return np.ascontiguousarray(
-        np.broadcast_to(np.atleast_3d(guide)[..., :3], (*guide.shape[:2], 3))
-    )
+        guide = np.nan_to_num(guide.astype(np.float32), posinf=0, neginf=0)
+        guide -= least if (least := guide.min()) <= -0.5 else 0
+        bits = max(8, 2 * math.ceil(math.log2(float(guide.max()) + 1) / 2))
+        white = 1 if guide.max() < 1.5 else 2.0**bits - 1
+        guide = np.rint(255 * (guide / white).clip(0, 1)).astype(np.uint8)
+    return np.atleast_3d(guide)

@@ -8,11 +8,10 @@ import torch
 from torch import Tensor
 
 from mmsr.formats.source import TILE_BYTES
-from mmsr.inference.model import Model
+from mmsr.inference.upscaler import Upscaler
 
 Read = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
 """Gives a window of a cube, and which of its samples are valid."""
-_EQUIVARIANT = ("bicubic", "mmsr-spectral")
 _SAMPLED_VALUES, _COMPARED_BANDS = 2**22, 256
 _FULL_SUPPORT = 0.7
 """Of the best band's correlation with the others, the share that earns a full say."""
@@ -52,24 +51,20 @@ class CubeNetwork:
         full_scale: the value that stands for 1, if the network depends on that.
     """
 
-    def __init__(self, model: Model, survey: CubeSurvey, full_scale: float | None) -> None:
+    def __init__(self, model: Upscaler, survey: CubeSurvey, full_scale: float | None) -> None:
         self._model, bands = model, len(survey.least)
         self._weights = np.ones((bands, 1, 1))
         self.full_scale = None
-        if model.architecture not in _EQUIVARIANT:
+        if not model.descriptor.equivariant:
             self.full_scale = full_scale or survey.peak or 1.0
-        if model.architecture == "mmsr-spectral" and survey.detail.numel():
+        if model.descriptor.pools_bands and survey.detail.numel():
             step = math.ceil(bands / _COMPARED_BANDS)
             self._weights[:, 0, 0] = band_weights(survey.detail, step).numpy()
 
-    @torch.inference_mode()
     def __call__(self, low: np.ndarray, guide: np.ndarray | None) -> np.ndarray:
-        """From a bands×h×w tile, bands×sh×sw float64. No cube network takes a guide."""
+        """From a bands×h×w tile, bands×sh×sw float64."""
         offset, unit = (0.0, self.full_scale) if self.full_scale else self._own_units(low)
-        standard = torch.tensor(
-            (low - offset) / unit, dtype=torch.float32, device=self._model.device
-        )
-        high = self._model.network(standard[None])[0].cpu().double().numpy()
+        high = self._model.run(((low - offset) / unit).astype(np.float32), guide).astype(np.float64)
         high *= unit
         high += offset
         return high
@@ -91,6 +86,8 @@ def band_detail(cube: Tensor) -> Tensor:
 def band_weights(detail: Tensor, step: int = 1) -> Tensor:
     """From `band_detail`, a weight up to 1 for each band, which is compared with every `step`th.
 
+    Scaling a band by it on the way in, and back on the way out, lowers its share of a network's
+    pool of bands, and changes nothing else.
     A band loses weight if its detail is not shared by a quarter of the bands, as noise and stripes
     are not, or is far stronger than theirs, as that of a band in another unit is.
     """

@@ -15,7 +15,7 @@ from mmsr.inference.guides import Guide, vet_guide
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.inference.thermal import ThermalBounds, ThermalNetwork
-from mmsr.inference.tiling import Span, choose_tiling
+from mmsr.inference.tiling import Span
 from mmsr.progress import Progress, silent
 
 
@@ -26,7 +26,7 @@ class Enlarger:
     none.
 
     Attributes:
-        guide: the guide that is used, at the output's size.
+        guide: the guide that is used, H×W×channels at the model's `guide_scale`.
         notes: what the user should be told.
 
     Raises:
@@ -42,11 +42,14 @@ class Enlarger:
         self.source = source
         kind = settings.kind or ("thermal" if guide or source.format == "picture" else "cube")
         guide_scale = guide.colour.shape[1] / width if guide else 0
-        self.model = model = models.choose(source.path, kind, bands, guide_scale)
+        self.model = model = models.choose(source.path, kind, bands, settings.scale, guide_scale)
         self.dtype = np.dtype(np.float32) if settings.float32 else source.dtype
         self.guide: np.ndarray | None = None
         self.notes: list[str] = []
-        self._tiling = choose_tiling(model.architecture, bands, model.scale, settings.tile)
+        self._tiling = model.tiling(bands, settings.tile)
+        if guide and (model.kind != "thermal" or model.descriptor.guide_channels == 0):
+            self.notes.append(f"{guide.name}: is not used, since {model.name} takes no guide.")
+            guide = None
         self._valid = source.valid
         self._bounds: ThermalBounds | None = None
         self._network: ThermalNetwork | CubeNetwork
@@ -60,8 +63,6 @@ class Enlarger:
             self._network = CubeNetwork(model, survey, settings.full_scale or source.full_scale)
             if full_scale := self._network.full_scale:
                 self.notes.append(f"{source.path}: {full_scale:g} is taken as full scale.")
-        if guide and model.kind != "thermal":
-            self.notes.append(f"{guide.name}: is not used, since {model.name} takes no guide.")
 
     def enlarged(self, progress: Progress = silent) -> Enlarged:
         """The whole output, computed as its tiles are consumed."""
@@ -105,7 +106,7 @@ class Enlarger:
             return
         self._network = ThermalNetwork(self.model, picture, valid)
         if guide:
-            self.guide, note = vet_guide(guide, picture[0], self.model.scale)
+            self.guide, note = vet_guide(guide, picture[0], self.model.guide_scale)
             self.notes += [note] if note else []
 
     def _tile(self, down: Span, across: Span) -> np.ndarray:
@@ -114,8 +115,9 @@ class Enlarger:
         if not valid[kept].any():
             return _repeated(stored[kept], scale).astype(self.dtype)
         low = self._picture[:, down.seen, across.seen] if self._bounds else _filled(stored, valid)
-        window = tuple(slice(s.seen.start * scale, s.seen.stop * scale) for s in (down, across))
-        high = self._network(low, None if self.guide is None else self.guide[window])
+        window = down.outer(self.model.guide_scale), across.outer(self.model.guide_scale)
+        guide = None if self.guide is None else self.guide[window].transpose(2, 0, 1)
+        high = self._network(low, guide)
         if self._bounds:
             high = self._bounds.apply(high, low, valid)
         else:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mmsr.data.edges import edge_agreement
 from mmsr.data.guide import fit_guide
+from mmsr.inference.upscaler import as_rgb
 from mmsr.models.thermal import input_statistics
 
 MIN_AGREEMENT = 0.12
@@ -15,7 +16,7 @@ MIN_AGREEMENT = 0.12
 
 @dataclass(frozen=True)
 class Guide:
-    """Upright H×W×3 uint8 RGB of any size, and what messages call it."""
+    """Upright H×W×channels uint8 of any size, usually RGB, and what messages call it."""
 
     name: str
     colour: np.ndarray
@@ -31,8 +32,10 @@ def vet_guide(
     Raises:
         InputError: the guide has another aspect ratio.
     """
-    fitted = fit_guide(guide.colour, thermal.shape, scale, guide.name)
-    if all(edge_agreement(view, fitted) < MIN_AGREEMENT for view in _views(thermal)):
+    parts = np.split(guide.colour, range(3, guide.colour.shape[2], 3), 2)  # as OpenCV resizes them
+    fitted = np.dstack([fit_guide(part, thermal.shape, scale, guide.name) for part in parts])
+    colour = np.ascontiguousarray(as_rgb(fitted.transpose(2, 0, 1)).transpose(1, 2, 0))
+    if all(edge_agreement(view, colour) < MIN_AGREEMENT for view in _views(thermal)):
         return None, (
             f"{guide.name}: its edges do not match the thermal picture's, so it is not used. "
             "It is dark, of another scene, or not aligned; `mmsr align` makes aligned guides."

@@ -1,99 +1,101 @@
 """Which network serves an input."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import torch
-from torch import nn
-
 from mmsr.errors import InputError
-from mmsr.inference.settings import Kind, UpscaleSettings
-from mmsr.models import thermal
-from mmsr.models.bicubic import Bicubic
+from mmsr.inference.device import choose_device
+from mmsr.inference.settings import UpscaleSettings
+from mmsr.inference.upscaler import Rescaled, Upscaler
+from mmsr.models.descriptor import Kind, descriptor_of
 from mmsr.models.inference import tuned
-from mmsr.models.shipped import NAMES, SCALES, shipped_weights
+from mmsr.models.own import recipe_network
+from mmsr.models.registry import Blueprint
+from mmsr.models.shipped import NAMES, SCALES, nearest_scale, shipped_weights
 from mmsr.models.weights import load_weights
-from mmsr.outputs.fingerprint import files_fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 
 DEFAULT_SCALE = 4
 _SHIPPED: dict[Kind, str] = {"thermal": "mmsr-thermal", "cube": "mmsr-spectral"}
 
 
-@dataclass(frozen=True)
-class Model:
-    """A network ready to run. `kind` and `bands` are None where it takes any."""
-
-    name: str
-    architecture: str
-    network: nn.Module
-    scale: int
-    device: torch.device
-    kind: Kind | None = None
-    bands: int | None = None
-
-
 class Models:
-    """The models that some settings allow, each loaded once. Raises `InputError`."""
+    """The `Upscaler`s that some settings allow, each loaded once. Raises `InputError`.
+
+    Attributes:
+        kind: what the model that was asked for takes, if that is settled.
+    """
 
     def __init__(self, settings: UpscaleSettings) -> None:
-        self._name, self._scale = settings.model, settings.scale
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._loaded: dict[Path, Model] = {}
-        self._file = None if self._name in (None, "bicubic", *NAMES) else Path(str(self._name))
-        if self._file is None:
-            if self._name != "bicubic":
-                shipped_weights(self._name or "mmsr-thermal", self._scale or DEFAULT_SCALE)
-        elif not self._file.is_file():
+        name, recipe = str(settings.model or ""), settings.recipe
+        self._name, self._device = name or str(recipe or ""), choose_device(settings.device)
+        self._loaded: dict[object, Upscaler] = {}
+        self._file = None if name in ("", "bicubic", *NAMES) else Path(name)
+        self._weightless = Blueprint(architecture=name) if name == "bicubic" else None
+        self.kind = next((kind for kind, own in _SHIPPED.items() if own == name), None)
+        if recipe:
+            blueprint, learns = recipe_network(Path(recipe))
+            if not self._file and (name or learns):
+                raise InputError(
+                    f"{recipe}: names a network, and holds no weights. Give as the model the "
+                    f"weights.safetensors that `mmsr train {recipe}` writes."
+                )
+            self._weightless = None if self._file else blueprint
+        if self._file and not self._file.is_file():
             raise InputError(
-                f"{self._name}: is neither a file nor a shipped model. Choose bicubic, "
+                f"{name}: is neither a file nor a shipped model. Choose bicubic, "
                 f"{', '.join(NAMES)}, or the weights.safetensors that `mmsr train` writes."
             )
-        elif self._scale not in (None, own := self._load(self._file).scale):
-            raise InputError(f"{self._name}: enlarges ×{own}, not ×{self._scale}. Drop --scale.")
-
-    @property
-    def kind(self) -> Kind | None:
-        """What the model that was asked for takes, if that is settled."""
-        if self._file:
-            return self._load(self._file).kind
-        return next((kind for kind, name in _SHIPPED.items() if name == self._name), None)
+        if self._file or self.kind:
+            self.kind = self.load(self.kind, settings.scale).kind
+        elif not self._weightless:
+            nearest_scale(_SHIPPED["thermal"], settings.scale or DEFAULT_SCALE)
 
     @cached_property
     def digest(self) -> str:
-        """A fingerprint of every weights file that `choose` may use."""
+        """A fingerprint of every network that `choose` may use."""
+        if self._weightless:
+            return fingerprint(self._weightless.model_dump())
         shipped = [shipped_weights(name, scale) for name in NAMES for scale in SCALES[name]]
         return files_fingerprint([self._file] if self._file else shipped)
 
-    def choose(self, name: object, kind: Kind, bands: int, guide_scale: float = 0) -> Model:
+    def choose(
+        self, name: object, kind: Kind, bands: int, scale: int | None, guide_scale: float = 0
+    ) -> Upscaler:
         """The model for the input `name`, whose guide is `guide_scale` times as large."""
-        scale = int(self._scale or (guide_scale if guide_scale in (4, 8) else DEFAULT_SCALE))
-        if self._name == "bicubic":
-            return Model("bicubic", "bicubic", Bicubic(scale), scale, self._device)
-        model = self._load(self._file or shipped_weights(self._name or _SHIPPED[kind], scale))
-        if model.kind == "thermal" and bands > 1:
+        if not (scale or self._file) and guide_scale in (4, 8):
+            scale = int(guide_scale)
+        model = self.load(kind, scale, bands)
+        if (taken := 1 if model.kind == "thermal" else model.bands) not in (None, bands):
+            wanted = "thermal pictures" if model.kind == "thermal" else taken
             raise InputError(
-                f"{name}: has {bands} bands, and {model.name} takes thermal pictures. "
-                "Drop --model: mmsr-spectral takes any number of bands."
-            )
-        if model.bands not in (None, bands):
-            raise InputError(
-                f"{name}: has {bands} band(s), and {model.name} takes {model.bands}. "
+                f"{name}: has {bands} band(s), and {model.name} takes {wanted}. "
                 "Drop --model: mmsr-spectral takes any number of bands."
             )
         return model
 
-    def _load(self, path: Path) -> Model:
-        if path not in self._loaded:
-            network, card = load_weights(path)
-            bands = card.arguments.get("bands")
-            self._loaded[path] = Model(
-                str(self._file or card.architecture),
-                card.architecture,
-                tuned(network).to(self._device),
-                card.scale,
-                self._device,
-                "thermal" if card.normalisation == thermal.NORMALISATION else "cube",
-                None if bands is None else int(bands),
-            )
-        return self._loaded[path]
+    def load(self, kind: Kind | None, scale: int | None, bands: int = 1) -> Upscaler:
+        """The model for a kind of input, at `scale` or its own default."""
+        name = self._name or _SHIPPED[kind or "thermal"]
+        wanted = int(scale or DEFAULT_SCALE)
+        key = self._file or (name, wanted, self._weightless and (kind, bands))
+        if key not in self._loaded:
+            self._loaded[key] = self._load(name, kind, wanted, bands)
+        if scale not in (None, own := self._loaded[key].scale):
+            raise InputError(f"{name}: enlarges ×{own}, not ×{scale}. Drop --scale.")
+        return self._loaded[key]
+
+    def _load(self, name: str, kind: Kind | None, scale: int, bands: int) -> Upscaler:
+        if self._weightless:
+            network = tuned(self._weightless.with_bands(bands).build(scale, name))
+            facts = descriptor_of(network)
+            kind = None if facts.equivariant else facts.kind or kind
+            return Upscaler(network.to(self._device), scale, self._device, kind, name, name)
+        path = self._file or shipped_weights(name, nearest_scale(name, scale))
+        network, card = load_weights(path)
+        network, scale = tuned(network).to(self._device), card.scale if self._file else scale
+        if scale != card.scale:
+            network = Rescaled(network, card.scale, scale)
+        maker, taken = card.architecture if self._file else name, card.arguments.get("bands")
+        taken = None if taken is None else int(taken)
+        return Upscaler(network, scale, self._device, card.kind, name, maker, taken, path)

@@ -10,7 +10,7 @@ from mmsr.models.bicubic import Bicubic
 
 
 class InOwnUnits(nn.Module):
-    """A thermal network, standardised as in `thermal.super_resolve`, whose spots keep their rise.
+    """A thermal network, standardised as in `Upscaler.restore`, whose spots keep their rise.
 
     `measure` a whole 1×1×h×w picture once, and pass the result with each of its tiles.
     """

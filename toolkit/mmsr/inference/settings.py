@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
 
 from mmsr.errors import InputError
 from mmsr.formats.source import ReadOptions
+from mmsr.models.descriptor import Kind
 
-Kind = Literal["thermal", "cube"]
 MIN_TILE, MAX_SCALE = 32, 32
 
 
@@ -23,9 +23,11 @@ class UpscaleSettings:
         float32: give floats whatever the input's type.
         tile: the side of a tile in input pixels, its overlap included.
         remove_dead_pixels: level the isolated pixels of a thermal picture, real ones too.
+        recipe: the file that names a user's own network. Its code is run.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
     """
 
-    model: str | None = None
+    model: str | Path | None = None
     scale: int | None = None
     kind: Kind | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
@@ -34,12 +36,12 @@ class UpscaleSettings:
     float32: bool = False
     tile: int | None = None
     remove_dead_pixels: bool = False
+    recipe: str | Path | None = None
+    device: str = "auto"
 
     def __post_init__(self) -> None:
         if self.scale is not None and self.scale not in range(2, MAX_SCALE + 1):
-            raise InputError(
-                f"--scale {self.scale}: is not a whole number from 2 to {MAX_SCALE}. Pass 4 or 8."
-            )
+            raise InputError(f"--scale {self.scale}: is not a whole number from 2 to {MAX_SCALE}.")
         if self.tile is not None and self.tile < MIN_TILE:
             raise InputError(f"--tile {self.tile}: is too small. Pass {MIN_TILE} or more.")
         if self.full_scale is not None and not 0 < self.full_scale < math.inf:

@@ -38,10 +38,10 @@ def lost_rise(low: Tensor, high: Tensor, noise: Tensor, scale: int) -> Tensor:
 
     Somewhere in such a pixel it must nearly reach what was measured, and so must its centre.
     """
-    middle, lost = scale // 2 - 1, []
+    middle, lost = (scale - 1) // 2, []
     for measured, restored in ((low, high), (-low, -high)):
         rise = _top_hat(measured)
-        centre = F.avg_pool2d(restored[..., middle:, middle:], 2, scale)
+        centre = F.avg_pool2d(restored[..., middle:, middle:], 2 - scale % 2, scale)
         reached = torch.minimum(F.max_pool2d(restored, scale), centre + _DIP * rise)
         summit = measured >= dilated(measured, 3) - _SUMMIT * rise
         sure = (2 * rise / (_LEAST_RISE * noise).clamp(min=1e-9) - 1).clamp(0, 1)

@@ -4,31 +4,21 @@ import numpy as np
 import torch
 
 from mmsr.inference.bounds import clamped, limits, outer_deciles
-from mmsr.inference.model import Model
 from mmsr.inference.own_units import InOwnUnits
-from mmsr.models.thermal import guide_tensor
+from mmsr.inference.upscaler import Upscaler
 
 
 class ThermalNetwork:
     """A thermal network, set for a whole 1×H×W float64 picture that has no gaps."""
 
-    def __init__(self, model: Model, picture: np.ndarray, valid: np.ndarray) -> None:
+    def __init__(self, model: Upscaler, picture: np.ndarray, valid: np.ndarray) -> None:
         self._model, self._network = model, InOwnUnits(model.network, model.scale)
         measured = self._network.measure(torch.from_numpy(picture[None]), torch.tensor(valid[None]))
         self._statistics = [value.to(model.device) for value in measured]
 
-    @torch.inference_mode()
     def __call__(self, low: np.ndarray, guide: np.ndarray | None) -> np.ndarray:
-        """From a 1×h×w tile and its sh×sw×3 guide, 1×sh×sw float64."""
-        scale, device = self._model.scale, self._model.device
-        if guide is None and self._model.architecture == "mmsr-thermal-2":
-            colour = None
-        elif guide is None:  # A black guide means none.
-            colour = torch.zeros(1, 3, low.shape[1] * scale, low.shape[2] * scale, device=device)
-        else:
-            colour = guide_tensor(guide.transpose(2, 0, 1)[None], device)
-        high = self._network(torch.tensor(low[None], device=device), colour, *self._statistics)
-        return high[0].cpu().numpy()
+        """From a 1×h×w tile and its guide, 1×sh×sw float64."""
+        return self._model.run(low, guide, self._network, *self._statistics)
 
 
 class ThermalBounds:

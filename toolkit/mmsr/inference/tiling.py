@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mmsr.inference.settings import MIN_TILE
+from mmsr.models.descriptor import Descriptor
 
 STRIDE = 4
 """Tiles start at multiples of this, so that a U-Net's coarse grids fall as they do untiled."""
@@ -16,6 +17,10 @@ class Span:
 
     seen: slice
     kept: slice
+
+    def outer(self, scale: int) -> slice:
+        """Where the tile lies in a picture `scale` times as large."""
+        return slice(self.seen.start * scale, self.seen.stop * scale)
 
     def inner(self, scale: int = 1) -> slice:
         """Where the kept part lies in the tile, once that is `scale` times as large."""
@@ -43,15 +48,10 @@ class Tiling:
         return spans
 
 
-def choose_tiling(architecture: str, bands: int, scale: int, side: int | None = None) -> Tiling:
+def choose_tiling(network: Descriptor, bands: int, scale: int, side: int | None = None) -> Tiling:
     """Tiles of the given `side`, or the largest whose activations take 1 GB at most."""
-    pixel_bytes, margin = {
-        "bicubic": (bands * 68 * scale**2, 8),
-        "mmsr-thermal": (5000 + 100 * scale**2, 32),
-        "mmsr-thermal-2": (5000 + 100 * scale**2, 32),
-        "mmsr-spectral": (bands * (600 + 24 * scale**2) + 2000 + 130 * scale**2, 12),
-    }.get(architecture, ((1536 if bands == 1 else 6144) * scale**2, 16))
+    pixel_bytes = network.memory.pixel_bytes(bands, scale)
     if side is None:
         side = min(max(math.isqrt(_BUDGET_BYTES // pixel_bytes), MIN_TILE), 2048 // scale)
     side = side // STRIDE * STRIDE
-    return Tiling(side, min(margin, side // 4 // STRIDE * STRIDE))
+    return Tiling(side, min(network.halo, side // 4 // STRIDE * STRIDE))

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.data.resize import resize_matrix
+from mmsr.models.descriptor import Descriptor, Memory
 
 _CAPTURED: set[Tensor] = set()
 """Matrices that a CUDA graph reads by their address, so they must outlive the cache."""
@@ -33,6 +34,10 @@ class Bicubic(nn.Module):
 
     It is `resize` by a whole factor, written so that an exported network takes any size from 2×2.
     """
+
+    descriptor = Descriptor(
+        guide_channels=0, halo=8, memory=Memory(band_high=68), equivariant=True, exports=False
+    )
 
     enlarging: Tensor
     shrinking: Tensor

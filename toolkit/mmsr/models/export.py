@@ -10,19 +10,19 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from mmsr import __version__
 from mmsr.errors import InputError, MissingDependencyError
 from mmsr.inference.bounds import clamped, limits, outer_deciles
 from mmsr.inference.cubes import band_detail, band_weights
+from mmsr.inference.model import Models
 from mmsr.inference.own_units import InOwnUnits
-from mmsr.models import thermal
-from mmsr.models.inference import tuned
-from mmsr.models.shipped import shipped_weights
-from mmsr.models.weights import ModelCard, load_weights
+from mmsr.inference.settings import UpscaleSettings
+from mmsr.inference.upscaler import Upscaler
+from mmsr.models.descriptor import descriptor_of
+from mmsr.models.weights import read_weights
 from mmsr.outputs.atomic import write_bytes
 from mmsr.outputs.claim import claim
 from mmsr.outputs.fingerprint import files_fingerprint
-
-EXPORTABLE = ("mmsr-thermal", "mmsr-thermal-2", "mmsr-spectral", "fl-mfrn")
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,16 @@ class Exported:
 
 
 def export_onnx(
-    model: str | Path, output: Path, *, scale: int | None = None, overwrite: bool = False
+    model: str | Path,
+    output: str | Path,
+    *,
+    scale: int | None = None,
+    recipe: str | Path | None = None,
+    overwrite: bool = False,
 ) -> Exported:
     """Export a shipped model, by default at ×4, or a weights file.
+
+    `recipe` names a network of your own, whose code is run.
 
     Raises:
         InputError: the model is unknown or cannot be exported.
@@ -52,14 +59,20 @@ def export_onnx(
         import onnxscript  # noqa: F401 (torch's exporter needs it)
     except ImportError as error:
         raise MissingDependencyError("Exporting needs ONNX: pip install onnx onnxscript") from error
-    weights = Path(model) if Path(model).suffix else shipped_weights(str(model), scale or 4)
-    network, card = load_weights(weights)
-    if card.architecture not in EXPORTABLE or scale not in (None, card.scale):
+    settings, output = UpscaleSettings(model, scale, recipe=recipe, device="cpu"), Path(output)
+    upscaler = Models(settings).load(None, scale)
+    if not (weights := upscaler.weights) or not upscaler.descriptor.exports:
+        raise InputError(f"{model}: cannot be exported. Export mmsr-thermal or mmsr-spectral.")
+    if (scale := upscaler.scale) != upscaler.guide_scale:
         raise InputError(
-            f"{weights}: holds {card.architecture} at ×{card.scale}. Export takes "
-            f"{', '.join(EXPORTABLE)}, at the scale that they were trained for."
+            f"{model}: is exported at its trained scales alone. Pass --scale "
+            f"{upscaler.guide_scale}, and resize its output."
         )
-    metadata = {"mmsr_weights": files_fingerprint([weights]), "mmsr_card": card.model_dump_json()}
+    metadata = {
+        "mmsr_weights": files_fingerprint([weights]),
+        "mmsr_card": read_weights(weights)[1].model_dump_json(),
+        "mmsr_version": __version__,
+    }
 
     def is_same() -> bool:
         with suppress(Exception):  # any file that does not parse is someone else's
@@ -67,16 +80,14 @@ def export_onnx(
             return {entry.key: entry.value for entry in stored} == metadata
         return False
 
-    graph, inputs = _graph(tuned(network), card)
+    graph, inputs = _graph(upscaler)
     with claim(output, is_same, inputs=[weights], overwrite=overwrite) as finished:
         if not finished:
-            proto = _trace(graph, card.scale, list(inputs))
+            proto = _trace(graph, upscaler, list(inputs))
             onnx.helper.set_model_props(proto, metadata)
             write_bytes(output, proto.SerializeToString())
-    channels = "bands" if "cube" in inputs else "1"
-    return Exported(
-        output, card.scale, inputs, f"1×{channels}×{card.scale}h×{card.scale}w", not finished
-    )
+    channels = upscaler.bands or "bands" if "cube" in inputs else 1
+    return Exported(output, scale, inputs, f"1×{channels}×{scale}h×{scale}w", not finished)
 
 
 class _Thermal(nn.Module):
@@ -93,42 +104,52 @@ class _Thermal(nn.Module):
 
 
 class _Cube(nn.Module):
-    """mmsr-spectral, likewise."""
+    """A cube network, likewise."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, low: Tensor) -> Tensor:
-        weights = band_weights(band_detail(low[0]))[:, None, None]
-        high = self.network(low * weights) / weights
+        pooled = descriptor_of(self.network).pools_bands
+        weights = band_weights(band_detail(low[0]))[:, None, None] if pooled else 1
+        high = self.network(low * weights, None) / weights
         return torch.where(low.amin((2, 3), keepdim=True) >= 0, high.relu(), high)
 
 
-def _graph(network: nn.Module, card: ModelCard) -> tuple[nn.Module, dict[str, str]]:
-    if card.normalisation != thermal.NORMALISATION:
-        return _Cube(network).eval(), {"cube": "1×bands×h×w"}
+def _graph(upscaler: Upscaler) -> tuple[nn.Module, dict[str, str]]:
+    network, scale = upscaler.network, upscaler.scale
+    if upscaler.kind != "thermal":
+        unit = "" if upscaler.descriptor.equivariant else ", at a full scale of 1"
+        return _Cube(network).eval(), {"cube": f"1×{upscaler.bands or 'bands'}×h×w{unit}"}
     inputs = {"thermal": "1×1×h×w"}
-    if card.arguments.get("guided", True):
-        inputs["guide"] = f"1×3×{card.scale}h×{card.scale}w, RGB from 0 to 1"
-    return _Thermal(network, card.scale).eval(), inputs
+    if upscaler.descriptor.guide_channels != 0:
+        inputs["guide"] = f"1×3×{scale}h×{scale}w, RGB from 0 to 1"
+    return _Thermal(network, scale).eval(), inputs
 
 
-def _trace(graph: nn.Module, scale: int, names: list[str]) -> Any:
-    free = torch.export.Dim.DYNAMIC
-    shapes = {"cube": (5, 19, 23), "thermal": (1, 19, 23), "guide": (3, 19 * scale, 23 * scale)}
+def _trace(graph: nn.Module, upscaler: Upscaler, names: list[str]) -> Any:
+    scale, bands = upscaler.scale, upscaler.bands
+    shapes = {"cube": (bands or 5, 19, 23), "thermal": (1, 19, 23)}
+    shapes["guide"] = (3, 19 * scale, 23 * scale)
+    free = (1, 2, 3) if names == ["cube"] and not bands else (2, 3)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            graph.to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
-            tuple(torch.rand(1, *shapes[name]) for name in names),
-            input_names=names,
-            output_names=["high"],
-            dynamic_shapes=[
-                dict.fromkeys((1, 2, 3) if n == "cube" else (2, 3), free) for n in names
-            ],
-            verbose=False,
-        )
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                graph.to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+                tuple(torch.rand(1, *shapes[name]) for name in names),
+                input_names=names,
+                output_names=["high"],
+                dynamic_shapes=[dict.fromkeys(free, torch.export.Dim.DYNAMIC) for _ in names],
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise InputError(
+            f"{upscaler.name}: cannot be exported ({cause}). Write its `forward` with no branch "
+            "on its input's values or size."
+        ) from error
     assert program
     proto = program.model_proto
     for node in proto.graph.node:  # these hold the paths of this computer's source files

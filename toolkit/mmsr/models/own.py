@@ -4,15 +4,18 @@ import importlib
 import inspect
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from torch import nn
+from torch import Tensor, nn
 
 from mmsr.errors import InputError
-from mmsr.models.registry import ARCHITECTURES
+from mmsr.models.descriptor import descriptor_of
+from mmsr.models.registry import ARCHITECTURES, Blueprint
 from mmsr.outputs.fingerprint import files_fingerprint
+from mmsr.settings import read_yaml
 
 
 def register_own(architecture: str, recipe: Path) -> str:
@@ -43,6 +46,16 @@ def register_own(architecture: str, recipe: Path) -> str:
     return registered
 
 
+def recipe_network(recipe: Path) -> tuple[Blueprint, bool]:
+    """The network that a recipe file names, registered, and whether it must be trained."""
+    content = read_yaml(recipe)
+    if not isinstance(content, dict) or not content.keys() & {"architecture", "like"}:
+        raise InputError(f"{recipe}: names no `architecture`. Give the recipe that was trained.")
+    own = {"arguments": content.get("arguments", {})}
+    own["architecture"] = register_own(str(content.get("architecture", "")), recipe)
+    return Blueprint.parse(own, str(recipe)), bool(content.get("profiles") or "like" in content)
+
+
 def _network_class(module: ModuleType, name: str, recipe: Path) -> Callable[..., nn.Module]:
     found = getattr(module, name, None)
     if not (inspect.isclass(found) and issubclass(found, nn.Module)):
@@ -50,7 +63,14 @@ def _network_class(module: ModuleType, name: str, recipe: Path) -> Callable[...,
             f"{recipe}: {module.__file__} has no `torch.nn.Module` class named `{name}`. "
             "Check the name after the colon."
         )
-    return found
+    if (taken := inspect.getfullargspec(inspect.unwrap(found.forward))).varargs or taken.args[2:]:
+        return found
+
+    def forward(self: nn.Module, low: Tensor, guide: Tensor | None = None) -> Tensor:
+        return found.forward(self, low)
+
+    unguided = replace(descriptor_of(found), guide_channels=0)
+    return type(name, (found,), {"forward": forward, "descriptor": unguided})
 
 
 def _import_file(path: Path) -> tuple[ModuleType, str]:

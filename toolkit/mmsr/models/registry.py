@@ -1,6 +1,7 @@
-"""Architectures by name. A new one is a file in this folder and a line here."""
+"""Architectures by name. A new one is a file in `thermal/` or `spectral/`, and a line here."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 
 import pydantic
@@ -8,6 +9,7 @@ from torch import nn
 
 from mmsr.errors import InputError
 from mmsr.models.bicubic import Bicubic
+from mmsr.models.descriptor import Descriptor, descriptor_of
 from mmsr.models.spectral.fcnn3d import Fcnn3d
 from mmsr.models.spectral.gdrrn import Gdrrn
 from mmsr.models.spectral.hsisr import Hsisr
@@ -47,6 +49,11 @@ class Blueprint(Settings):
     architecture: str
     arguments: dict[str, bool | int | float | str] = pydantic.Field(default_factory=dict)
 
+    @property
+    def descriptor(self) -> Descriptor:
+        """What the architecture states about itself."""
+        return descriptor_of(ARCHITECTURES.get(self.architecture))
+
     def with_bands(self, bands: int) -> "Blueprint":
         """With the data's band count among the arguments, if the architecture takes one."""
         constructor = ARCHITECTURES.get(self.architecture)
@@ -62,18 +69,28 @@ class Blueprint(Settings):
         if self.architecture not in ARCHITECTURES and ":" in self.architecture:
             raise InputError(
                 f"{source}: needs the code of `{self.architecture}`, which only a recipe may "
-                "import. If you trust it, load its recipe first, with the source unchanged."
+                "import. If you trust it, pass its recipe with --recipe (in Python, `recipe=` or "
+                "`load_recipe`), with the source unchanged."
             )
         if self.architecture not in ARCHITECTURES:
             raise InputError(
                 f"{source}: the architecture `{self.architecture}` is unknown. "
                 f"Choose among {', '.join(name for name in ARCHITECTURES if ':' not in name)}."
             )
-        try:
-            return ARCHITECTURES[self.architecture](scale=scale, **self.arguments)
-        except (TypeError, ValueError, RuntimeError) as error:
+        if (scales := self.descriptor.scales) and scale not in scales:
             raise InputError(
-                f"{source}: cannot be built ({error}). Change the scale or the arguments."
+                f"{source}: cannot be built at ×{scale}. "
+                f"Choose a --scale among {', '.join(map(str, scales))}."
+            )
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("error", "Initializing zero-element")
+                return ARCHITECTURES[self.architecture](scale=scale, **self.arguments)
+        except Exception as error:  # Someone's own code can raise anything.
+            cause = "a layer has no channels" if isinstance(error, UserWarning) else error
+            raise InputError(
+                f"{source}: cannot be built from {self.arguments} ({cause}). "
+                "Change the scale or the arguments."
             ) from error
 
 

@@ -8,6 +8,7 @@ import safetensors.torch
 from torch import Tensor, nn
 
 from mmsr.errors import InputError
+from mmsr.models.descriptor import Kind
 from mmsr.models.registry import Blueprint
 from mmsr.outputs.atomic import write_bytes
 from mmsr.settings import Settings
@@ -39,6 +40,12 @@ class ModelCard(Blueprint):
     started_from: str = ""
     mmsr_version: str
 
+    @property
+    def kind(self) -> Kind:
+        """What it enlarges. If the architecture takes either, `normalisation` starts with it."""
+        trained: Kind = "thermal" if self.normalisation.startswith("thermal") else "cube"
+        return self.descriptor.kind or trained
+
 
 def save_weights(path: Path, network: nn.Module, card: ModelCard) -> None:
     """Write a network and its card atomically."""
@@ -59,9 +66,9 @@ def read_weights(path: Path) -> tuple[dict[str, Tensor], ModelCard]:
     return tensors, ModelCard.parse(fields, str(path))
 
 
-def load_weights(path: Path) -> tuple[nn.Module, ModelCard]:
+def load_weights(path: str | Path) -> tuple[nn.Module, ModelCard]:
     """The network in a weights file, on the CPU and ready to evaluate. Raises `InputError`."""
-    tensors, card = read_weights(path)
+    tensors, card = read_weights(Path(path))
     network = card.build(card.scale, path)
     try:
         network.load_state_dict(tensors)

@@ -19,9 +19,9 @@ from mmsr.data.resize import shrink
 from mmsr.errors import InputError
 from mmsr.train.cubes.data import load_cube_data
 from mmsr.train.cubes.example import StoredCube
+from mmsr.train.task import Files, as_paths
 from mmsr.train.thermal.data import StoredPair, load_thermal_data
 
-Files = str | Path | Sequence[str | Path]
 _Stored = TypeVar("_Stored", StoredPair, StoredCube)
 
 
@@ -74,7 +74,7 @@ class _Samples(Dataset[Sample], Generic[_Stored]):
                 f"Give a split of {SPLITS}, and a scale and repeats of 1 or more; "
                 f"not {split!r}, {scale} and {repeats}."
             )
-        paths = [Path(data)] if isinstance(data, str | Path) else [Path(each) for each in data]
+        paths = as_paths(data)
         self.scale, self.patch, self.repeats = scale, patch, repeats
         self._seed = torch.tensor(seed).share_memory_()
         self._stored: Sequence[_Stored] = self._load(paths, split)

@@ -6,7 +6,7 @@ from torch import nn
 
 from mmsr.errors import InputError
 from mmsr.models.shipped import NAMES, shipped_weights
-from mmsr.models.thermal.published import WIRING, load_published
+from mmsr.models.thermal.published import load_published
 from mmsr.models.weights import ModelCard, read_weights
 from mmsr.outputs.fingerprint import files_fingerprint
 
@@ -31,19 +31,14 @@ def started_from(path: Path, card: ModelCard, source: str) -> tuple[nn.Module, M
         InputError: they are another network's.
     """
     origin = f"weights {files_fingerprint([path])}"
+    wiring = card.descriptor.wiring
     if path.suffix in _PICKLED:
-        if card.architecture not in WIRING:
-            raise InputError(
-                f"{path}: is a PyTorch checkpoint, which only {', '.join(WIRING)} can start from. "
-                "Give the weights.safetensors that `mmsr train` writes."
-            )
-        card = card.model_copy(update={"arguments": card.arguments | WIRING[card.architecture]})
+        card = card.model_copy(update={"arguments": {**card.arguments, **wiring}})
         network = card.build(card.scale, source)
         load_published(path, card.architecture, network)
         return network, card.model_copy(update={"started_from": f"RGB {origin} ({path.name})"})
     tensors, old = read_weights(path)
-    if old.architecture == card.architecture and old.architecture in (*WIRING, "gdrrn"):
-        wiring = ("skip", "as_published")
+    if old.architecture == card.architecture:
         arguments = {key: value for key, value in card.arguments.items() if key not in wiring}
         arguments |= {key: value for key, value in old.arguments.items() if key in wiring}
         card = card.model_copy(update={"arguments": arguments})

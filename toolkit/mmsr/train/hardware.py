@@ -1,4 +1,4 @@
-"""The device and the precision that a run uses."""
+"""The processes and the precision that a run uses."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from lightning_fabric import Fabric
 from lightning_fabric.plugins import MixedPrecision, Precision
+from lightning_fabric.plugins.environments import LightningEnvironment
 from lightning_fabric.strategies import DDPStrategy
 
 from mmsr.errors import InputError
@@ -17,24 +18,6 @@ logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
 def is_leader() -> bool:
     """Whether this process is the one that writes and prints: alone, or rank 0 of `torchrun`."""
     return os.environ.get("RANK", "0") == "0"
-
-
-def choose_device(name: str = "auto") -> torch.device:
-    """`cpu`, `cuda`, or for `auto` the GPU if there is one. Raises `InputError`."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name not in ("cpu", "cuda") or (name == "cuda" and not torch.cuda.is_available()):
-        raise InputError(
-            f"{name}: torch finds no such device. Use --device cpu, or install torch for CUDA."
-        )
-    return torch.device(name)
-
-
-def describe(device: torch.device) -> str:
-    """The hardware, for the record of a result."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    return f"CPU ({torch.backends.cpu.get_cpu_capability()}), {torch.get_num_threads()} thread(s)"
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -49,11 +32,14 @@ def start_fabric(device: torch.device, mixed_precision: bool) -> Fabric:
 
     It computes in bfloat16 if that is wanted and the hardware has it.
     """
+    if device.index:
+        raise InputError(f"{device}: choose the GPU to train on with CUDA_VISIBLE_DEVICES.")
     mixed = mixed_precision and has_bfloat16(device)
     precision = _Autocast("bf16-mixed", device.type) if mixed else Precision()
     everywhere = int(os.environ.get("WORLD_SIZE", 1))
     if everywhere == 1:
-        return Fabric(accelerator=device.type, devices=1, plugins=precision)
+        alone = LightningEnvironment()  # Otherwise Fabric acts on SLURM's variables.
+        return Fabric(accelerator=device.type, devices=1, plugins=[precision, alone])
     here = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     fabric = Fabric(
         accelerator=device.type,

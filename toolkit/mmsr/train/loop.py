@@ -60,10 +60,7 @@ class Trainer:
         self.update = Updater(
             self.fabric, network, self.optimiser, graphed and self.fabric.world_size == 1
         )
-        budget = training.budget
-        self.total_steps = budget.steps or math.ceil(
-            (budget.epochs or 0) * task.steps_per_epoch(training)
-        )
+        self.total_steps = training.budget.total_steps(task.steps_per_epoch(training))
 
     def on_leader(self, work: Callable[[], T]) -> T:
         """Do something in the first process alone, and give all of them its result."""

@@ -1,5 +1,6 @@
 """Recipes: which network a method is, and how each profile trains it."""
 
+import math
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -26,6 +27,10 @@ class Budget(Settings):
         if len(self.model_dump(exclude_none=True)) != 1:
             raise ValueError("give exactly one of steps, epochs and minutes")
         return self
+
+    def total_steps(self, steps_per_epoch: float) -> int:
+        """0 for a budget in minutes."""
+        return self.steps or math.ceil((self.epochs or 0) * steps_per_epoch)
 
 
 class Schedule(Settings):
@@ -106,9 +111,10 @@ class Recipe(Blueprint):
 
     def blueprint(self, training: Training | None, kind: str, bands: int) -> Blueprint:
         """The network for a profile and a kind of data. Raises `InputError` if it is another's."""
-        if self.kind not in (kind, "any"):
+        own = self.kind if self.kind != "any" else self.descriptor.kind
+        if own and not kind.startswith(own):
             raise InputError(
-                f"{self.name}: is a model for {self.kind} data, and this is {kind} data. "
+                f"{self.name}: is a model for {own} data, and this is {kind} data. "
                 "Choose another model or dataset."
             )
         arguments = self.arguments | (training.arguments if training else {})

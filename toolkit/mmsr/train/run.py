@@ -1,16 +1,19 @@
 """A training job: it starts, resumes, or finds itself finished."""
 
-from collections.abc import Sequence
+import os
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from torch import nn
 
 from mmsr import __version__
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.errors import InputError
+from mmsr.inference.device import choose_device, memory_limit, within_memory
 from mmsr.models.registry import count_parameters
 from mmsr.models.weights import DataSummary, ModelCard
 from mmsr.outputs.atomic import write_text
@@ -19,13 +22,14 @@ from mmsr.progress import Progress, silent
 from mmsr.train.checkpoint import History
 from mmsr.train.cubes.task import CubeSetting, CubeTask
 from mmsr.train.fine_tuning import started_from, starting_file, stored_architecture
-from mmsr.train.hardware import choose_device, is_leader
+from mmsr.train.hardware import has_bfloat16, is_leader
 from mmsr.train.loop import CHECKPOINT, LOGS, WEIGHTS, Trainer
 from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
-from mmsr.train.task import Task
+from mmsr.train.task import Files, Task, as_paths
 from mmsr.train.thermal.task import ThermalTask
 
 HISTORY = "history.json"
+_SMALLER = "Lower `batch` or `patch` in its recipe."
 
 
 @dataclass(frozen=True)
@@ -44,8 +48,8 @@ class TrainedModel:
 
 def train_model(
     method: str | Path,
-    data: Sequence[Path],
-    folder: Path,
+    data: Files,
+    folder: str | Path,
     *,
     profile: str = "quick",
     budget: Budget | None = None,
@@ -69,6 +73,7 @@ def train_model(
         OutputError: `folder` holds a different run, or cannot be written.
         DivergedError: the loss stopped being a number.
     """
+    data, folder = as_paths(data), Path(folder)
     kept = stored_architecture(init) if init else None if overwrite else _architecture_in(folder)
     recipe = load_recipe(method, kept)
     training, hardware = recipe.training(profile, budget), choose_device(device)
@@ -114,6 +119,8 @@ def train_on(
         network, card = started_from(start, card, recipe.name)
     else:
         network = card.build(task.scale, recipe.name)
+    task.objectives(training)  # Faults of the data are told before those of the network.
+    _rehearse(network, task, training, device, recipe.name)
     trainer = Trainer(network, card, task, training, folder, device)
 
     settings = {
@@ -143,7 +150,8 @@ def train_on(
 
         job, earlier = trainer.on_leader(begin)
         trainer.folder = job.folder
-        history = earlier or trainer.fit(seed, f"Training {recipe.name}", progress)
+        with within_memory(recipe.name, _SMALLER):
+            history = earlier or trainer.fit(seed, f"Training {recipe.name}", progress)
         if not earlier and is_leader():
             write_text(job.folder / HISTORY, history.model_dump_json(indent=2) + "\n")
             (job.folder / CHECKPOINT).unlink(missing_ok=True)
@@ -157,6 +165,39 @@ def train_on(
         reused=earlier is not None and job.folder == folder,
         warnings=tuple(task.warnings),
     )
+
+
+def _rehearse(
+    network: nn.Module, task: Task, training: Training, device: torch.device, name: str
+) -> None:
+    """Run a copy on two patches, and raise `InputError` if it fails or a batch cannot fit."""
+    size, bands = task.patch_size(training), training.bands or task.bands
+    low = torch.rand(2, bands, size // task.scale, size // task.scale, device=device)
+    guide = torch.rand(2, 3, size, size, device=device) if task.kind == "thermal" else None
+    kept = {0: 8 * bands * size**2}  # by address: the truth, and what the backward pass needs
+
+    def keep(tensor: torch.Tensor) -> torch.Tensor:
+        if tensor.ndim and tensor.grad_fn:
+            kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor.detach()
+
+    try:
+        with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+            high = deepcopy(network).to(device)(low, guide)
+        if high.shape != (wanted := (2, bands, size, size)):
+            raise ValueError(f"it gives {tuple(high.shape)}, not {wanted}")
+    except Exception as error:  # Someone's own code can raise anything.
+        raise InputError(
+            f"{name}: fails on a batch of {tuple(low.shape)} ({type(error).__name__}: {error}). "
+            "Change its arguments or its `patch`, or mend its `forward(low, guide)`."
+        ) from error
+    needed = sum(kept.values()) / 2 * training.batch / int(os.environ.get("WORLD_SIZE", 1))
+    needed /= 2 if training.mixed_precision and has_bfloat16(device) else 1
+    if needed > (limit := memory_limit(device)):
+        raise InputError(
+            f"{name}: a batch of {training.batch} needs about {needed / 1e9:,.0f} GB of memory, "
+            f"and there are {limit / 1e9:.0f}. {_SMALLER}"
+        )
 
 
 def _architecture_in(folder: Path) -> str | None:

@@ -13,6 +13,9 @@ from mmsr.errors import InputError
 from mmsr.models.weights import DataSummary
 from mmsr.train.recipe import Training
 
+Files = str | Path | Sequence[str | Path]
+"""One dataset or several."""
+
 
 @dataclass(frozen=True, eq=False)
 class Objective:
@@ -51,11 +54,19 @@ class Task(Protocol):
     def further_data(self, training: Training) -> str:
         """Names and digests of what else this training learns from, such as RGB pictures."""
 
+    def patch_size(self, training: Training) -> int:
+        """The side of a training patch, in high-resolution pixels."""
+
     def steps_per_epoch(self, training: Training) -> float:
         """How many steps make one pass over the training data."""
 
     def validate(self, network: nn.Module, device: torch.device) -> float:
         """The gain over bicubic in dB, on scenes that neither train nor test."""
+
+
+def as_paths(data: Files) -> list[Path]:
+    """One dataset or several, as a list."""
+    return [Path(data)] if isinstance(data, str | Path) else [Path(each) for each in data]
 
 
 def dataset_names(paths: Sequence[Path]) -> tuple[str, ...]:

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from mmsr import __version__
 from mmsr.formats import write_enlarged
+from mmsr.inference.device import within_memory
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files.jobs import Job
-from mmsr.inference.files.memory import within_memory
+from mmsr.inference.files.memory import SMALLER
 from mmsr.inference.files.outcome import Output, describe, finished, record
 from mmsr.inference.files.preview import write_preview
 from mmsr.inference.model import Models
@@ -30,7 +31,8 @@ class Runner:
 
     @cached_property
     def _digest(self) -> str:
-        return fingerprint(__version__, self.models.digest, asdict(self.settings))
+        settings = replace(self.settings, model=str(self.settings.model), recipe=None, device="")
+        return fingerprint(__version__, self.models.digest, asdict(settings))
 
     def digest(self, *inputs: str) -> str:
         """The fingerprint of a job, given those of its inputs."""
@@ -53,7 +55,7 @@ class Runner:
         progress: Progress,
     ) -> Output:
         """Write what is missing of a job, given what `check` found."""
-        with locked(job.output), within_memory(job.inputs[0]):
+        with locked(job.output), within_memory(job.inputs[0], SMALLER):
             # Another command may have written it since it was checked.
             enlarger, done = None, done or self.check(job, digest)
             if done is None:

@@ -14,7 +14,7 @@ from mmsr.formats.bands import open_bands
 from mmsr.formats.gdal import as_colour, warped_guide
 from mmsr.formats.picture.palettes import FalseColourError
 from mmsr.formats.source import CubeSource, ReadOptions
-from mmsr.inference.settings import Kind
+from mmsr.models.descriptor import Kind
 from mmsr.pictures import read_colour
 
 

@@ -6,6 +6,17 @@ from mmsr.errors import InputError
 
 SCALES = {"mmsr-thermal": (2, 4, 8), "mmsr-spectral": (4, 8)}
 NAMES = tuple(SCALES)
+LARGEST_SCALE = 16
+
+
+def nearest_scale(name: str, scale: int) -> int:
+    """The trained scale that serves another: the next larger, or the largest."""
+    if scale > LARGEST_SCALE:
+        raise InputError(
+            f"--scale {scale}: is more than the shipped models give. Pass 2 to {LARGEST_SCALE}, "
+            "or --model bicubic."
+        )
+    return next((each for each in SCALES[name] if each >= scale), SCALES[name][-1])
 
 
 def shipped_weights(name: str, scale: int) -> Path:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
+from mmsr.models.descriptor import Descriptor, Memory
 from mmsr.models.spectral.blocks import Edges
 
 _MARGINS = (4, 6, 6)
@@ -15,6 +16,8 @@ class Fcnn3d(nn.Module):
     `skip` adds the bicubic input at the end, which the original lacks and a short run needs.
     For `edges`, see `Edges`.
     """
+
+    descriptor = Descriptor("cube", guide_channels=0, memory=Memory(band_high=560))
 
     def __init__(
         self, scale: int, width: int = 64, skip: bool = False, edges: bool = False
@@ -36,7 +39,7 @@ class Fcnn3d(nn.Module):
         for parameter in self.layers[-1].parameters() if skip else ():
             nn.init.zeros_(parameter)
 
-    def forward(self, low: Tensor) -> Tensor:
+    def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
         padded = self.bicubic(self.edges(low))
         for axis, margin in enumerate(_MARGINS, 1):  # torch cannot mirror fewer bands than that
             side = padded.shape[axis]

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import zeroed
+from mmsr.models.descriptor import Descriptor, Memory, channels_last
 from mmsr.models.spectral.blocks import Edges
 
 _REPEATS = 9
@@ -14,6 +15,14 @@ class Gdrrn(nn.Module):
 
     `as_published` rectifies the input and the entry's features, as the authors' in-place ReLU does.
     """
+
+    descriptor = Descriptor(
+        "cube",
+        guide_channels=0,
+        memory=Memory(high=3000, band_high=20),
+        faster=channels_last,
+        wiring={"as_published": True},
+    )
 
     def __init__(
         self,
@@ -32,7 +41,7 @@ class Gdrrn(nn.Module):
         )
         self.output = nn.Sequential(nn.ReLU(), zeroed(_conv(width, bands)))
 
-    def forward(self, low: Tensor) -> Tensor:
+    def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
         smooth = self.rectify(self.bicubic(low))
         inputs = self.bicubic(self.edges(low)) if self.edges.active else smooth
         features = entry = self.rectify(self.entry(inputs))

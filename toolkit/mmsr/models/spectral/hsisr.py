@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.utils import convert_conv2d_weight_memory_format
 
 from mmsr.models.blocks import conv, shuffle_upsampler, zeroed
+from mmsr.models.descriptor import Descriptor, Memory, channels_last
 from mmsr.models.spectral.blocks import (
     Edges,
     Merge,
@@ -22,6 +23,14 @@ _PIXELS_AT_ONCE = 64 * 64
 
 class Hsisr(nn.Module):
     """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic. For `edges`, see `Edges`."""
+
+    descriptor = Descriptor(
+        "cube",
+        (2, 4, 8, 16, 32),
+        guide_channels=0,
+        memory=Memory(high=6000, band_high=40),
+        faster=channels_last,
+    )
 
     def __init__(
         self, scale: int, bands: int, width: int = 256, encoder_width: int = 64, edges: bool = False
@@ -39,7 +48,9 @@ class Hsisr(nn.Module):
         self.rgb_decoder = _Decoder(3, width, scale)
         convert_conv2d_weight_memory_format(self, torch.channels_last)
 
-    def forward(self, low: Tensor | None, rgb: Tensor | None = None) -> Tensor | list[Tensor]:
+    def forward(
+        self, low: Tensor | None, guide: Tensor | None = None, rgb: Tensor | None = None
+    ) -> Tensor | list[Tensor]:
         """The cube (Eq. 2), the RGB picture (Eq. 3) or, given both inputs, a list of both."""
         tasks = ((self.cube_decoder, low), (self.rgb_decoder, rgb))
         outputs = [decode(self._encode(own), own) for decode, own in tasks if own is not None]
@@ -48,10 +59,11 @@ class Hsisr(nn.Module):
     def _encode(self, low: Tensor) -> Tensor:
         """Each band by itself, whatever its wavelength."""
         bands = self.edges(low).flatten(0, 1)[:, None]
-        if self.training or low.is_cuda or torch.compiler.is_exporting():
+        if self.training or torch.compiler.is_exporting():
             high = self.encoder(bands)
         else:  # A few at a time stay in the cache, and a large cube's features fit in memory.
-            parts = bands.split(max(1, _PIXELS_AT_ONCE // bands[0].numel()))
+            pixels = _PIXELS_AT_ONCE * (4 if low.is_cuda else 1)
+            parts = bands.split(max(1, pixels // bands[0].numel()))
             high = torch.cat([self.encoder(part) for part in parts])
         return self.edges.restore(high).reshape(*low.shape[:2], *high.shape[2:])
 

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from mmsr.models.bicubic import Bicubic
+from mmsr.models.descriptor import Descriptor, Memory
 from mmsr.models.spectral.blocks import Edges
 
 
@@ -15,6 +16,8 @@ class McNet(nn.Module):
     place at the end, which the original lacks and a short run needs.
     For `edges`, see `Edges`.
     """
+
+    descriptor = Descriptor("cube", guide_channels=0, memory=Memory(band_high=400))
 
     def __init__(
         self, scale: int, width: int = 64, skip: bool = False, edges: bool = False
@@ -31,7 +34,7 @@ class McNet(nn.Module):
             nn.init.zeros_(self.output.get_parameter("parametrizations.weight.original0"))
             nn.init.zeros_(self.output.get_parameter("bias"))
 
-    def forward(self, low: Tensor) -> Tensor:
+    def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
         means = low.mean(dim=(2, 3), keepdim=True)
         features = head = self.head(self.edges(low - means)[:, None])
         for module in self.body:

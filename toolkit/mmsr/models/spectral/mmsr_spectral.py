@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import high_pass, zeroed
+from mmsr.models.descriptor import Descriptor, Memory, channels_last
 
 _REACH = 4
 """How far around a pixel its band's darkest value is sought."""
@@ -19,6 +20,16 @@ class MmsrSpectral(nn.Module):
     into detail. With no biases and only differences as input, scaling or offsetting a cube does
     the same to its output.
     """
+
+    descriptor = Descriptor(
+        "cube",
+        guide_channels=0,
+        halo=12,
+        memory=Memory(2000, 130, 600, 24),
+        faster=channels_last,
+        equivariant=True,
+        pools_bands=True,
+    )
 
     def __init__(
         self, scale: int, width: int = 32, trunk_width: int = 64, blocks: int = 6, rounds: int = 2
@@ -36,7 +47,9 @@ class MmsrSpectral(nn.Module):
         self.mixing = zeroed(_conv(trunk_width, width * scale**2, 1))
         self.doubt = zeroed(_conv(trunk_width, 1, 1))
 
-    def forward(self, low: Tensor | None, rgb: Tensor | None = None) -> Tensor:
+    def forward(
+        self, low: Tensor | None, guide: Tensor | None = None, rgb: Tensor | None = None
+    ) -> Tensor:
         """An RGB picture is a cube like any other."""
         low = rgb if low is None else low
         assert low is not None

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.models.blocks import conv, shuffle_upsampler, zeroed
+from mmsr.models.descriptor import Descriptor, Memory, channels_last
 from mmsr.models.spectral.blocks import Edges, Merge, Stage, spatial_spectral_block
 
 _GROUP, _OVERLAP = 8, 2
@@ -11,6 +12,14 @@ _GROUP, _OVERLAP = 8, 2
 
 class Sspsr(nn.Module):
     """Maps N×bands×h×w to N×bands×sh×sw. Untrained, it is bicubic. For `edges`, see `Edges`."""
+
+    descriptor = Descriptor(
+        "cube",
+        (2, 4, 8, 16, 32),
+        guide_channels=0,
+        memory=Memory(high=1200, band_high=120),
+        faster=channels_last,
+    )
 
     members: Tensor
     counts: Tensor
@@ -35,7 +44,7 @@ class Sspsr(nn.Module):
         )
         self.merge = Merge(bands, trunk_width, scale)
 
-    def forward(self, low: Tensor) -> Tensor:
+    def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
         members = self.members
         groups = self.branch(self.edges(low)[:, members].reshape(-1, self._size, *low.shape[2:]))
         groups = groups.reshape(len(low), -1, *groups.shape[2:])

@@ -1,8 +1,8 @@
-"""How any thermal network is fed, so that counts, °C and kelvin all give the same picture."""
+"""Thermal networks. Their input is standardised, so counts, °C and kelvin give the same picture."""
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 NORMALISATION = "thermal: mean and deviation of the low-resolution picture; guide: RGB in [0, 1]"
 
@@ -12,17 +12,10 @@ def input_statistics(low: np.ndarray) -> tuple[float, float]:
     return float(low.mean()), max(float(low.std()), 1e-9)
 
 
-def guide_tensor(guides: np.ndarray, device: torch.device) -> Tensor:
-    """N×3×H×W uint8 RGB as floats in [0, 1]."""
-    return torch.from_numpy(np.ascontiguousarray(guides)).to(device) / 255
-
-
-@torch.no_grad()
 def super_resolve(
     network: nn.Module, low: np.ndarray, guide: np.ndarray, device: torch.device
 ) -> np.ndarray:
     """From h×w thermal and a 3×H×W uint8 guide, H×W float64 thermal in the input's units."""
-    mean, deviation = input_statistics(low)
-    standard = torch.tensor((low - mean) / deviation, dtype=torch.float32, device=device)
-    high = network(standard[None, None], guide_tensor(guide[None], device))
-    return high[0, 0].cpu().double().numpy() * deviation + mean
+    from mmsr.inference.upscaler import Upscaler
+
+    return Upscaler(network, guide.shape[-1] // low.shape[-1], device).restore(low, guide)

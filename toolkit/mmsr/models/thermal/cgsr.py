@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import luma
+from mmsr.models.descriptor import Descriptor, Memory
 
 
 class Cgsr(nn.Module):
@@ -16,6 +17,8 @@ class Cgsr(nn.Module):
         threshold: the correlation, of either sign, above which the filter is applied.
         epsilon: the guided filter's regulariser, a variance of luma in [0, 1].
     """
+
+    descriptor = Descriptor("thermal", memory=Memory(high=150))
 
     def __init__(
         self, scale: int = 8, radius: float = 0.25, threshold: float = 0.7, epsilon: float = 1e-4

@@ -1,10 +1,32 @@
 """DRLN, the densely residual Laplacian network (Anwar and Barnes, 2020)."""
 
+import re
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
 from mmsr.models.blocks import conv, residual_block
+from mmsr.models.thermal.published import substituted
 from mmsr.models.thermal.single_image import WIDTH, SingleImageNetwork
+
+
+def _published_name(layer: str, network: nn.Module) -> str:
+    """The authors number modules, blocks and levels from 1, and modules across cascades."""
+    if not (found := re.fullmatch(r"body\.(\d+)\.(dense|merges)\.(\d+)(.*)", layer)):
+        return substituted(layer, ("^upsampler", "upsample.up.body"), ("^output", "tail"))
+    before = list(network.get_submodule("body").children())[: int(found[1])]
+    number = sum(len(list(each.get_submodule("dense").children())) for each in before)
+    number += int(found[3]) + 1
+    if found[2] == "merges":
+        return f"c{number}.body.0"
+    return f"b{number}" + substituted(
+        re.sub(r"(?<=s\.)\d", lambda index: str(int(index[0]) + 1), found[4]),
+        (r"blocks\.(\d)\.branch", r"r\1.body"),
+        ("compress", "g.body.0"),
+        (r"attention\.levels\.(\d)", r"ca.c\1.body.0"),
+        (r"attention\.gate", "ca.c4.body.0"),
+    )
 
 
 class Drln(SingleImageNetwork):
@@ -14,6 +36,12 @@ class Drln(SingleImageNetwork):
     cascade's concatenation starts from the last one's output before its skip, and the fifth module
     reads its cascade's input.
     """
+
+    descriptor = replace(
+        SingleImageNetwork.descriptor,
+        published_name=_published_name,
+        wiring={"skip": False, "as_published": True},
+    )
 
     def __init__(
         self,

@@ -3,11 +3,27 @@
 A reconstruction from the paper's text: the authors' code is not public.
 """
 
+from dataclasses import replace
+from itertools import pairwise
+
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import luma
-from mmsr.models.thermal.upsampler import Upsampler
+from mmsr.models.descriptor import Descriptor, Memory, channels_last
+from mmsr.models.thermal.upsampler import FoldedUpsampler, Upsampler
+
+
+def _folded(network: nn.Module) -> None:
+    """Batch normalisation and the upsampler, folded into convolutions."""
+    for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
+        for index, (conv, norm) in enumerate(pairwise(list(layers))):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                layers[index], layers[index + 1] = fuse_conv_bn_eval(conv, norm), nn.Identity()
+    if isinstance(network.upsampler, Upsampler):
+        network.upsampler = FoldedUpsampler(network.upsampler)
+    channels_last(network)
 
 
 class FlMfrn(nn.Module):
@@ -17,12 +33,15 @@ class FlMfrn(nn.Module):
     Untrained, it interpolates.
     """
 
+    descriptor: Descriptor = Descriptor(
+        "thermal", (2, 4, 8), memory=Memory(3000, 150), faster=_folded
+    )
+
     def __init__(self, scale: int = 8, width: int = 64, blocks: int = 16, guided: bool = True):
         super().__init__()
-        if scale not in (2, 4, 8):
-            raise ValueError(f"scale must be 2, 4 or 8, not {scale}")
         doublings = scale.bit_length() - 1
         self.guided = guided
+        self.descriptor = replace(self.descriptor, guide_channels=3 if guided else 0)
         self.bicubic = Bicubic(scale)
         self.thermal_stream = _stream(width, halvings=0)
         self.guide_stream = _stream(width, halvings=doublings)

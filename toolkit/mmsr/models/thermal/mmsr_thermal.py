@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import conv, halved, high_pass, window_mean, zeroed
+from mmsr.models.descriptor import Descriptor, Memory, channels_last
 from mmsr.models.thermal.guide_shift import GuideShift
 from mmsr.models.thermal.unet import CoarserLevel, GatedBlock
 
@@ -24,10 +25,12 @@ class MmsrThermal(nn.Module):
     the last layer depends on the scale.
     """
 
+    descriptor = Descriptor(
+        "thermal", (4, 8), halo=32, memory=Memory(5000, 100), faster=channels_last
+    )
+
     def __init__(self, scale: int, width: int = 32, blocks: int = 2, deep_blocks: int = 2) -> None:
         super().__init__()
-        if scale not in (4, 8):
-            raise ValueError(f"scale must be 4 or 8, not {scale}")
         self.scale, self.bicubic = scale, Bicubic(scale)
         self.twice, self.fourfold = Bicubic(2), Bicubic(4)
         self.shift = GuideShift()

@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import conv, halved, high_pass, zeroed
+from mmsr.models.descriptor import Descriptor, Memory, channels_last
 from mmsr.models.thermal.guide_shift import GuideShift
 from mmsr.models.thermal.unet import CoarserLevel, GatedBlock
 
@@ -25,16 +26,17 @@ class MmsrThermal2(nn.Module):
     A black guide means none. At every scale the guide is read at four times the thermal's size.
     """
 
-    def __init__(
-        self,
-        scale: int,
-        width: int = 32,
-        blocks: int = 2,
-        deep_blocks: int = 2,
-    ) -> None:
+    descriptor = Descriptor(
+        "thermal",
+        (2, 4, 8),
+        guide_optional=True,
+        halo=32,
+        memory=Memory(5000, 100),
+        faster=channels_last,
+    )
+
+    def __init__(self, scale: int, width: int = 32, blocks: int = 2, deep_blocks: int = 2) -> None:
         super().__init__()
-        if scale not in (2, 4, 8):
-            raise ValueError(f"scale must be 2, 4 or 8, not {scale}")
         self.scale, self.bicubic, self.fourfold = scale, Bicubic(scale), Bicubic(4)
         self.shift = GuideShift()
         middle, wide = 2 * width, 3 * width

@@ -3,24 +3,20 @@
 import pickle
 import re
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 from mmsr.errors import InputError
+from mmsr.models.descriptor import descriptor_of
 
-WIRING: dict[str, dict[str, bool]] = {
-    "rcan": {"skip": False},
-    "san": {"skip": False},
-    "drln": {"skip": False, "as_published": True},
-}
-"""The arguments with which each of our networks is its authors'."""
+ENDS = (("^head", "head.0"), ("^upsampler", "tail.0"), ("^output", "tail.1"))
+"""What RCAN and SAN call their first and last layers."""
 
 
 def load_published(path: Path, architecture: str, network: nn.Module) -> None:
-    """Make a network, built with `WIRING`, give the mean of what the RGB one gives for a grey
+    """Make a network, built with its `wiring`, give the mean of what the RGB one gives for a grey
     picture. Only tensors are read: no pickled code is run.
 
     Weights of a smaller scale repeat their last doubling. At ×3 the upsampler starts afresh.
@@ -28,7 +24,12 @@ def load_published(path: Path, architecture: str, network: nn.Module) -> None:
     Raises:
         InputError: the file is no checkpoint of this network.
     """
-    theirs, renamed, tensors = _read(path), _RENAMERS[architecture], {}
+    if not (renamed := descriptor_of(network).published_name):
+        raise InputError(
+            f"{path}: is a PyTorch checkpoint, and {architecture} has no published one to start "
+            "from. Give the weights.safetensors that `mmsr train` writes."
+        )
+    theirs, tensors = _read(path), {}
     for name, own in network.state_dict().items():
         layer, _, part = name.rpartition(".")
         key = f"{renamed(layer, network)}.{part}" if part != "gamma" else part
@@ -72,51 +73,8 @@ def _previous_doubling(key: str) -> str | None:
     return f"{found[1]}.{index}.{found[3]}" if index >= 0 else None
 
 
-def _substituted(layer: str, *rules: tuple[str, str]) -> str:
+def substituted(layer: str, *rules: tuple[str, str]) -> str:
+    """A layer's name, with each pattern replaced in turn."""
     for pattern, replacement in rules:
         layer = re.sub(pattern, replacement, layer)
     return layer
-
-
-_ENDS = (("^head", "head.0"), ("^upsampler", "tail.0"), ("^output", "tail.1"))
-
-
-def _rcan(layer: str, network: nn.Module) -> str:
-    return _substituted(layer, *_ENDS, ("branch", "body"), ("gate", "conv_du"))
-
-
-def _san(layer: str, network: nn.Module) -> str:
-    return _substituted(
-        layer,
-        *_ENDS,
-        (r"^body\.groups", "RG"),
-        (r"branch\.(\d+)\.branch", r"rcab.\1.conv_first"),
-        (r"branch\.\d+\.gate", "soca.conv_du"),
-        (r"branch\.\d+$", "conv_last"),
-        (r"^body\.non_local", "non_local.non_local"),
-        ("query$", "theta"),
-        ("key$", "phi.0"),
-        ("value$", "g.0"),
-        ("output$", "W"),
-    )
-
-
-def _drln(layer: str, network: nn.Module) -> str:
-    """The authors number modules, blocks and levels from 1, and modules across cascades."""
-    if not (found := re.fullmatch(r"body\.(\d+)\.(dense|merges)\.(\d+)(.*)", layer)):
-        return _substituted(layer, ("^upsampler", "upsample.up.body"), ("^output", "tail"))
-    before = list(network.get_submodule("body").children())[: int(found[1])]
-    number = sum(len(list(each.get_submodule("dense").children())) for each in before)
-    number += int(found[3]) + 1
-    if found[2] == "merges":
-        return f"c{number}.body.0"
-    return f"b{number}" + _substituted(
-        re.sub(r"(?<=s\.)\d", lambda index: str(int(index[0]) + 1), found[4]),
-        (r"blocks\.(\d)\.branch", r"r\1.body"),
-        ("compress", "g.body.0"),
-        (r"attention\.levels\.(\d)", r"ca.c\1.body.0"),
-        (r"attention\.gate", "ca.c4.body.0"),
-    )
-
-
-_RENAMERS: dict[str, Callable[[str, nn.Module], str]] = {"rcan": _rcan, "san": _san, "drln": _drln}

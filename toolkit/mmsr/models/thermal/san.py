@@ -1,15 +1,39 @@
 """SAN, the second-order attention network (Dai et al., 2019)."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.models.blocks import Residual, channel_gate, conv, residual_block, zeroed
+from mmsr.models.descriptor import Memory
+from mmsr.models.thermal.published import ENDS, substituted
 from mmsr.models.thermal.single_image import WIDTH, SingleImageNetwork
+
+
+def _published_name(layer: str, network: nn.Module) -> str:
+    return substituted(
+        layer,
+        *ENDS,
+        (r"^body\.groups", "RG"),
+        (r"branch\.(\d+)\.branch", r"rcab.\1.conv_first"),
+        (r"branch\.\d+\.gate", "soca.conv_du"),
+        (r"branch\.\d+$", "conv_last"),
+        (r"^body\.non_local", "non_local.non_local"),
+        ("query$", "theta"),
+        ("key$", "phi.0"),
+        ("value$", "g.0"),
+        ("output$", "W"),
+    )
 
 
 class San(SingleImageNetwork):
     """Residual groups with covariance attention, between two passes of one non-local block."""
+
+    descriptor = replace(
+        SingleImageNetwork.descriptor, published_name=_published_name, memory=Memory(60_000, 1000)
+    )
 
     def __init__(
         self, scale: int = 8, groups: int = 20, blocks: int = 10, skip: bool = True

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import conv, shuffle_upsampler, zeroed
+from mmsr.models.descriptor import Descriptor, Memory, channels_last
 
 WIDTH = 64
 GREY_LEVELS = 64
@@ -19,12 +20,19 @@ class SingleImageNetwork(nn.Module):
     works in grey levels as their RGB weights do.
     """
 
+    descriptor = Descriptor(
+        "thermal",
+        (2, 4, 8),
+        guide_channels=0,
+        memory=Memory(6000, 1000),
+        faster=channels_last,
+        wiring={"skip": False},
+    )
+
     def __init__(
         self, scale: int, body: nn.Module, skip: bool, upsampler_relu: bool = False
     ) -> None:
         super().__init__()
-        if scale not in (2, 4, 8):
-            raise ValueError(f"scale must be 2, 4 or 8, not {scale}")
         self.bicubic = Bicubic(scale) if skip else None
         self.head = nn.Conv2d(1, WIDTH, 3, padding=1, padding_mode="replicate" if skip else "zeros")
         self.body = body

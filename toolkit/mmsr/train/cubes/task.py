@@ -19,8 +19,9 @@ from mmsr.data.fetch.cards import load_card
 from mmsr.data.patches import ORIENTATIONS
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
+from mmsr.inference.upscaler import Upscaler
 from mmsr.models.bicubic import resize
-from mmsr.models.spectral import NORMALISATION, super_resolve_cube
+from mmsr.models.spectral import NORMALISATION
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.train.batches import Batches, Picture, to_device
@@ -94,14 +95,14 @@ class CubeTask:
         return "; ".join(parts)
 
     def steps_per_epoch(self, training: Training) -> float:
-        sides = np.array([cube.shape for cube in self.data.train]) - self._patch_size(training)
+        sides = np.array([cube.shape for cube in self.data.train]) - self.patch_size(training)
         patches = training.batch * training.cube_batches
         return ORIENTATIONS * (sides // _EPOCH_STRIDE + 1).prod(axis=1).sum() / patches
 
     def validate(self, network: nn.Module, device: torch.device) -> float:
         gains = []
         for example in (CubeExample.of(cube, self.scale) for cube in self.data.val):
-            estimate = super_resolve_cube(network, example.low, device)
+            estimate = Upscaler(network, self.scale, device).restore(example.low)
             gains.append(example.mpsnr(estimate) - example.mpsnr(enlarge(example.low, self.scale)))
         return float(np.mean(gains))
 
@@ -130,7 +131,7 @@ class CubeTask:
         return cubes, np.array(matrices)
 
     def _supervised(self, training: Training, name: str, pictures: Sequence[Picture]) -> Objective:
-        size = self._patch_size(training)
+        size = self.patch_size(training)
 
         def draw(rng: np.random.Generator, device: torch.device) -> Sequence[Tensor]:
             batches = self._held(name, pictures, size, device)
@@ -147,7 +148,7 @@ class CubeTask:
             low = degrade_cube(truth, self.scale, training.sensor_share)
             as_rgb = name == "rgb" and not training.bands
             return cube_loss(
-                network(None, rgb=low) if as_rgb else network(low), truth, valid, training
+                network(None, rgb=low) if as_rgb else network(low, None), truth, valid, training
             )
 
         return Objective(draw, loss)
@@ -155,7 +156,7 @@ class CubeTask:
     def _consistency(self, training: Training) -> Objective:
         """Eq. 1 to 4: the enlarged cube's colours against the enlarged colours of the cube."""
         cubes, matrices = self._checked_responses(training)
-        size = min(self._patch_size(training) // self.scale, *(min(cube.shape) for cube in cubes))
+        size = min(self.patch_size(training) // self.scale, *(min(cube.shape) for cube in cubes))
 
         def draw(rng: np.random.Generator, device: torch.device) -> Sequence[Tensor]:
             batches = self._held("unlabelled", cubes, 0, device)
@@ -194,7 +195,7 @@ class CubeTask:
                 f"{self.source}: the auxiliary RGB task needs photographs. Import a folder of "
                 "them with `mmsr data import`, and pass that file with --rgb."
             )
-        return self._load_rgb(self._patch_size(training))
+        return self._load_rgb(self.patch_size(training))
 
     def _response_file(self, training: Training) -> Path | None:
         if self.setting.camera_response or not training.measured_response:
@@ -216,5 +217,5 @@ class CubeTask:
                 "used; hsisr-rgb trains without it."
             ) from None
 
-    def _patch_size(self, training: Training) -> int:
+    def patch_size(self, training: Training) -> int:
         return training.patch_size(self.scale, min(min(cube.shape) for cube in self.data.train))

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from mmsr.data.patches import patches_per_epoch
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
+from mmsr.inference.upscaler import Upscaler
 from mmsr.models.bicubic import resize
-from mmsr.models.thermal import NORMALISATION, super_resolve
+from mmsr.models.thermal import NORMALISATION
 from mmsr.progress import Progress, silent
 from mmsr.train.batches import Batches
 from mmsr.train.losses import pixel_loss
@@ -43,20 +44,18 @@ class ThermalTask:
 
     def objectives(self, training: Training) -> Sequence[Objective]:
         self.require("train", "val")
-        draw = partial(self._draw, training, self._patch_size(training))
+        draw = partial(self._draw, training, self.patch_size(training))
         return [Objective(draw, partial(self._loss, training))]
 
     def further_data(self, training: Training) -> str:
         return ""
 
     def steps_per_epoch(self, training: Training) -> float:
-        return patches_per_epoch(self._shapes, self._patch_size(training)) / training.batch
+        return patches_per_epoch(self._shapes, self.patch_size(training)) / training.batch
 
     def validate(self, network: nn.Module, device: torch.device) -> float:
-        scores = [
-            example.psnr(super_resolve(network, example.low, example.guide, device))
-            for example in self.data.val
-        ]
+        upscaler = Upscaler(network, self.scale, device)
+        scores = [each.psnr(upscaler.restore(each.low, each.guide)) for each in self.data.val]
         return float(np.mean(scores)) - self._bicubic_psnr
 
     def require(self, *splits: str) -> None:
@@ -73,7 +72,7 @@ class ThermalTask:
     def _bicubic_psnr(self) -> float:
         return float(np.mean([each.psnr(enlarge(each.low, self.scale)) for each in self.data.val]))
 
-    def _patch_size(self, training: Training) -> int:
+    def patch_size(self, training: Training) -> int:
         return training.patch_size(self.scale, min(map(min, self._shapes)))
 
     def _draw(
