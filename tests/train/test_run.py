@@ -210,7 +210,7 @@ def test_small_pictures_get_a_warning(data):
         ("unet", {}, "no such method"),
         ("bicubic", {}, "nothing to learn"),
         ("fl-mfrn", {"profile": "slow"}, "Choose among quick, gpu, cpu, paper"),
-        ("fl-mfrn", {"scale": 3}, "scale must be 2, 4 or 8"),
+        ("fl-mfrn", {"scale": 3}, "--scale among 2, 4, 8"),
     ],
 )
 def test_mistakes_leave_no_folder(tmp_path, data, method, options, cause):
