@@ -29,9 +29,9 @@ from mmsr.align.checks.screening import Limits
 from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError
 from mmsr.rig import Rig
-from mmsr.rig.pose import invert, pose_from_twist, transform
+from mmsr.rig.pose import invert, pose_from_twist
 from mmsr.simulate.recording import Simulation, Stills
-from mmsr.simulate.truth import alignment_error_px
+from mmsr.simulate.truth import alignment_error_px, guide_source
 
 
 @dataclass(frozen=True)
@@ -138,14 +138,9 @@ def lincoln():
         if heat is None or light is None:
             return math.nan
         light = light if (heat[-1] - heat[0]) @ (light[-1] - light[0]) > 0 else light[::-1]
-        x, y = heat.round().astype(int).T
-        plane_m = pair.attributes.get("plane_distance_m")
-        depth = np.full(len(x), plane_m) if pair.depth is None else pair.depth[y, x]
-        points = rig.camera("thermal").unproject(heat) * depth[:, None]
-        pose = pair.attributes["visible_from_thermal"]
-        source = rig.camera("visible").project(transform(pose, points))
+        source, valid = guide_source(pair, rig, heat)
         shown = cv2.perspectiveTransform(source[None], cv2.findHomography(light, heat)[0])[0]
-        errors = np.linalg.norm(shown - heat, axis=1)[pair.valid[y, x]]
+        errors = np.linalg.norm(shown - heat, axis=1)[valid]
         return np.median(errors) if len(errors) else math.nan
 
     return Recording(folder, error_px, AlignSettings(stills=True, every=2))

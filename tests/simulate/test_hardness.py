@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
+from mmsr.rig import Rig
 from mmsr.rig.pose import invert, twist_from_pose
-from mmsr.simulate.recording import STREAMS, Simulation
+from mmsr.simulate.recording import STREAMS, Faults, Simulation, Stills
 
 every_room = pytest.mark.parametrize("seed", range(3))
 
@@ -52,6 +53,28 @@ def test_depth_noise_is_2_mm_times_z_squared_and_there_are_holes(near_m, far_m):
     chosen = (measured > 0) & (truth > near_m) & (truth < far_m)
     assert np.std(((measured - truth) / truth**2)[chosen]) == pytest.approx(0.002, rel=0.1)
     assert 0.01 < np.mean(measured == 0) < 0.15
+
+
+def test_a_session_gets_the_calibration_with_its_errors(tmp_path):
+    faults = Faults(calibration_turn_deg=0.3, calibration_focal=0.01)
+    stills = Stills(seconds=0.5, scale=0.125, rate_hz=1, faults=faults)
+    stills.record(tmp_path)
+    written, true = Rig.load(tmp_path / "rig.yaml"), stills.rig
+    error = written.transform("thermal", "depth") @ true.transform("depth", "thermal")
+    assert np.degrees(np.linalg.norm(twist_from_pose(error)[3:])) == pytest.approx(0.3, abs=0.001)
+    assert written.camera("thermal").fx == pytest.approx(1.01 * true.camera("thermal").fx)
+
+
+def test_depth_bias_grows_with_z_squared():
+    simulation = Simulation(scale=0.125, faults=Faults(depth_bias_per_m=0.01))
+    truth, measured = simulation.view("depth", 0).depth_m, simulation.frame("depth", 0) / 1000
+    assert np.median(((measured - truth) / truth**2)[measured > 0]) == pytest.approx(0.01, rel=0.05)
+
+
+def test_the_shutters_of_a_still_open_apart_under_one_name():
+    stills = Stills(rate_hz=10, faults=Faults(shutter_gap_s=0.005))
+    (heat_s, heat_names), (light_s, light_names) = map(stills.times, ("thermal", "visible"))
+    assert (heat_names == light_names).all() and 0.004 < np.abs(heat_s - light_s).max() <= 0.005
 
 
 def test_thermal_noise_is_50_millikelvin():

@@ -47,12 +47,13 @@ def simulated_rig(scale: float = 1.0, thermal_size: tuple[int, int] | None = Non
     )
 
 
-def depth_counts(view: View, rng: np.random.Generator) -> np.ndarray:
+def depth_counts(view: View, rng: np.random.Generator, bias_per_m: float = 0.0) -> np.ndarray:
     """Millimetres with noise, half of it in blotches, and holes: at grazing angles, along edges
-    and in random patches."""
+    and in random patches. A reading is too far by `bias_per_m` times z²."""
     z, shape = view.depth_m, view.depth_m.shape
     noise = rng.standard_normal(shape, np.float32) + smooth_noise(rng, shape, shape[1] / 200)
-    counts = (z + np.float32(DEPTH_NOISE_PER_M * 0.5**0.5) * z * z * noise) * 1000 + 0.5
+    biased = z + np.float32(bias_per_m) * z * z
+    counts = (biased + np.float32(DEPTH_NOISE_PER_M * 0.5**0.5) * z * z * noise) * 1000 + 0.5
     at_edge = cv2.morphologyEx(z, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0.06 * z
     patches = smooth_noise(rng, shape, shape[1] / 60)
     counts[(view.facing < 0.1) | (patches > 2.2) | (at_edge & (patches > 0))] = 0

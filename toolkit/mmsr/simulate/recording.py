@@ -11,6 +11,7 @@ import numpy as np
 
 from mmsr.progress import Progress, silent
 from mmsr.rig import Rig
+from mmsr.rig.pose import pose_from_twist
 from mmsr.session.writer import write_frame
 from mmsr.simulate import cameras
 from mmsr.simulate.motion import Motion, hand_held
@@ -35,6 +36,11 @@ class Faults:
         exposure_s: motion blurs colour and thermal over this time.
         stripes_k: the deviation of the thermal columns' fixed offsets.
         mover: a warm body walks through the room.
+        calibration_turn_deg: `rig.yaml` has the thermal camera turned by this, about some axis.
+        calibration_focal: and its focal lengths too long by this share.
+        depth_bias_per_m: depth reads too far by this times z², as an offset in disparity does.
+        shutter_gap_s: in each of `Stills`, depth and thermal are taken up to this long before or
+            after colour.
     """
 
     thermal_late_s: float = 0.0
@@ -47,6 +53,16 @@ class Faults:
     exposure_s: float = 0.0
     stripes_k: float = 0.0
     mover: bool = False
+    calibration_turn_deg: float = 0.0
+    calibration_focal: float = 0.0
+    depth_bias_per_m: float = 0.0
+    shutter_gap_s: float = 0.0
+
+
+IMPERFECT_RIG = Faults(
+    calibration_turn_deg=0.15, calibration_focal=0.005, depth_bias_per_m=0.01, shutter_gap_s=0.005
+)
+"""Errors that a carefully built and calibrated rig still has."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +85,21 @@ class Simulation:
     @cached_property
     def rig(self) -> Rig:
         return cameras.simulated_rig(self.scale, self.thermal_size)
+
+    @cached_property
+    def calibration(self) -> Rig:
+        """The `rig` as the session's `rig.yaml` has it."""
+        faults, true = self.faults, self.rig.cameras["thermal"]
+        if not (faults.calibration_turn_deg or faults.calibration_focal):
+            return self.rig
+        axis = np.random.default_rng([self.seed, 7]).normal(size=3)
+        turn = np.radians(faults.calibration_turn_deg) * axis / np.linalg.norm(axis)
+        pose = pose_from_twist(np.r_[0, 0, 0, turn]) @ self.rig.transform("thermal", "depth")
+        zoom = 1 + faults.calibration_focal
+        thermal = true.model_copy(
+            update={"fx": true.fx * zoom, "fy": true.fy * zoom, "from_reference": pose.tolist()}
+        )
+        return self.rig.model_copy(update={"cameras": self.rig.cameras | {"thermal": thermal}})
 
     @cached_property
     def scene(self) -> Scene:
@@ -114,10 +145,12 @@ class Simulation:
         faults = self.faults
         if stream == "thermal" and faults.freeze[0] <= time_s < faults.freeze[1]:
             time_s = faults.freeze[0]
-        rng = np.random.default_rng([self.seed, 5, STREAMS.index(stream), round(time_s * 1e6)])
+        moment_us = abs(round(time_s * 1e6))
+        rng = np.random.default_rng([self.seed, 5, STREAMS.index(stream), moment_us])
         if stream == "depth":
             blind = faults.blind[0] <= time_s < faults.blind[1]
-            return cameras.depth_counts(self.view(stream, time_s), rng) * np.uint16(not blind)
+            counts = cameras.depth_counts(self.view(stream, time_s), rng, faults.depth_bias_per_m)
+            return counts * np.uint16(not blind)
         steps = 5 if faults.exposure_s else 1
         moments = time_s + faults.exposure_s * ((np.arange(steps) + 0.5) / steps - 0.5)
         if stream == "visible":
@@ -147,7 +180,7 @@ class Simulation:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for done, _ in enumerate(pool.map(write, frames), 1):
                 progress(f"Simulating {Path(folder).name}", done, len(frames))
-        self.rig.save(Path(folder, "rig.yaml"))
+        self.calibration.save(Path(folder, "rig.yaml"))
 
 
 class Stills(Simulation):
@@ -155,3 +188,9 @@ class Stills(Simulation):
 
     def clock(self, stream: str) -> tuple[float, float]:
         return 0.0, 1 / self.rate_hz
+
+    def times(self, stream: str) -> tuple[np.ndarray, np.ndarray]:
+        taken, stamped = super().times(stream)
+        gap_s = self.faults.shutter_gap_s * (stream != "visible")
+        rng = np.random.default_rng([self.seed, 8, STREAMS.index(stream)])
+        return taken + rng.uniform(-gap_s, gap_s, len(taken)), stamped
