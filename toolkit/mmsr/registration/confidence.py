@@ -38,3 +38,11 @@ def best_shifts(level: Level, reach: int, count: int, share: float) -> np.ndarra
     peaks = scores == cv2.dilate(scores, np.ones((5, 5), np.uint8))
     places = np.argwhere((peaks & (scores > share * scores.max()))[1:-1, 1:-1]) + 1
     return np.asarray(places[np.argsort(-scores[tuple(places.T)])[:count], ::-1] - reach - 1)
+
+
+def rival_share(level: Level) -> float:
+    """The best match over a cell away, at any distance, as a share of the match in place."""
+    scores = correlate(level)
+    height, own = around(scores, 1).max(), np.arange(-level.cell, level.cell + 1)
+    scores[np.ix_(own, own)] = 0
+    return float(scores.max() / max(height, 1))

@@ -34,6 +34,18 @@ def match_cells(level: Level, reach: int, cell_px: float) -> Matches:
 
     `cell_px` is a cell's side in thermal pixels: an enlarged level holds no more evidence.
     """
+    sigma = max(1.0, 5 / level.cell)
+    near, wide = correlations(level, reach, (sigma, 3 * sigma))
+    shift, curvature, height = _peaks(near, near + wide)
+    samples = min(level.cell, 1.5 * cell_px) ** 2 / _SAMPLE_AREA
+    weight = samples * np.maximum(height - _CHANCE, 0) / (1.1 - np.minimum(height, 1) ** 2)
+    return Matches(
+        shift / level.cell, curvature * (weight * level.cell**2)[..., None, None], height
+    )
+
+
+def correlations(level: Level, reach: int, sigmas: tuple[float, ...]) -> list[np.ndarray]:
+    """For each window of `sigmas` cells, S×S×h×w: each cell's correlation at every shift."""
     thermal = level.thermal * level.covered
     padded = np.pad(level.guide, ((0, 0), (reach, reach), (reach, reach)))
     products, guide_energy, thermal_energy = _cost_volume(thermal, padded, level.cell)
@@ -43,14 +55,7 @@ def match_cells(level: Level, reach: int, cell_px: float) -> Matches:
         energy = _pooled(thermal_energy, sigma) * _pooled(guide_energy, sigma)
         return np.asarray(_pooled(products, sigma) / np.sqrt(energy + floor**2), np.float32)
 
-    sigma = max(1.0, 5 / level.cell)
-    near = correlation(sigma)
-    shift, curvature, height = _peaks(near, near + correlation(3 * sigma))
-    samples = min(level.cell, 1.5 * cell_px) ** 2 / _SAMPLE_AREA
-    weight = samples * np.maximum(height - _CHANCE, 0) / (1.1 - np.minimum(height, 1) ** 2)
-    return Matches(
-        shift / level.cell, curvature * (weight * level.cell**2)[..., None, None], height
-    )
+    return [correlation(sigma) for sigma in sigmas]
 
 
 def _pooled(volume: np.ndarray, sigma: float) -> np.ndarray:

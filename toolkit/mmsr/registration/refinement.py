@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from mmsr.registration.candidates import is_significant_near
+from mmsr.registration.confidence import rival_share
 from mmsr.registration.descent import (
     Candidate,
     Fit,
@@ -15,8 +16,16 @@ from mmsr.registration.descent import (
     local_field,
     shifted_starts,
 )
-from mmsr.registration.geometry import distance_px, inside, pixel_grid, resample, rescaling, size_of
-from mmsr.registration.pyramid import Pyramid
+from mmsr.registration.geometry import (
+    Mapping,
+    distance_px,
+    inside,
+    pixel_grid,
+    resample,
+    rescaling,
+    size_of,
+)
+from mmsr.registration.pyramid import MEDIUM, Pyramid
 
 Edges = Literal["agree", "disagree", "absent"]
 REACH_CELLS = 4
@@ -36,6 +45,8 @@ class Refinement:
         offset_px: the median distance of the edges as given, also where too small to correct.
         error_px: the estimated median error after the shift. Both are None unless the edges agree.
         score: how many deviations the match stands above chance.
+        rival: the best match at another place, as a share of this one. Patterns have a high one.
+        measured: h×w×2, on a grid of cells: the whole shift, also where it is within its noise.
     """
 
     edges: Edges
@@ -44,6 +55,8 @@ class Refinement:
     offset_px: float | None
     error_px: float | None
     score: float
+    rival: float
+    measured: np.ndarray
 
     @property
     def moved(self) -> bool:
@@ -83,20 +96,20 @@ def refine(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray | None = No
     if not is_significant_near(pyramid, match, in_place):
         still = np.zeros((*pyramid.size[::-1], 2), np.float32)
         edges: Edges = "disagree" if pyramid.both_have_edges() else "absent"
-        return Refinement(edges, still, still[..., 0], None, None, match.score)
+        return Refinement(edges, still, still[..., 0], None, None, match.score, 0.0, still)
     fit = local_field(pyramid, match.homography)
     shift = fit.mapping.coordinates(pyramid.size, np.linalg.inv(in_place)) - pixel_grid(
         pyramid.size
     )
-    length = np.linalg.norm(
-        cv2.resize(shift, pyramid.grid, interpolation=cv2.INTER_LINEAR), axis=-1
-    )
+    measured = cv2.resize(shift, pyramid.grid, interpolation=cv2.INTER_LINEAR)
+    length = np.linalg.norm(measured, axis=-1)
     share = _share_to_apply(length, fit)
     offset = fit.median(length)
     error = fit.median(np.maximum(fit.deviation_px * share, length * (1 - share)))
     shift *= cv2.resize(share, pyramid.size, interpolation=cv2.INTER_LINEAR)[..., None]
     evidence = cv2.resize(fit.evidence.astype(np.float32), pyramid.size)
-    return Refinement("agree", shift, evidence, offset, error, match.score)
+    rival = rival_share(pyramid.level(MEDIUM, Mapping(pyramid.size, match.homography)))
+    return Refinement("agree", shift, evidence, offset, error, match.score, rival, measured)
 
 
 def _nearest_match(pyramid: Pyramid, in_place: np.ndarray) -> Candidate:

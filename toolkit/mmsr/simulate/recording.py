@@ -97,7 +97,11 @@ class Simulation:
         pose = pose_from_twist(np.r_[0, 0, 0, turn]) @ self.rig.transform("thermal", "depth")
         zoom = 1 + faults.calibration_focal
         thermal = true.model_copy(
-            update={"fx": true.fx * zoom, "fy": true.fy * zoom, "from_reference": pose.tolist()}
+            update={
+                "fx": true.fx * zoom,
+                "fy": true.fy * zoom,
+                "from_reference": tuple(map(tuple, pose.tolist())),
+            }
         )
         return self.rig.model_copy(update={"cameras": self.rig.cameras | {"thermal": thermal}})
 

@@ -1,0 +1,69 @@
+"""Checking a guide as it lies, with no fit that could flatter it."""
+
+import cv2
+import numpy as np
+
+from mmsr.registration.features import compress_range, orientation_features
+from mmsr.registration.geometry import Mapping, rescaling
+from mmsr.registration.matching import correlations
+from mmsr.registration.pyramid import MEDIUM, Pyramid
+
+_REACH = 3 * MEDIUM + 2
+_RING = ((3, 0), (2, 2), (0, 3), (-2, 2), (-3, 0), (-2, -2), (0, -3), (2, -2))
+_IN_PLACE, _ELSEWHERE = 3.3, 4.5
+"""The deviations that a cell's peak needs. Among many shifts, chance reaches more."""
+
+
+def cell_offsets_px(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """h×w, for a grid of cells over the view: how far apart the edges around each cell lie.
+
+    Each cell is matched alone, so a near object shows even where a smooth field passes over it.
+    It is NaN where nothing fixes the shift in both directions. The arguments are `refine`'s.
+    """
+    pyramid = Pyramid(thermal, guide, valid)
+    level = pyramid.level(
+        MEDIUM, Mapping(pyramid.size, rescaling(pyramid.size, pyramid.photo_size))
+    )
+    [scores] = correlations(level, _REACH, (1.5,))
+    # A pattern swings widely between its periods, and that is no noise.
+    scores /= np.minimum(scores.std(axis=(0, 1)), 0.07) + 0.02
+    (near, near_height), (far, far_height) = (_peak(scores, reach) for reach in (2, _REACH - 3))
+    best = scores.max(axis=(0, 1))
+    offsets = np.where((far_height > _ELSEWHERE) & (far_height >= 0.9 * best), far, np.nan)
+    # A pattern matches one period off about as well as in place, and that is no fault.
+    offsets = np.where((near_height > _IN_PLACE) & (near_height >= 0.85 * best), near, offsets)
+    return np.asarray(offsets * pyramid.cell_px / MEDIUM)
+
+
+def _peak(scores: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's best shift within `reach`: its length, and its height unless it is a ridge."""
+    span = slice(_REACH - reach, _REACH + reach + 1)
+    within, cells = scores[span, span], tuple(np.indices(scores.shape[2:]))
+    place = within.reshape(-1, *scores.shape[2:]).argmax(axis=0)
+    y, x = (index - reach for index in np.unravel_index(place, within.shape[:2]))
+
+    def at(right: int, down: int) -> np.ndarray:
+        return np.asarray(scores[y + down + _REACH, x + right + _REACH, *cells])
+
+    height = at(0, 0)
+    exact = [
+        whole
+        + np.clip((after - before) / np.maximum(4 * height - 2 * (after + before), 1e-6), -1, 1)
+        for whole, before, after in ((x, at(-1, 0), at(1, 0)), (y, at(0, -1), at(0, 1)))
+    ]
+    distinct = np.max([at(*step) for step in _RING], axis=0) < 0.7 * height
+    return np.hypot(*exact), height * distinct
+
+
+class EdgeCorrelation:
+    """Scores many pictures against one thermal picture of their size, as a search needs."""
+
+    def __init__(self, thermal: np.ndarray) -> None:
+        known = np.isfinite(thermal)
+        self._features = orientation_features(compress_range(thermal, known), known)
+
+    def __call__(self, picture: np.ndarray, valid: np.ndarray | None = None) -> float:
+        """The correlation, −1 to 1, with the edges of an H×W float32 picture where `valid`."""
+        features = orientation_features(picture, valid)
+        norms = cv2.norm(self._features.ravel()) * cv2.norm(features.ravel())
+        return float(np.vdot(self._features, features) / (norms + 1e-9))
