@@ -88,6 +88,14 @@ def test_the_report_shows_colours_errors_bands_and_spectra(finished):
     assert finished.report.read_text().count("Error by band, over the whole cube.") == 4
 
 
+def test_a_method_has_one_colour_in_every_chart(finished):
+    section = finished.section()
+    charts = [section.curves, *section.speeds, *(c for *_, own in section.crops for c in own)]
+    used = {(s.key or s.label, colour) for chart in charts for s, colour in chart.coloured()}
+    assert sorted(name for name, _ in used) == sorted([*OURS, "Truth"])
+    assert len({colour for _, colour in used}) == len(used)
+
+
 def test_renderings_keep_grey_and_the_order_of_colours():
     nm = np.arange(400.0, 701, 10)
     matrix, _ = colour_matrix(nm, len(nm))

@@ -1,7 +1,6 @@
 """The demo's one page: the calibration, the pairs, their true errors and the tables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -13,12 +12,6 @@ from mmsr.demo.accuracy import CalibrationAccuracy, Comparison, room_accuracy
 from mmsr.report.page import false_colour, picture_uri, write_page
 
 _OUTLINE = (0, 255, 255)
-
-
-@dataclass(frozen=True)
-class _Panel:
-    caption: str
-    picture: str
 
 
 def write_demo_page(
@@ -41,7 +34,7 @@ def write_demo_page(
     )
 
 
-def _panels(comparison: Comparison) -> list[_Panel]:
+def _panels(comparison: Comparison) -> dict[str, str]:
     pair = comparison.pair
     pictures = {
         "Thermal": false_colour(pair.thermal),
@@ -50,7 +43,7 @@ def _panels(comparison: Comparison) -> list[_Panel]:
             comparison.homography
         ),
     }
-    return [_Panel(caption, picture_uri(picture)) for caption, picture in pictures.items()]
+    return {caption: picture_uri(picture) for caption, picture in pictures.items()}
 
 
 def _outlined(pair: Pair) -> np.ndarray:

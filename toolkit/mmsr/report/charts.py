@@ -1,31 +1,39 @@
-"""Line and dot charts, as the `chart` macro of `charts.html` draws them in SVG.
+"""Line and dot charts, which matplotlib draws into a page."""
 
-Drawing one with matplotlib takes as long as aligning a second of video.
-"""
-
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import cycle
+from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
+from matplotlib import colormaps, rc_context
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 
-_SIZE = np.array([480, 250])
+_COLOURS = [to_hex(colormaps[name](i)) for name in ("tab10", "Dark2") for i in range(8)]
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "mmsr",
+    "text.parse_math": False,
+    "font.size": 9,
+}
 
 
 @dataclass(frozen=True)
 class Series:
-    """Points joined by a line, or drawn as `dots`."""
+    """Points joined by a line, or drawn as `dots`. Its `key`, or else its label, sets its colour."""
 
     label: str
     x: np.ndarray
     y: np.ndarray
     dots: bool = False
+    key: str = ""
 
 
 @dataclass(frozen=True)
 class Chart:
-    """Series on shared axes. `from_zero` makes the y axis include 0."""
+    """Series on shared axes. Charts with the same `keys` give each of them the same colour."""
 
     title: str
     x_label: str
@@ -33,27 +41,31 @@ class Chart:
     series: Sequence[Series]
     equal_axes: bool = False
     from_zero: bool = False
+    log_x: bool = False
+    keys: Sequence[str] = ()
 
-    def points(self, series: Series) -> list[list[float]]:
-        """A series in the drawing's own units, with y downwards."""
-        share = (np.column_stack([series.x, series.y]) - self._limits[0]) / np.ptp(self._limits, 0)
-        return (np.abs([0, 1] - share) * _SIZE).round(1).tolist()
+    def coloured(self) -> list[tuple[Series, str]]:
+        """Each series with its colour."""
+        own = [series.key or series.label for series in self.series]
+        colours = dict(zip(dict.fromkeys([*self.keys, *own]), cycle(_COLOURS), strict=False))
+        return [(series, colours[key]) for series, key in zip(self.series, own, strict=True)]
 
-    def ticks(self, axis: int) -> list[tuple[float, str]]:
-        """The places and labels of round values on the x (0) or y (1) axis."""
-        low, high = self._limits[:, axis]
-        values = [v for v in MaxNLocator(6).tick_values(low, high) if low <= v <= high]
-        return [
-            (round(abs(axis - (v - low) / (high - low)) * _SIZE[axis], 1), f"{round(v, 9) + 0:g}")
-            for v in values
-        ]
-
-    @cached_property
-    def _limits(self) -> np.ndarray:
-        points = np.vstack([np.column_stack([series.x, series.y]) for series in self.series])
+    @rc_context(_STYLE)
+    def svg(self) -> str:
+        """The `<svg>` element, in which matplotlib has escaped all text."""
+        figure, text = Figure((5.6, 3.2)), io.StringIO()
+        axes = figure.add_axes((0.13, 0.14, 0.85, 0.82), xlabel=self.x_label, ylabel=self.y_label)
+        for series, colour in self.coloured():
+            style, many = "o" if series.dots else "-", series.dots and len(series.x) >= 200
+            axes.plot(series.x, series.y, style, color=colour, ms=1 if many else 4, rasterized=many)
         if self.from_zero:
-            points = np.vstack([points, [points[0, 0], 0]])
-        half = np.maximum(0.55 * np.ptp(points, axis=0), 1e-3)
+            axes.axhline(0, color="0.6", linewidth=0.8)
         if self.equal_axes:
-            half = (half / _SIZE).max() * _SIZE
-        return (points.min(axis=0) + points.max(axis=0)) / 2 + np.array([-half, half])
+            axes.set_aspect("equal", "datalim")
+        if self.log_x:
+            axes.set_xscale("log", subs=(2, 5))
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter("{x:g}")
+        axes.grid(color="0.92")
+        figure.savefig(text, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+        return "<svg" + text.getvalue().partition("<svg")[2]

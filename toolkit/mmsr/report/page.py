@@ -1,14 +1,12 @@
 """Pages that hold all their pictures, so that one file can be mailed or archived."""
 
 import base64
-import io
 from pathlib import Path
 
 import cv2
 import jinja2
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.figure import Figure
 
 from mmsr import __version__
 from mmsr.outputs.atomic import write_text
@@ -39,14 +37,8 @@ def picture_uri(picture: np.ndarray, *, max_width: int = 640, lossless: bool = F
         height = max(1, round(picture.shape[0] * max_width / picture.shape[1]))
         picture = cv2.resize(picture, (max_width, height), interpolation=cv2.INTER_AREA)
     suffix, kind = (".png", "png") if lossless else (".jpg", "jpeg")
-    return _data_uri(kind, encode_picture(picture, suffix, quality=85))
-
-
-def figure_uri(figure: Figure) -> str:
-    """A matplotlib figure as a data URI."""
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110)
-    return _data_uri("png", buffer.getvalue())
+    content = base64.b64encode(encode_picture(picture, suffix, quality=85))
+    return f"data:image/{kind};base64,{content.decode()}"
 
 
 def false_colour(
@@ -57,7 +49,3 @@ def false_colour(
     levels = np.nan_to_num((values.astype(np.float32) - low) * (255 / ((high - low) or 1)))
     table = colormaps[palette](np.linspace(0, 1, 256), bytes=True)[:, :3]
     return np.take(table, np.clip(levels, 0, 255).astype(np.uint8), axis=0)
-
-
-def _data_uri(kind: str, content: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

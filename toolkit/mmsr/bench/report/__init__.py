@@ -1,7 +1,7 @@
 """A table's files, and the part of its page that other pages can embed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mmsr.bench.benchmark import Crop, Panel
@@ -29,22 +29,21 @@ class Section:
     """
 
     grid: Grid
-    crops: list[tuple[str, list[tuple[str, str]], list[tuple[str, str]], Sequence[Chart]]]
+    crops: list[tuple[str, list[tuple[str, str]], list[tuple[str, str]], list[Chart]]]
     speeds: list[Chart]
     curves: Chart | None
 
 
 def to_section(results: Results, crops: Sequence[Crop]) -> Section:
     """Prepare results for a page."""
-    return Section(
-        to_grid(results),
-        [
-            (crop.name, _embedded(crop.panels), _embedded(crop.errors), crop.charts)
-            for crop in crops
-        ],
-        quality_against_time(results),
-        validation_curves(results),
-    )
+    keys, curves = [row.method for row in results.rows], validation_curves(results)
+
+    def keyed(charts: Sequence[Chart]) -> list[Chart]:
+        return [replace(chart, keys=keys) for chart in charts]
+
+    shown = [(c.name, _embedded(c.panels), _embedded(c.errors), keyed(c.charts)) for c in crops]
+    speeds = keyed(quality_against_time(results))
+    return Section(to_grid(results), shown, speeds, replace(curves, keys=keys) if curves else None)
 
 
 def write_exports(folder: Path, results: Results, crops: Sequence[Crop]) -> None:

@@ -7,24 +7,16 @@ from mmsr.bench.results import Results, Row
 from mmsr.report.charts import Chart, Series
 
 
-class _LogChart(Chart):
-    """Its x values are logarithms, and its labels are not."""
-
-    def ticks(self, axis: int) -> list[tuple[float, str]]:
-        ticks = super().ticks(axis)
-        return ticks if axis else [(x, f"{float(f'{10 ** float(v):.3g}'):g}") for x, v in ticks]
-
-
 def quality_against_time(results: Results) -> list[Chart]:
     """For each dataset with several timed methods, the first metric against the time of a call."""
     metric = results.protocol.metrics[0]
     dots: dict[str, list[Series]] = {}
     for row in results.rows:
         if row.time_ms and not row.disturbance and (value := getattr(row, metric)) is not None:
-            dot = Series(_label(row), np.log10([row.time_ms]), np.array([value]), dots=True)
+            dot = Series(_label(row), np.array([row.time_ms]), np.array([value]), True, row.method)
             dots.setdefault(row.dataset, []).append(dot)
     return [
-        _LogChart(f"On {dataset}", "Time (ms), on a logarithmic axis", FIGURES[metric][0], series)
+        Chart(f"On {dataset}", "Time (ms)", FIGURES[metric][0], series, log_x=True)
         for dataset, series in dots.items()
         if len(series) > 1
     ]
@@ -34,18 +26,15 @@ def validation_curves(results: Results) -> Chart | None:
     """Each trained method's gain over bicubic, against the share of its budget."""
     trained = {row.fingerprint: row for row in results.rows if row.curve and not row.disturbance}
     several = len({row.method for row in trained.values()}) < len(trained)
-    curves = {
-        f"{row.dataset}: {_label(row)}" if several else _label(row): row.curve
-        for row in trained.values()
-    }
     series = [
         Series(
-            label,
-            np.array([100 * point.spent for point in curve]),
-            np.array([point.gain_db for point in curve]),
-            dots=len(curve) == 1,
+            f"{row.dataset}: {_label(row)}" if several else _label(row),
+            np.array([100 * point.spent for point in row.curve]),
+            np.array([point.gain_db for point in row.curve]),
+            dots=len(row.curve) == 1,
+            key=row.method,
         )
-        for label, curve in curves.items()
+        for row in trained.values()
     ]
     title = "On the validation pictures. The table scores the weights at each curve's highest point"
     axes = ("Budget spent (%)", "Gain over bicubic (dB)")
