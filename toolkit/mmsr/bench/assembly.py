@@ -41,7 +41,7 @@ class TableBuilder:
         missing, data = self._missing(rows), self.suite.summary
         protocol = TableProtocol(
             table=self.name,
-            title=title(self.table, self.suite, bool(missing)),
+            title=self._title(bool(missing)),
             simulated=data.simulated,
             partial=bool(missing),
             published=self.suite.published,
@@ -50,7 +50,7 @@ class TableBuilder:
             metrics=self.table.metrics,
             scoring=self.suite.scoring,
             data=data,
-            notes=notes(self.table, self.suite, rows, missing, self._left_out(), self._schedule()),
+            notes=self._notes(rows, missing),
             versions=_versions(),
             hardware=" and ".join(sorted({row.hardware for row in rows})),
             fingerprint=protocol_fingerprint(self.table, self.suite),
@@ -79,19 +79,73 @@ class TableBuilder:
         }
         return [name for name in self.wanted if name in lacking]
 
-    def _left_out(self) -> list[str]:
-        return [
-            f"{name} is left out: {reason}."
-            for plan in self.plans
-            for name, reason in plan.left_out.items()
-        ]
-
     def _schedule(self) -> str:
         if self.budget:
             return f"Trained for an equal budget ({self.profile} profile), not as in the paper."
         if self.profile == "paper":
             return ""
         return f"Trained by the {self.profile} profile, not as in the paper."
+
+    def _title(self, partial: bool) -> str:
+        """The table's title with its data."""
+        table, suite, data = self.table, self.suite, self.suite.summary
+        names = ", ".join(data.names)
+        if data.simulated:
+            names = "simulated data" if names == "simulated" else f"simulated data ({names})"
+        if suite.published:
+            names += ", by the published protocol with its two slips"
+        return f"{table.title}, on {names}{' (partial)' if partial else ''}"
+
+    def _notes(self, rows: Sequence[Row], missing: Sequence[str]) -> tuple[str, ...]:
+        """What a reader must know before quoting a figure."""
+        table, suite = self.table, self.suite
+        benchmarks = {name: each for each in suite.benchmarks for name in each.datasets}
+        found = []
+        if missing:
+            found.append(f"This table is partial. Run the command again for {', '.join(missing)}.")
+        for plan in self.plans:
+            found += [f"{name} is left out: {why}." for name, why in plan.left_out.items()]
+        for benchmark in suite.benchmarks:
+            data, prefix = benchmark.summary, suite.prefix(benchmark)
+            if data.simulated:
+                found.append(
+                    f"{prefix}The data is simulated, so these figures say little about a real camera."
+                )
+            found.append(
+                f"{prefix}Pictures: {data.train} training, {data.val} validation, {data.test} test "
+                f"(split: {data.split})."
+            )
+        for gap in filter(None, (row.gain or row.difference for row in rows)):
+            found.append(
+                f"± is a paired 95% interval over {gap.scenes} test scenes. It leaves out the "
+                "variation between training runs."
+                if gap.scenes > 1
+                else "One test scene gives no confidence interval."
+            )
+        if any(row.curve for row in rows):
+            found.append(self._schedule())
+        if any("undertrained" in row.marks for row in rows):
+            found.append("Undertrained rows would change with more training, so do not rank them.")
+        found += [
+            suite.prefix(benchmarks[row.dataset]) + text for row in rows for text in row.caveats
+        ]
+        found += [
+            f"@{row.disturbance}: the same weights, tested with "
+            f"{benchmarks[row.dataset].disturbances[row.disturbance]}."
+            for row in rows
+            if row.disturbance
+        ]
+        if any(row.paper for row in rows):
+            source = f" ({table.paper})" if table.paper else ""
+            known = any(benchmark.known_as for benchmark in suite.benchmarks)
+            origin = "its own training and scoring" if known else "other data and hardware"
+            found.append(
+                f"The paper's figures{source} come from {origin}: compare gains over bicubic."
+            )
+        if hardware := sorted({row.hardware for row in rows if row.hardware}):
+            found.append(f"Timed on {' and '.join(hardware)}.")
+        found += [warning for benchmark in suite.benchmarks for warning in benchmark.warnings]
+        return tuple(dict.fromkeys(filter(None, found)))
 
 
 def _versions() -> dict[str, str]:
@@ -101,67 +155,3 @@ def _versions() -> dict[str, str]:
         "numpy": np.__version__,
         "torch": str(torch.__version__),
     }
-
-
-def title(table: TableFile, suite: Suite, partial: bool) -> str:
-    """The table's title with its data."""
-    data = suite.summary
-    names = ", ".join(data.names)
-    if data.simulated:
-        names = "simulated data" if names == "simulated" else f"simulated data ({names})"
-    if suite.published:
-        names += ", by the published protocol with its two slips"
-    return f"{table.title}, on {names}{' (partial)' if partial else ''}"
-
-
-def notes(
-    table: TableFile,
-    suite: Suite,
-    rows: Sequence[Row],
-    missing: Sequence[str],
-    left_out: Sequence[str],
-    schedule: str,
-) -> tuple[str, ...]:
-    """What a reader must know before quoting a figure. `schedule` is the note on training."""
-    benchmarks = {name: each for each in suite.benchmarks for name in each.datasets}
-    found = []
-    if missing:
-        found.append(f"This table is partial. Run the command again for {', '.join(missing)}.")
-    found += left_out
-    for benchmark in suite.benchmarks:
-        data, prefix = benchmark.summary, suite.prefix(benchmark)
-        if data.simulated:
-            found.append(
-                f"{prefix}The data is simulated, so these figures say little about a real camera."
-            )
-        found.append(
-            f"{prefix}Pictures: {data.train} training, {data.val} validation, {data.test} test "
-            f"(split: {data.split})."
-        )
-    for gap in filter(None, (row.gain or row.difference for row in rows)):
-        found.append(
-            f"± is a paired 95% interval over {gap.scenes} test scenes. It leaves out the "
-            "variation between training runs."
-            if gap.scenes > 1
-            else "One test scene gives no confidence interval."
-        )
-    if any(row.curve for row in rows):
-        found.append(schedule)
-    if any("undertrained" in row.marks for row in rows):
-        found.append("Undertrained rows would change with more training, so do not rank them.")
-    found += [suite.prefix(benchmarks[row.dataset]) + text for row in rows for text in row.caveats]
-    found += [
-        f"@{row.disturbance}: the same weights, tested with "
-        f"{benchmarks[row.dataset].disturbances[row.disturbance]}."
-        for row in rows
-        if row.disturbance
-    ]
-    if any(row.paper for row in rows):
-        source = f" ({table.paper})" if table.paper else ""
-        known = any(benchmark.known_as for benchmark in suite.benchmarks)
-        origin = "its own training and scoring" if known else "other data and hardware"
-        found.append(f"The paper's figures{source} come from {origin}: compare gains over bicubic.")
-    if hardware := sorted({row.hardware for row in rows if row.hardware}):
-        found.append(f"Timed on {' and '.join(hardware)}.")
-    found += [warning for benchmark in suite.benchmarks for warning in benchmark.warnings]
-    return tuple(dict.fromkeys(filter(None, found)))

@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmsr.data.leaks import Placed
 from mmsr.inference.upscaler import Upscaler
 from mmsr.report.charts import Chart
+from mmsr.train.cubes.data import CubeData
 from mmsr.train.recipe import Training
 from mmsr.train.task import Task
+from mmsr.train.thermal.data import ThermalData
 
 CROP_SIZE = 128
 
@@ -84,6 +85,9 @@ class Benchmark(Task, Protocol):
     known_as: str
 
     @property
+    def data(self) -> ThermalData | CubeData: ...
+
+    @property
     def scoring(self) -> str:
         """Its protocol in words. Rows scored under other words cannot join its tables."""
 
@@ -91,18 +95,11 @@ class Benchmark(Task, Protocol):
     def datasets(self) -> Sequence[str]:
         """The `dataset` names of its cases."""
 
-    @property
-    def placed(self) -> Sequence[Placed]:
-        """Every picture that is used, with its split."""
-
     def refusal(self, training: Training) -> str:
         """Why this data can never serve such a training; empty if it can."""
 
     def remarks(self, training: Training) -> Sequence[Remark]:
         """What a reader must know of such a training's further data."""
-
-    def require(self, *splits: str) -> None:
-        """Raise `InputError` unless each of these splits holds data."""
 
     def cases(self) -> Iterator[Case]:
         """The test pictures, always in the same order."""

@@ -14,7 +14,6 @@ from mmsr.bench.benchmark import Case, Crop, Remark, Trial
 from mmsr.bench.report.cube_crops import CloseUp, View
 from mmsr.data.camera_response import NotVisibleError
 from mmsr.data.cubes import CubesFile
-from mmsr.data.leaks import Placed
 from mmsr.inference.upscaler import Upscaler
 from mmsr.progress import Progress, silent
 from mmsr.train.cubes.data import CubeData
@@ -67,14 +66,11 @@ class CubeBenchmark(CubeTask):
         self._lows: dict[int, np.ndarray] = {}
         self._views: WeakKeyDictionary[Upscaler, dict[int, View]] = WeakKeyDictionary()
 
-    @property
-    def placed(self) -> Sequence[Placed]:
-        return self.data.placed
-
     def refusal(self, training: Training) -> str:
         try:
             if training.ssl_batches:
                 self.responses(training)
+                self.response(training).matrix(self.data.wavelengths_nm)
         except NotVisibleError as error:
             return f"the consistency loss compares colours, and {self.datasets[0]} {error}"
         return ""

@@ -1,7 +1,6 @@
 """A method's network, ready to be scored, with what a reader must know of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -23,18 +22,13 @@ CLIMB_DB = 0.1
 SHARE_OF_PAPER, EPOCHS_WITHOUT_PAPER = 0.25, 20.0
 
 
-@dataclass(frozen=True)
-class LoadedMethod:
-    """Rows with the fingerprint of `entry` need no scoring again."""
-
-    upscaler: Upscaler
-    entry: Entry
-
-
 def load_method(
     method: Method, trained: TrainedModel | None, benchmark: Benchmark, device: torch.device
-) -> LoadedMethod:
-    """The network from its weights file, or straight from the recipe if it learns nothing."""
+) -> tuple[Upscaler, Entry]:
+    """The network from its weights file, or straight from the recipe if it learns nothing.
+
+    Rows with the entry's fingerprint need no scoring again.
+    """
     recipe = method.recipe
     if trained and method.training:
         network = load_weights(trained.weights)[0]
@@ -56,7 +50,7 @@ def load_method(
         "fingerprint": fingerprint(origin, benchmark.summary.model_dump()),
     }
     upscaler = Upscaler(tuned(network).to(device), benchmark.scale, device, name=recipe.name)
-    return LoadedMethod(upscaler, entry.model_copy(update=known))
+    return upscaler, entry.model_copy(update=known)
 
 
 def _trained_here(

@@ -11,15 +11,16 @@ import torch
 from mmsr.bench.assembly import TableBuilder
 from mmsr.bench.benchmark import Benchmark, Crop, Trial
 from mmsr.bench.folder import TableFolder, open_table_folder
-from mmsr.bench.loading import LoadedMethod, load_method
+from mmsr.bench.loading import load_method
 from mmsr.bench.methods import Method, Plan, select_methods
 from mmsr.bench.report import REPORT, Section, to_section
-from mmsr.bench.results import Results
+from mmsr.bench.results import Entry, Results
 from mmsr.bench.scoring import score
 from mmsr.bench.speed import forecast_s, median_time_ms
 from mmsr.bench.suite import CubeOptions, open_suite
 from mmsr.bench.table import load_table
 from mmsr.inference.device import choose_device
+from mmsr.inference.upscaler import Upscaler
 from mmsr.outputs.claim import refuse_inputs
 from mmsr.progress import Progress, silent
 from mmsr.train.hardware import is_leader
@@ -128,7 +129,7 @@ def run_bench(
         try:
             for benchmark, method in cells:
                 loaded = load_method(method, train(benchmark, method), benchmark, hardware)
-                trials[benchmark] |= _score(benchmark, method, loaded, saved, hardware, progress)
+                trials[benchmark] |= _score(benchmark, method, *loaded, saved, progress)
         except KeyboardInterrupt:
             if so_far := saved.write_partial():
                 raise BenchInterrupted(so_far, saved.folder) from None
@@ -165,19 +166,19 @@ def _forecast(
 def _score(
     benchmark: Benchmark,
     method: Method,
-    loaded: LoadedMethod,
+    upscaler: Upscaler,
+    known: Entry,
     saved: TableFolder,
-    device: torch.device,
     progress: Progress,
 ) -> dict[str, Trial]:
     """Enter the method's rows that the folder lacks. They share one timing."""
-    builder, weights = saved.builder, loaded.entry.fingerprint
-    trials = {name: Trial(loaded.upscaler, how) for name, how in method.rows.items()}
+    builder, weights = saved.builder, known.fingerprint
+    trials = {name: Trial(upscaler, how) for name, how in method.rows.items()}
     if missing := [name for name in trials if not saved.holds(benchmark, name, weights)]:
-        time_ms = median_time_ms(loaded.upscaler.network, benchmark.timing_inputs(device))
+        time_ms = median_time_ms(upscaler.network, benchmark.timing_inputs(upscaler.device))
         for name in missing:
             own = {"method": name, "disturbance": trials[name].disturbance, "time_ms": time_ms}
-            entry = loaded.entry.model_copy(update=own)
+            entry = known.model_copy(update=own)
             estimates = benchmark.estimates(trials[name])
             saved.add(score(entry, estimates, builder.table, builder.suite, benchmark, progress))
     return trials

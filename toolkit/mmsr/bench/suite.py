@@ -99,7 +99,7 @@ def open_suite(
         benchmarks = opener(table, data, options, progress)
         for benchmark in benchmarks:
             benchmark.require("test")
-            benchmark.warnings = [*benchmark.warnings, *leak_notes(benchmark.placed, progress)]
+            benchmark.warnings = [*benchmark.warnings, *leak_notes(benchmark.data.placed, progress)]
         yield Suite(tuple(benchmarks), options.published)
 
 

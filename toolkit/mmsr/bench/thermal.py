@@ -12,7 +12,6 @@ from torch import Tensor
 from mmsr.bench import guides
 from mmsr.bench.benchmark import Case, Crop, Remark, Trial
 from mmsr.bench.report.thermal_crops import thermal_crop
-from mmsr.data.leaks import Placed
 from mmsr.train.recipe import Training
 from mmsr.train.thermal.example import ThermalExample
 from mmsr.train.thermal.task import ThermalTask
@@ -46,10 +45,6 @@ class ThermalBenchmark(ThermalTask):
     @cached_property
     def datasets(self) -> Sequence[str]:
         return sorted({self._dataset(example) for example in self.data.test})
-
-    @property
-    def placed(self) -> Sequence[Placed]:
-        return self.data.placed
 
     def refusal(self, training: Training) -> str:
         return ""

@@ -74,6 +74,11 @@ def window_mean(pictures: Tensor, side: int) -> Tensor:
     return F.avg_pool2d(pictures, side, stride=1, padding=side // 2)
 
 
+def pixel_major(pictures: Tensor) -> Tensor:
+    """Laid out channels-last, as convolutions are fastest."""
+    return pictures.contiguous(memory_format=torch.channels_last)
+
+
 def halved(pictures: Tensor) -> Tensor:
     """The mean of each 2×2 block, faster than pooling gives it."""
     rows = pictures[..., ::2, :] + pictures[..., 1::2, :]

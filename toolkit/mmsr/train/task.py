@@ -51,6 +51,9 @@ class Task(Protocol):
             InputError: the data cannot be trained on.
         """
 
+    def require(self, *splits: str) -> None:
+        """Raise `InputError` unless each of these splits holds data."""
+
     def further_data(self, training: Training) -> str:
         """Names and digests of what else this training learns from, such as RGB pictures."""
 

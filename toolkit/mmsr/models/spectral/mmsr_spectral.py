@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.blocks import high_pass, zeroed
+from mmsr.models.blocks import high_pass, pixel_major, zeroed
 from mmsr.models.descriptor import Descriptor, Memory, channels_last
 
 _REACH = 4
@@ -55,7 +55,7 @@ class MmsrSpectral(nn.Module):
         assert low is not None
         bands = low.shape[:2]
         inputs = torch.stack([high_pass(low), 0.3 * (low - _darkest(low))], 2).flatten(0, 1)
-        streams = self.entry(_channels_last(inputs))
+        streams = self.entry(pixel_major(inputs))
         pooled = _by_pixel(self.gather(streams), bands).mean(1).permute(0, 3, 1, 2)
         shared = self.trunk(pooled).float()
         shared = shared * shared.square().mean(1, keepdim=True).add(1e-16).rsqrt()
@@ -93,10 +93,6 @@ def _darkest(low: Tensor) -> Tensor:
     side = 2 * _REACH + 1
     rows = F.max_pool2d(-low, (side, 1), stride=1, padding=(_REACH, 0))
     return -F.max_pool2d(rows, (1, side), stride=1, padding=(0, _REACH))
-
-
-def _channels_last(pictures: Tensor) -> Tensor:
-    return pictures.contiguous(memory_format=torch.channels_last)
 
 
 def _by_pixel(streams: Tensor, bands: torch.Size) -> Tensor:

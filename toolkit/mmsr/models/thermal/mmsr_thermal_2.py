@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.blocks import conv, halved, high_pass, zeroed
+from mmsr.models.blocks import conv, halved, high_pass, pixel_major, zeroed
 from mmsr.models.descriptor import Descriptor, Memory, channels_last
 from mmsr.models.thermal.guide_shift import GuideShift
 from mmsr.models.thermal.unet import CoarserLevel, GatedBlock
@@ -53,15 +53,15 @@ class MmsrThermal2(nn.Module):
 
     def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
         thermal, contrast = _thermal_features(low)
-        features = self.thermal_entry(_channels_last(thermal))
+        features = self.thermal_entry(pixel_major(thermal))
         if guide is not None:
             edges = high_pass(low) / _window_mean(contrast, 9, 9)
             guide_features, texture = self._guide_features(edges, guide)
-            features = features + self.guide_entry(_channels_last(guide_features))
+            features = features + self.guide_entry(pixel_major(guide_features))
         features = self.body(features)
         fine = F.pixel_shuffle(self.doubled(features), 2)
         if guide is not None:
-            texture = self.guide_detail(_channels_last(F.pixel_unshuffle(texture, 2)))
+            texture = self.guide_detail(pixel_major(F.pixel_unshuffle(texture, 2)))
             gain = F.interpolate(self.gain(features), scale_factor=2).to(fine.dtype)
             fine = fine.addcmul_(texture, gain)
         detail = F.pixel_shuffle(self.detail(self.fine(fine)).contiguous(), self.scale // 2).float()
@@ -127,7 +127,3 @@ def _blocks(width: int, count: int) -> list[nn.Module]:
 
 def _around(level: nn.Module, width: int, count: int) -> list[nn.Module]:
     return [*_blocks(width, count // 2), level, *_blocks(width, count - count // 2)]
-
-
-def _channels_last(pictures: Tensor) -> Tensor:
-    return pictures.contiguous(memory_format=torch.channels_last)
