@@ -108,9 +108,8 @@ class TableBuilder:
         for benchmark in suite.benchmarks:
             data, prefix = benchmark.summary, suite.prefix(benchmark)
             if data.simulated:
-                found.append(
-                    f"{prefix}The data is simulated, so these figures say little about a real camera."
-                )
+                caveat = "The data is simulated, so these figures say little about a real camera."
+                found.append(prefix + caveat)
             found.append(
                 f"{prefix}Pictures: {data.train} training, {data.val} validation, {data.test} test "
                 f"(split: {data.split})."

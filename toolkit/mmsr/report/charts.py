@@ -22,7 +22,7 @@ _STYLE: Any = {
 
 @dataclass(frozen=True)
 class Series:
-    """Points joined by a line, or drawn as `dots`. Its `key`, or else its label, sets its colour."""
+    """Points joined by a line, or drawn as `dots`. Its `key`, else its label, sets its colour."""
 
     label: str
     x: np.ndarray
