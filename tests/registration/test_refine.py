@@ -29,7 +29,8 @@ def test_ignores_what_is_not_valid():
     thermal, guide, _ = pair(3, IN_PLACE, field=(2, 0))
     guide[:, 300:] = np.roll(guide, 30, axis=1)[:, 300:]
     found = refine(thermal, guide, np.tile(np.arange(640) < 300, (480, 1)))
-    assert np.allclose(np.median(found.shift, axis=(0, 1)), (2, 0), atol=0.3)
+    assert np.allclose(found.shift[:, :70].mean(axis=(0, 1)), (2, 0), atol=0.1)
+    assert np.abs(found.shift[:, 80:] - (2, 0)).mean() < 0.5
 
 
 def test_tells_another_scene_from_a_dark_one_and_moves_neither():

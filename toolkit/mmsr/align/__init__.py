@@ -1,7 +1,15 @@
 """From a recording to pixel-aligned pairs. `pipeline.py` lists the steps."""
 
+from mmsr.align.pictures import align_dataset, align_folder
 from mmsr.align.pipeline import align_session, align_sessions
 from mmsr.align.result import AlignResult
 from mmsr.align.settings import AlignSettings
 
-__all__ = ["AlignResult", "AlignSettings", "align_session", "align_sessions"]
+__all__ = [
+    "AlignResult",
+    "AlignSettings",
+    "align_dataset",
+    "align_folder",
+    "align_session",
+    "align_sessions",
+]

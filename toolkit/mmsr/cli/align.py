@@ -1,4 +1,4 @@
-"""`mmsr align`: recordings into pixel-aligned pairs."""
+"""`mmsr align`: recordings, photos or rough pairs into pixel-aligned pairs."""
 
 import shlex
 from pathlib import Path
@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
+from mmsr.errors import InputError
 
 
 @click.command()
-@click.argument("sessions", metavar="SESSION...", type=PATH, nargs=-1, required=True)
+@click.argument("sessions", metavar="SESSION...|FOLDER|PAIRS.h5", type=PATH, nargs=-1)
 @click.option("-o", "--output", type=PATH, metavar="DIR", help="[default: SESSION/aligned]")
 @click.option("--rig", type=PATH, metavar="FILE", help="A newer calibration to apply.")
 @click.option("--scene", metavar="NAME", help="The pairs' scene.  [default: the session's name]")
@@ -43,20 +44,31 @@ from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_js
     "--method homography]",
 )
 @click.option("--mesh", is_flag=True, help="Also write the surface as mesh.ply.")
+@click.option("--thermal", type=PATH, metavar="DIR", help="Thermal pictures, in place of FOLDER.")
+@click.option("--visible", type=PATH, metavar="DIR", help="Their photos.")
+@click.option("--unit", type=click.Choice(["K", "C", "F"]), help="Of a FOLDER's temperatures.")
+@click.option("--kelvin-per-count", type=float, metavar="K", help="Of a FOLDER's counts.")
 @overwrite_option
 @json_option
 def align(
     sessions: tuple[Path, ...],
     output: Path | None,
     rig: Path | None,
+    thermal: Path | None,
+    visible: Path | None,
+    unit: str | None,
+    kelvin_per_count: float | None,
     overwrite: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Turn recordings into pixel-aligned visible and thermal pairs.
+    """Turn recordings or photos into pixel-aligned visible and thermal pairs.
 
     Writes pairs.h5, trajectory.txt and report.html. An interrupted run resumes. Several sessions
     with -o get a folder each, and one pairs.h5 that holds them all.
+
+    A FOLDER with no rig.yaml and no depth is aligned from its pictures alone: any layout that
+    `mmsr data import` takes, or FLIR JPEGs with their own photos. A PAIRS.h5 is corrected.
 
     \b
     Examples:
@@ -64,14 +76,34 @@ def align(
       mmsr align shots --stills --rig rig.yaml
       mmsr align kitchen hall garden -o house
       mmsr align lepton-walk --guide-scale 4 --mesh
+      mmsr align flir-photos --guide-scale 4
+      mmsr align rough.h5 -o corrected
     """
-    from mmsr.align import AlignSettings, align_sessions
+    from mmsr.align import AlignSettings, align_dataset, align_folder, align_sessions
+    from mmsr.align.pictures import needs_no_rig
+    from mmsr.data.import_pairs import ThermalUnit
+    from mmsr.data.import_pairs.folders import CameraFolders
 
-    settings = AlignSettings.parse(options, "options")
+    settings, stated = AlignSettings.parse(options, "options"), ThermalUnit(unit, kelvin_per_count)
+    cameras = CameraFolders(thermal, visible) if thermal and visible else None
+    if bool(sessions) == bool(cameras) or bool(thermal) != bool(visible) or (cameras and rig):
+        raise click.UsageError("Give a SESSION, FOLDER or PAIRS.h5, or --thermal and --visible.")
+    datasets = [path for path in sessions if path.suffix.lower() in (".h5", ".hdf5")]
+    folders = [] if rig else [path for path in sessions if needs_no_rig(path)]
+    if len(sessions) > 1 and (alone := datasets + folders):
+        raise InputError(f"{alone[0]}: has no rig.yaml, so it is aligned alone. Give only that.")
+    if stated != ThermalUnit() and not (cameras or folders):
+        raise InputError(f"{sessions[0]}: states its own unit. Leave out that option.")
+    if datasets and (rig or not output):
+        raise InputError(f"{datasets[0]}: is corrected into a new folder. Give -o DIR and no rig.")
     with progress_bar() as bar:
-        results = align_sessions(
-            sessions, output, settings, rig_file=rig, overwrite=overwrite, progress=bar
-        )
+        job: dict[str, Any] = {"overwrite": overwrite, "progress": bar}
+        if datasets and output:
+            results = [align_dataset(datasets[0], output, settings, **job)]
+        elif cameras or folders:
+            results = [align_folder(cameras or folders[0], output, settings, unit=stated, **job)]
+        else:
+            results = align_sessions(sessions, output, settings, rig_file=rig, **job)
     if as_json:
         plain = [result.model_dump(mode="json") for result in results]
         print_json(plain if len(plain) > 1 else plain[0])

@@ -79,7 +79,10 @@ class Registration:
         if step * size[0] / width > 1.3:
             size = (max(1, round(width / step)), max(1, round(height / step)))
         xy = self.mapping.coordinates(grid, rescaling(self.photo_size, size))
-        warped = _resampled(photo, size, xy)
+        if photo.dtype == bool:
+            warped = _resampled(photo.view(np.uint8) * np.uint8(255), size, xy) > 200
+        else:
+            warped = _resampled(photo, size, xy)
         shown = self.valid.repeat(int(scale), axis=0).repeat(int(scale), axis=1)
         warped[~shown] = 0
         return warped

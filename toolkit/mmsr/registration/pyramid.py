@@ -25,6 +25,13 @@ from mmsr.registration.geometry import (
 
 CELLS = 36
 COARSE, MEDIUM, FINE, FINEST = 2, 4, 8, 16
+_DARK = 20
+"""The level below which a photo holds little but its sensor's noise."""
+
+
+def cell_px(size: Size) -> float:
+    """A cell's side in the pixels of a thermal picture of that size."""
+    return math.sqrt(size[0] * size[1]) / CELLS
 
 
 @dataclass(frozen=True)
@@ -47,8 +54,7 @@ class Pyramid:
     def __init__(self, thermal: np.ndarray, photo: np.ndarray, valid: np.ndarray | None = None):
         thermal, photo = _checked(thermal, photo)
         self.size, self.photo_size = size_of(thermal), size_of(photo)
-        self.cell_px = math.sqrt(thermal.size) / CELLS
-        """A cell's side in thermal pixels."""
+        self.cell_px = cell_px(self.size)
         self.grid: Size = _scaled(self.size, 1 / self.cell_px, least=4)
         self.finest = FINEST if self.cell_px > 0.45 * FINEST else FINE
         """The last level that the thermal picture has detail for."""
@@ -105,6 +111,8 @@ class Pyramid:
         known = np.isfinite(self._thermal)
         heat = _Halvings(np.where(known, self._thermal, 0).astype(np.float32), known).at(size)
         light = self._light.at(_scaled(self.photo_size, min(1, max(size) / max(self.photo_size))))
+        if self._photo_step and np.percentile(light[0], 98) < _DARK:
+            return False
         steps = float(self._thermal.dtype.kind in "iu"), 3 * self._photo_step
         for (picture, valid), step in zip((heat, light), steps, strict=True):
             where = np.ones(picture.shape, bool) if valid is None else valid

@@ -128,4 +128,5 @@ def _share_to_apply(length: np.ndarray, fit: Fit) -> np.ndarray:
     If most of the picture is clearly off, its blank parts go along.
     """
     ratio = np.sqrt(cv2.GaussianBlur(length**2, (0, 0), 3)) / np.maximum(fit.deviation_px, 0.15)
-    return np.asarray(np.clip(2 * np.maximum(ratio, fit.median(ratio)) - 2, 0, 1), np.float32)
+    # One part among many stands out by chance more easily than the whole does.
+    return np.asarray(np.clip(np.maximum(ratio - 2, 2 * fit.median(ratio) - 2), 0, 1), np.float32)

@@ -124,16 +124,32 @@ def import_pairs(
 
 
 def _read_pair(files: PairFiles, source: Path, guide_scale: int, unit: ThermalUnit) -> Pair:
-    if files.thermal == files.visible:
-        thermal = _alpha(files.thermal)
-    else:
-        thermal = read_thermal(files.thermal, upright=True)
+    thermal = read_pair_thermal(files)
     warped = warped_guide(files.visible, thermal.georeference, thermal.values.shape, guide_scale)
     if warped is None:
         visible = read_guide(files.visible, thermal.values.shape, guide_scale)
         seen = np.ones(visible.shape[:2], bool)
     else:
         visible, seen = as_colour(warped), ~np.isnan(warped[..., 0])
+    return stored_pair(files, source, thermal, visible, seen, unit)
+
+
+def read_pair_thermal(files: PairFiles) -> ThermalPicture:
+    """A pair's thermal picture, upright. Raises `InputError` if it cannot be read."""
+    if files.thermal == files.visible:
+        return _alpha(files.thermal)
+    return read_thermal(files.thermal, upright=True)
+
+
+def stored_pair(
+    files: PairFiles,
+    source: Path,
+    thermal: ThermalPicture,
+    visible: np.ndarray,
+    seen: np.ndarray,
+    unit: ThermalUnit,
+) -> Pair:
+    """What a dataset holds for files under `source`, given their guide and where it is valid."""
     valid = valid_pixels(thermal.values) & (True if thermal.valid is None else thermal.valid)
     return Pair(
         files.name,

@@ -156,6 +156,8 @@ def _match(
         near = (replace(view, stem=stem) for stem in nearby_views(view.stem))
         if late := next((each for each in near if each in visible and each not in thermal), None):
             visible[view] = visible.pop(late)
+    if not thermal.keys() & visible.keys():
+        thermal, visible = _without_prefix(thermal), _without_prefix(visible)
     views = sorted(thermal.keys() & visible.keys())
     if not views:
         raise InputError(
@@ -177,6 +179,14 @@ def _match(
         )
     unpaired = [thermal.get(view) or visible[view] for view in thermal.keys() ^ visible.keys()]
     return tuple(pairs), tuple(sorted(unpaired))
+
+
+def _without_prefix(pictures: dict[_View, Path]) -> dict[_View, Path]:
+    """Without a first word that all have, such as the camera's make in `zed_0001`."""
+    first = {view.stem.partition("_")[0] for view in pictures}
+    if len(first) > 1 or not first.pop().isalpha() or any("_" not in v.stem for v in pictures):
+        return pictures
+    return {replace(v, stem=v.stem.partition("_")[2]): path for v, path in pictures.items()}
 
 
 def walk_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:

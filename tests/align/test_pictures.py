@@ -1,0 +1,140 @@
+"""Alignment with no rig: of a folder, and of a dataset."""
+
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from mmsr.align import AlignSettings, align_dataset, align_folder
+from mmsr.cli import main
+from mmsr.data.pairs import Pair, PairsFile, write_pairs
+from mmsr.errors import InputError, OutputError
+
+from ..registration.scenes import pair, view, world
+
+SETTINGS = AlignSettings(guide_scale=2)
+
+
+def seen_by(number):
+    return view(degrees=4, offset=(2 * number, 0))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Four good pairs, then a dark photo, another scene's and a damaged one."""
+    root = tmp_path_factory.mktemp("shots")
+    for camera in ("thermal", "visible"):
+        (root / camera).mkdir()
+    for number in range(7):
+        thermal, photo, _ = pair(number, seen_by(number))
+        photo = {4: photo * 0, 5: world(99)[1].astype(np.uint8)}.get(number, photo)
+        cv2.imwrite(root / f"thermal/ir_{number}.png", (thermal * 100).astype(np.uint16))
+        cv2.imwrite(root / f"visible/zed_{number}.png", photo)
+    (root / "visible/zed_6.png").write_bytes(b"\x89PNG")
+    return root
+
+
+@pytest.fixture(scope="module")
+def aligned(folder):
+    return align_folder(folder, None, SETTINGS)
+
+
+def test_a_folder_becomes_aligned_pairs(folder, aligned):
+    assert (aligned.pairs, aligned.unchecked) == (5, 1)
+    assert aligned.dropped == {"unmatched": 1, "unreadable": 1}
+    with PairsFile(folder / "aligned/pairs.h5") as file:
+        stored = list(file)
+    assert [one.attributes["placed_by"] for one in stored] == ["edges"] * 4 + ["vote"]
+    thermal, photo, truth = pair(3, seen_by(3))
+    expected = cv2.remap(photo, cv2.resize(truth, (320, 240)), None, cv2.INTER_LINEAR)
+    assert np.array_equal(stored[3].thermal, (thermal * 100).astype(np.uint16))
+    assert np.abs(stored[3].visible - expected.astype(float)).mean() < 2
+    assert stored[3].valid.all()
+
+
+def test_the_report_shows_the_worst_first(aligned, in_browser):
+    script = """return [...document.querySelectorAll(".pair")].map(pair => [
+        pair.querySelector("h3").firstChild.textContent.trim(),
+        [...pair.querySelectorAll("img")].filter(img => img.naturalWidth == 480).length])"""
+    shown = in_browser(aligned.output / "report.html", script)
+    assert shown[:3] == [["ir_5", 3], ["ir_6", 0], ["ir_4", 6]]
+
+
+def test_a_finished_job_is_left_and_another_is_refused(folder, aligned):
+    assert not align_folder(folder, None, SETTINGS).written
+    with pytest.raises(OutputError, match="--overwrite"):
+        align_folder(folder)
+
+
+def test_an_interrupted_job_keeps_its_finished_pairs(folder, tmp_path):
+    source = tmp_path / "two"
+    shutil.copytree(folder, source, ignore=shutil.ignore_patterns("aligned", "*_[2-6].png"))
+
+    def interrupt(task, done, total):
+        if task == "Writing pairs":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        align_folder(source, progress=interrupt)
+    record = next(source.glob("aligned/.registered/*/0.json"))
+    record.write_text(record.read_text().replace('"remark":""', '"remark":"from the first run"'))
+    with pytest.raises(OutputError, match="unfinished"):
+        align_folder(source, None, SETTINGS)
+    assert align_folder(source).pairs == 2
+    assert "from the first run" in (source / "aligned/report.html").read_text()
+    assert {path.name for path in (source / "aligned").iterdir()} == {"pairs.h5", "report.html"}
+
+
+def test_a_folder_of_which_nothing_matches_is_an_error(folder, tmp_path):
+    source = tmp_path / "one"
+    shutil.copytree(folder, source, ignore=shutil.ignore_patterns("aligned", "*_[0-46].png"))
+    with pytest.raises(InputError, match=r"No pair could be aligned.*meet nowhere"):
+        align_folder(source)
+    assert not (source / "aligned/pairs.h5").exists()
+
+
+def test_a_dataset_is_corrected_and_keeps_all_else(tmp_path):
+    made = {"near": (3, -2), "far": (-35, 0), "right": (0, 0), "dark": (0, 0)}
+    with write_pairs(tmp_path / "rough.h5", source="a camera") as writer:
+        for name, offset in made.items():
+            thermal, photo, _ = pair(1, view(wider=1))
+            guide = np.roll(photo, np.multiply(offset[::-1], 4), (0, 1)) * (name != "dark")
+            writer.add(Pair(name, thermal, guide, np.ones((480, 640), bool), "hall", split="test"))
+    assert align_dataset(tmp_path / "rough.h5", tmp_path / "out").pairs == 4
+    with PairsFile(tmp_path / "out/pairs.h5") as file:
+        assert file.provenance["source"] == "a camera"
+        assert {(one.scene, one.split) for one in file} == {("hall", "test")}
+        assert np.array_equal(file["right"].visible, photo)
+        assert file["dark"].attributes["placed_by"] == "given"
+        for name in ("near", "far"):
+            assert np.array_equal(file[name].thermal, thermal)
+            assert 0.7 < file[name].valid.mean() < 0.99
+            assert np.abs(file[name].visible - photo.astype(float))[file[name].valid].mean() < 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (["{}", "--mesh"], "--mesh has no meaning"),
+        (["{}/aligned/pairs.h5"], "Give -o DIR"),
+        (["{}/aligned/pairs.h5", "-o", "{}/aligned", "--overwrite"], "is an input"),
+        (["{}/aligned"], "no pairs of pictures"),
+        (["--thermal", "{}/thermal"], "--thermal and --visible"),
+    ],
+)
+def test_mistakes_end_in_a_remedy(folder, aligned, arguments, remedy):
+    result = CliRunner().invoke(main, ["align", *(one.format(folder) for one in arguments)])
+    assert result.exit_code == 2
+    assert remedy in result.output
+
+
+def test_flir_jpegs_are_aligned_with_their_own_photos(real_data, tmp_path):
+    for name in ("e5xt-keyboard", "e60-circuit", "e8xt-floor"):
+        shutil.copy(real_data / f"radiometric/with-photo/{name}.jpg", tmp_path)
+    result = json.loads(CliRunner().invoke(main, ["align", str(tmp_path), "--json"]).stdout)
+    assert (result["pairs"], result["dropped"]) == (2, {"unmatched": 1})
+    with PairsFile(tmp_path / "aligned/pairs.h5") as file:
+        assert [one.attributes["unit"] for one in file] == ["K", "K"]
