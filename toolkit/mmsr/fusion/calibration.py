@@ -1,0 +1,138 @@
+"""All that fusion must know of a cube and its guide, found from the two alone."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mmsr.fusion.descent import Relation, descend
+from mmsr.fusion.field import with_field
+from mmsr.fusion.filters import detail
+from mmsr.fusion.guide import CubeGuide, Sampler, cropped
+from mmsr.fusion.matching import match
+from mmsr.fusion.response import Mixing, Read, Window, best_level, robust_weights
+from mmsr.registration.geometry import Mapping, Size, distance_px, magnification, rescaling
+
+MIN_SIDE = 8
+"""A cube with a shorter side has too few pixels to be matched."""
+SCALES = range(2, 17)
+_HELD_SIDE, _HELD_OUTPUT_SIDE = 160, 1024
+"""A cube of more pixels than such a square is binned for the search, and sampled for the rest."""
+_ROUNDS, _EXACT = 3, 1e-3
+"""How often the field and the blur are refined in turn, and the misfit that needs no field."""
+_SAME_PLACE_PX = 0.06
+"""In output pixels. A guide that lies so near to the cube's own grid is not resampled."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A matched guide.
+
+    Attributes:
+        level: that of the `detail` in which the two are compared.
+        response: channels×bands, the mix of the bands that gives the shrunken guide.
+        contrast: the mean square of the shrunken guide's detail, summed over channels.
+        misfit: the share of that detail which the mix leaves unexplained.
+    """
+
+    sampler: Sampler
+    relation: Relation
+    level: float
+    response: np.ndarray
+    contrast: float
+    misfit: float
+
+    @property
+    def damping(self) -> float:
+        """How little to undo of the blur, since that amplifies the cube's noise too."""
+        return 0.002 + self.misfit + 3 * self.level
+
+
+def locate(read: Read, size: Size, guide: CubeGuide) -> Relation | None:
+    """Where a cube of that width and height lies in a guide, or None if it is not found there."""
+    if min(size) < MIN_SIDE:
+        return None
+    factor = min(math.ceil(math.sqrt(math.prod(size)) / _HELD_SIDE), min(size) // MIN_SIDE)
+    overview = _binned(read, size, factor)
+    to_cube = rescaling((1, 1), (factor, factor))
+    found = match(overview, guide, rescaling(size, guide.size) @ to_cube)
+    if found is None:
+        return None
+    return replace(found, mapping=Mapping(size, found.mapping.homography @ np.linalg.inv(to_cube)))
+
+
+def own_scale(relation: Relation) -> int:
+    """The whole scale nearest to the guide's resolution."""
+    scale = round(magnification(relation.mapping.homography, relation.mapping.size))
+    return min(max(scale, SCALES[0]), SCALES[-1])
+
+
+def calibrate(read: Read, guide: CubeGuide, located: Relation, scale: int) -> Calibration:
+    """Refine what `locate` found, for an output `scale` times as large as the cube."""
+    size, sampler = located.mapping.size, Sampler(guide, located.mapping, scale)
+    place, window = _sample(read, located, sampler)
+    start = replace(located, mapping=cropped(located.mapping, *place))
+    level = best_level(window, *start.shrunk(sampler))[0]
+    fitted = descend(window, sampler, start, level, 10, optics=True)
+    mapping = fitted.mapping if fitted.mapping.size == size else located.mapping
+    same_view = rescaling(size, guide.size)
+    if distance_px(same_view, mapping.homography, size) * scale < _SAME_PLACE_PX:
+        mapping = Mapping(size, same_view)
+    relation = replace(fitted, mapping=mapping)
+    response, contrast, misfit = _response(window, sampler, fitted, level)
+    for _ in range(_ROUNDS if misfit > _EXACT or fitted.mapping.size != size else 0):
+        bent = with_field(read, sampler, relation, response, level)
+        if bent is relation:
+            break
+        # Parallax had looked like blur.
+        start = replace(bent, mapping=cropped(bent.mapping, *place))
+        fitted = descend(window, sampler, start, level, 3, optics=True)
+        relation = replace(fitted, mapping=bent.mapping)
+        response, contrast, misfit = _response(window, sampler, fitted, level)
+    return Calibration(sampler, relation, level, response, contrast, misfit)
+
+
+def _response(
+    window: Window, sampler: Sampler, relation: Relation, level: float
+) -> tuple[np.ndarray, float, float]:
+    """A `Calibration`'s response, contrast and misfit."""
+    shrunk, covered = relation.shrunk(sampler)
+    mixing = Mixing(window, level, robust_weights(window, shrunk, covered, level))
+    rows = mixing.weighted(shrunk)
+    misfit = np.square(mixing.residual(rows)).sum() / (np.square(rows).sum() + 1e-30)
+    contrast = np.square(detail(shrunk, level)).sum(axis=0).mean()
+    return mixing.coefficients(rows) @ window.basis, float(contrast) + 1e-20, float(misfit)
+
+
+def _binned(read: Read, size: Size, factor: int) -> Window:
+    """The means of whole blocks of `factor` pixels a side, read a strip at a time."""
+    if factor == 1:
+        return read(slice(None), slice(None))
+    width, height = size[0] // factor, size[1] // factor
+    values, valid = [], []
+    for row in range(height):
+        strip = read(slice(row * factor, (row + 1) * factor), slice(0, width * factor))
+        values.append(strip.values.reshape(-1, factor, width, factor).mean(axis=(1, 3)))
+        valid.append(strip.valid.reshape(factor, width, factor).mean(axis=(0, 2)) > 0.7)
+    return Window(np.stack(values, axis=1), np.array(valid))
+
+
+def _sample(read: Read, relation: Relation, sampler: Sampler) -> tuple[tuple[slice, slice], Window]:
+    """The whole of a small cube, or the one of nine windows that tells most about its guide."""
+    width, height = relation.mapping.size
+    side = min(_HELD_SIDE, _HELD_OUTPUT_SIDE // sampler.scale)
+    if width * height <= _HELD_SIDE**2:
+        place = np.s_[:, :]
+        return place, read(*place)
+
+    def agreement(place: tuple[slice, slice]) -> float:
+        window, part = read(*place), replace(relation, mapping=cropped(relation.mapping, *place))
+        shrunk, covered = part.shrunk(sampler)
+        return best_level(window, shrunk, covered)[1] * float((covered & window.valid).mean())
+
+    tops, lefts = (
+        np.unique(np.linspace(0, max(n - side, 0), 3, dtype=int)) for n in (height, width)
+    )
+    places = [np.s_[top : top + side, left : left + side] for top in tops for left in lefts]
+    place = max(places, key=agreement)
+    return place, read(*place)

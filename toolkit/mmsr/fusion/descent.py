@@ -1,0 +1,140 @@
+"""Gauss-Newton descent on the warp, the tone curve and the blur.
+
+It minimises the share of the shrunken guide's detail that no mix of the bands explains. The mix is
+linear, so it is projected out at each step (variable projection).
+"""
+
+from dataclasses import astuple, dataclass, replace
+
+import numpy as np
+from scipy.optimize import lsq_linear
+
+from mmsr.fusion.blur import Blur, Separable
+from mmsr.fusion.guide import Sampler, ToneCurve
+from mmsr.fusion.response import Mixing, Window, robust_weights
+from mmsr.registration.geometry import Mapping, Size, distance_px, pixel_grid
+
+_LEAST = np.array([0.4, 0.0, -1.0, 0.5, 0.0, 0.0])
+_MOST = np.array([3.5, 0.3, 2.0, 1.2, 1.0, 0.6])
+_SPREAD = np.array([0.7, 0.05, 0.3, 0.1, 1.0, 0.1])
+"""Bounds and prior deviations of a `ToneCurve`'s fields, then a `Blur`'s."""
+_WARP_SPREAD = np.array([2, 2, 4, 2, 2, 4, 0.3, 0.3])
+"""How far a step may be expected to move the cube's edge, in pixels, by each entry."""
+_DOUBT = np.array([2, 2, 2, 2, 2, 0.05])
+"""How firmly each of those is held to its prior, for the square of the misfit."""
+_CORRELATED = 6
+"""How many neighbouring residuals count as one."""
+
+
+@dataclass(frozen=True)
+class Relation:
+    """How a cube's pixels come from a guide: warped, made linear, and blurred."""
+
+    mapping: Mapping
+    tone: ToneCurve
+    blur: Blur
+
+    def shrunk(self, sampler: Sampler) -> tuple[np.ndarray, np.ndarray]:
+        """The guide as the cube's camera would see it, and the pixels that it covers."""
+        values, covered = sampler(self.mapping)
+        return self.blur.shrinking(covered.shape, sampler.scale)(self.tone(values)), covered
+
+
+def slopes(light: np.ndarray, shrink: Separable, scale: int) -> np.ndarray:
+    """2×channels×h×w: the shrunken guide's change as it is read a cube pixel right, and down."""
+    down, across = (_derivative(matrix) * scale for matrix in (shrink.rows, shrink.columns))
+    return np.array([Separable(shrink.rows, across)(light), Separable(down, shrink.columns)(light)])
+
+
+def _derivative(matrix: np.ndarray) -> np.ndarray:
+    """The matrix that does to a signal what this one does to its central differences."""
+    padded = np.pad(matrix, ((0, 0), (1, 1)), "edge")
+    padded[:, [0, -1]] *= -1
+    return np.asarray((padded[:, :-2] - padded[:, 2:]) / 2)
+
+
+def descend(
+    window: Window, sampler: Sampler, start: Relation, level: float, steps: int, optics: bool
+) -> Relation:
+    """Improve the homography at one `level` of detail; with `optics`, the tone and blur too."""
+    relation, prior = start, _numbers(start)
+    for _ in range(steps):
+        values, covered = sampler(relation.mapping)
+        light, shrink = relation.tone(values), relation.blur.shrinking(covered.shape, sampler.scale)
+        shrunk = shrink(light)
+        weights = robust_weights(window, shrunk, covered & sampler.unclipped(values), level)
+        if np.count_nonzero(weights) < 16:
+            break
+        changes = _warp_changes(slopes(light, shrink, sampler.scale), relation.mapping.size)
+        if optics:
+            changes += _optics_changes(relation, values, light, shrunk, sampler.scale)
+        mixing = Mixing(window, level, weights)
+        step = _step(mixing, shrunk, np.array(changes), _numbers(relation), prior)
+        before, relation = relation, _moved(relation, step)
+        moved_px = distance_px(
+            before.mapping.homography, relation.mapping.homography, relation.mapping.size
+        )
+        if moved_px < 0.003 + 0.03 * level and np.all(np.abs(step[8:]) < 0.02):
+            break
+    return relation
+
+
+def _numbers(relation: Relation) -> np.ndarray:
+    return np.array(astuple(relation.tone) + astuple(relation.blur))
+
+
+def _with_numbers(relation: Relation, numbers: np.ndarray) -> Relation:
+    listed = numbers.tolist()
+    return replace(relation, tone=ToneCurve(*listed[:3]), blur=Blur(*listed[3:]))
+
+
+def _warp_changes(slope: np.ndarray, size: Size) -> list[np.ndarray]:
+    """The derivatives by a homography's eight entries, on a grid that runs from −1 to 1."""
+    x, y = np.moveaxis(pixel_grid(size) - np.subtract(size, 1) / 2, 2, 0) / (max(size) / 2)
+    across, down = slope
+    radial = -(across * x + down * y)
+    return [across * x, across * y, across, down * x, down * y, down, radial * x, radial * y]
+
+
+def _optics_changes(
+    relation: Relation, values: np.ndarray, light: np.ndarray, shrunk: np.ndarray, scale: int
+) -> list[np.ndarray]:
+    """The derivatives by the tone curve's and the blur's fields, as finite differences."""
+    changes = []
+    for index, nudge in enumerate(np.diag(0.02 * _SPREAD)):
+        other = _with_numbers(relation, _numbers(relation) + nudge)
+        lit = light if other.tone == relation.tone else other.tone(values)
+        changes.append((other.blur.shrinking(shrunk.shape[1:], scale)(lit) - shrunk) / nudge[index])
+    return changes
+
+
+def _step(
+    mixing: Mixing, shrunk: np.ndarray, changes: np.ndarray, numbers: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
+    """The most probable step within the bounds. Each channel is held at unit length."""
+    rows, jacobian, count = mixing.weighted(shrunk), mixing.weighted(changes), len(changes)
+    length = np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12
+    rows, jacobian = rows / length, jacobian / length
+    jacobian -= np.einsum("kcn,cn->kc", jacobian, rows)[..., None] * rows
+    residual, jacobian = mixing.residual(rows).ravel(), mixing.residual(jacobian).reshape(count, -1)
+    noise = _CORRELATED * (residual @ residual + 1e-9) / rows.shape[1]
+    precision = noise / np.concatenate([_WARP_SPREAD, _SPREAD])[:count] ** 2
+    # A weak relation errs alike at every pixel, so no number of pixels should outvote the prior.
+    precision[8:] += (_DOUBT * (residual @ residual) ** 2 / len(rows) / _SPREAD**2)[: count - 8]
+    away = np.concatenate([np.zeros(8), numbers - prior])[:count]
+    root = np.linalg.cholesky(jacobian @ jacobian.T + np.diag(precision))
+    target = np.linalg.solve(root, -jacobian @ residual - precision * away)
+    least = np.concatenate([-_WARP_SPREAD, _LEAST - numbers])[:count]
+    most = np.concatenate([_WARP_SPREAD, _MOST - numbers])[:count]
+    return np.asarray(lsq_linear(root.T, target, (least, most), "bvls").x)
+
+
+def _moved(relation: Relation, step: np.ndarray) -> Relation:
+    size, half = relation.mapping.size, max(relation.mapping.size) / 2
+    from_unit = np.array([[half, 0, (size[0] - 1) / 2], [0, half, (size[1] - 1) / 2], [0, 0, 1]])
+    change = np.eye(3) + np.append(step[:8], 0).reshape(3, 3) / half
+    homography = relation.mapping.homography @ from_unit @ change @ np.linalg.inv(from_unit)
+    moved = replace(relation, mapping=replace(relation.mapping, homography=homography))
+    if len(step) == 8:
+        return moved
+    return _with_numbers(moved, np.clip(_numbers(relation) + step[8:], _LEAST, _MOST))

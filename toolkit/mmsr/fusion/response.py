@@ -1,0 +1,121 @@
+"""The spectral response: a guide, once shrunk, is nearly a linear mix of the cube's bands."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mmsr.fusion.filters import detail, energy, eroded
+
+_LEVELS, _COARSER, _PIXELS_FOR_LEVELS = (0.0, 0.6, 1.0), 0.15, 900
+_COMPONENTS, _PIXELS_A_COMPONENT = 16, 20
+
+
+@dataclass(frozen=True)
+class Window:
+    """Part of a cube: bands×h×w float64 `values` with no gaps, and its h×w `valid` pixels."""
+
+    values: np.ndarray
+    valid: np.ndarray
+
+    @cached_property
+    def centred(self) -> np.ndarray:
+        """The values less each band's mean, so that float32 holds their detail."""
+        return np.asarray(self.values - self.values.mean(axis=(1, 2), keepdims=True))
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """k×bands: the principal components of the bands' detail, each band counting alike."""
+        reach = np.abs(self.centred).max(axis=(1, 2))
+        reach[reach <= 1e-12 * np.abs(self.values).max(axis=(1, 2))] = np.inf
+        bands = detail(self.centred / reach[:, None, None], 0.5)[:, self.valid].astype(np.float64)
+        spread = np.linalg.norm(bands, axis=1) + 1e-12
+        bands /= spread[:, None]
+        count = np.clip(self.valid.sum() // _PIXELS_A_COMPONENT, 1, _COMPONENTS)
+        return np.asarray(np.linalg.eigh(bands @ bands.T)[1].T[::-1][:count] / (spread * reach))
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        """k×h×w float32."""
+        return self.mixed(self.basis)
+
+    def mixed(self, matrix: np.ndarray) -> np.ndarray:
+        """n×h×w float32 mixes of the bands, apart from a constant each."""
+        return np.tensordot(matrix, self.centred, 1).astype(np.float32)
+
+
+Read = Callable[[slice, slice], Window]
+"""Gives some rows and columns of a cube."""
+
+
+class Mixing:
+    """Weighted least squares of other pictures' detail on that of a window's components."""
+
+    def __init__(self, window: Window, level: float, weights: np.ndarray) -> None:
+        self._level, self._root = level, np.sqrt(weights)
+        self._design = design = self.weighted(window.components)
+        gram = design @ design.T
+        ridge = (1e-9 * np.trace(gram) + 1e-30) * np.eye(len(gram))
+        self._inverse = np.linalg.inv(gram + ridge)
+
+    def weighted(self, planes: np.ndarray) -> np.ndarray:
+        """From …×h×w, …×pixels float64 weighted detail."""
+        rows = detail(planes, self._level) * self._root
+        return rows.reshape(*planes.shape[:-2], -1).astype(np.float64)
+
+    def coefficients(self, rows: np.ndarray) -> np.ndarray:
+        """…×k, for `weighted` rows."""
+        return np.asarray(rows @ self._design.T @ self._inverse)
+
+    def residual(self, rows: np.ndarray) -> np.ndarray:
+        """What no mix explains of `weighted` rows."""
+        return np.asarray(rows - self.coefficients(rows) @ self._design)
+
+
+def even_weights(fine: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """h×w weights under which strong and faint edges in channels×h×w detail count more alike."""
+    local = energy(fine, 1.5)
+    typical = local[usable].mean() if usable.any() else 0
+    return np.asarray(usable / (local / (typical + 1e-30) + 0.3), np.float32)
+
+
+def robust_weights(
+    window: Window, shrunk: np.ndarray, covered: np.ndarray, level: float
+) -> np.ndarray:
+    """`even_weights`, lowered where the guide departs from the cube, as a moved object does."""
+    usable = eroded(window.valid & covered)
+    fine, components = detail(shrunk, level), detail(window.components, level)
+    weights = even = even_weights(fine, usable)
+    for _ in range(2 if usable.any() else 0):
+        mixing = Mixing(window, level, weights)
+        mixed = np.tensordot(mixing.coefficients(mixing.weighted(shrunk)), components, 1)
+        misfit = energy(fine - mixed, 1 + level) * even
+        weights = even / (1 + misfit / (4 * np.median(misfit[usable]) + 1e-30))
+    return weights
+
+
+def explained_share(window: Window, shrunk: np.ndarray, covered: np.ndarray, level: float) -> float:
+    """How much more of the guide's detail a mix explains than by chance, from 0 to 1."""
+    usable, shares = eroded(window.valid & covered), []
+    own = np.sqrt(even_weights(detail(window.components, level), usable))
+    for shift in ((0, 0), (4, 6), (-6, 4)):
+        guide = np.roll(shrunk, np.multiply(shift, 1 + level).astype(int), (1, 2))
+        mixing = Mixing(window, level, own * even_weights(detail(guide, level), usable))
+        rows = mixing.weighted(guide)
+        left = np.square(mixing.residual(rows)).sum() + 1e-12
+        shares.append(1 - left / (np.square(rows).sum() + 1e-12))
+    chance = np.mean(shares[1:])
+    return float(max(shares[0] - chance, 0) / (1 - chance + 1e-9))
+
+
+def best_level(window: Window, shrunk: np.ndarray, covered: np.ndarray) -> tuple[float, float]:
+    """The level of `detail` at which to compare the two, and the `explained_share` there.
+
+    The finest detail of a noisy or resampled cube is not the scene's. A coarser level holds fewer
+    independent samples, so it must explain more.
+    """
+    levels = _LEVELS if (window.valid & covered).sum() >= _PIXELS_FOR_LEVELS else _LEVELS[:1]
+    shares = {level: explained_share(window, shrunk, covered, level) for level in levels}
+    level = max(shares, key=lambda level: shares[level] - _COARSER * level)
+    return level, shares[level]
