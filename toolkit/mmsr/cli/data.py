@@ -53,6 +53,9 @@ data.add_command(fetch)
 @click.option(
     "--guide-scale", default=1, metavar="S", help="Store guides S times as large as the thermal."
 )
+@click.option(
+    "--guide", type=PATH, help="A cube's photo, or a folder of them named like the cubes."
+)
 @click.option("--key", metavar="NAME", help="The variable that holds the cube.")
 @click.option("--mask-key", metavar="NAME", help="The variable that is 0 at bad pixels.")
 @click.option("--band-axis", type=click.IntRange(-3, 2), help="0 for bands×H×W, 2 for H×W×bands.")
@@ -72,6 +75,7 @@ def import_(
     kind: Literal["pairs", "cube", "rgb"] | None,
     scene: str | None,
     guide_scale: int,
+    guide: Path | None,
     key: str | None,
     mask_key: str | None,
     band_axis: int | None,
@@ -103,6 +107,7 @@ def import_(
       mmsr data import complete_ms_data -o cave.h5
       mmsr data import field.hdr --full-scale 4095 -o field.h5
       mmsr data import scan.npy --band-axis 2 --wavelengths 400:700:10 -o scan.h5
+      mmsr data import cubes --guide photos -o guided.h5
       mmsr data import DIV2K_train_HR -o rgb.h5
     """
     from mmsr.data.import_cubes import CubeSettings, import_cubes
@@ -129,7 +134,7 @@ def import_(
         scene,
     )
     if folders or kind == "pairs" or (kind is None and holds_pairs(source)):
-        if settings != CubeSettings(scene=scene):
+        if guide or settings != CubeSettings(scene=scene):
             raise InputError(
                 f"{source}: is read as pairs, which take no options for cubes. "
                 "Drop them, or pass --as cube or --as rgb."
@@ -142,7 +147,9 @@ def import_(
             "Drop --guide-scale, --unit and --kelvin-per-count."
         )
     with progress_bar() as bar:
-        result = import_cubes(source, output, settings, overwrite=overwrite, progress=bar)
+        result = import_cubes(
+            source, output, settings, guide=guide, overwrite=overwrite, progress=bar
+        )
     if result.skipped:
         note(f"Pictures that are in no cube are left out: {some(p.name for p in result.skipped)}.")
     show(output, as_json, **asdict(result))

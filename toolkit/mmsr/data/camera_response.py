@@ -15,6 +15,9 @@ _LOBES = (
     ((1.217, 437.0, 11.8, 36.0), (0.681, 459.0, 26.0, 13.8)),
 )
 """Wyman, Sloan and Shirley's fit (2013) of CIE 1931: height, peak, and width below and above."""
+_SRGB_FROM_XYZ = np.array(
+    [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]]
+)
 
 
 class NotVisibleError(InputError):
@@ -56,6 +59,22 @@ def standard_observer() -> CameraResponse:
         for lobes in _LOBES
     ]
     return CameraResponse("CIE 1931 observer", nm, np.array(curves).clip(0))
+
+
+def broad_bands(bands: int) -> np.ndarray:
+    """3×bands: the last, middle and first third of any bands, each row summing to 1."""
+    centres = np.array([[5], [3], [1]]) / 6 * bands - 0.5
+    matrix = np.exp(-np.square((np.arange(bands) - centres) / (bands / 6)))
+    return np.asarray(matrix / matrix.sum(axis=1, keepdims=True))
+
+
+def colour_matrix(wavelengths_nm: np.ndarray | None, bands: int) -> tuple[np.ndarray, str]:
+    """From bands to linear RGB, 3×bands, and its name. A flat spectrum is grey."""
+    try:
+        matrix = _SRGB_FROM_XYZ @ standard_observer().matrix(wavelengths_nm)
+    except NotVisibleError:
+        return broad_bands(bands), "false colour"
+    return matrix / matrix.sum(axis=1, keepdims=True), "colour"
 
 
 def read_camera_response(path: Path) -> CameraResponse:

@@ -56,6 +56,7 @@ class Cube:
         band_valid: a bool for each band, false where the band is bad or empty.
         labelled: if false, semi-supervised training may reach only the shrunken cube.
         low_resolution: the cube exists only at low resolution, so it is an input and never a truth.
+        guide: h×w×channels, a picture of the same scene at any size. It need not be aligned.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Cube:
     labelled: bool = True
     low_resolution: bool = False
     attributes: Mapping[str, Any] = field(default_factory=dict)
+    guide: np.ndarray | None = None
 
     @property
     def info(self) -> CubeInfo:
@@ -101,6 +103,8 @@ class CubesWriter(ContainerWriter):
         """Store a cube under its `free_name`, and return that."""
         name = self.add_tiles(cube.info, [((slice(None),) * 3, cube.values)])
         self.add_masks(name, cube.valid, cube.band_valid)
+        if cube.guide is not None:
+            self.add_guide(name, cube.guide)
         return name
 
     def add_tiles(
@@ -130,6 +134,10 @@ class CubesWriter(ContainerWriter):
         for key, mask in (("valid", valid), ("band_valid", band_valid)):
             if mask is not None:
                 store_mask(self._items[name], key, mask.astype(bool, copy=False))
+
+    def add_guide(self, name: str, guide: np.ndarray) -> None:
+        """Store the guide of a cube that is already in the file."""
+        self._items[name].create_dataset("guide", data=np.atleast_3d(guide))
 
     def annotate(self, name: str, **attributes: Any) -> None:
         """Set attributes of a cube that is already in the file."""
@@ -185,6 +193,11 @@ class CubesFile(Container):
         """A cube's `valid` and `band_valid`, read without its values."""
         return self.optional(name, "valid"), self.optional(name, "band_valid")
 
+    def guide(self, name: str) -> np.ndarray | None:
+        """A cube's guide, if it was stored with one."""
+        guide: np.ndarray | None = self.optional(name, "guide")
+        return guide
+
     def __getitem__(self, name: str) -> Cube:
         info = self.info(name)
         values = self.window(name, slice(None), slice(None))
@@ -202,6 +215,7 @@ class CubesFile(Container):
                 info.labelled,
                 info.low_resolution,
                 info.attributes,
+                self.guide(name),
             )
 
     def __iter__(self) -> Iterator[Cube]:

@@ -31,3 +31,9 @@ def fill_bands(values: np.ndarray, band_valid: np.ndarray) -> np.ndarray:
     if len(good) in (0, len(values)):
         return values
     return values[good[np.abs(good - np.arange(len(values))[:, None]).argmin(axis=1)]]
+
+
+def fill_samples(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """bands×H×W float64, with each band filled by itself, and an empty one by its nearest."""
+    bands = [fill_pixels(band, mask) for band, mask in zip(values, valid, strict=True)]
+    return fill_bands(np.array(bands, np.float64), np.array([mask.any() for mask in valid]))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mmsr.data.container import claim_dataset
+from mmsr.data.cube_guide import find_guides, read_cube_guide
 from mmsr.data.cubes import CubeInfo, CubesWriter, write_cubes
 from mmsr.data.import_cubes.folders import CubeFiles, Kind, find_cubes
 from mmsr.data.import_cubes.known_sets import KnownSet, is_div2k, recognise
@@ -64,12 +65,14 @@ def import_cubes(
     output: str | Path,
     settings: CubeSettings | None = None,
     *,
+    guide: str | Path | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> ImportedCubes:
     """Store the cubes that `find_cubes` finds, tile by tile and in their own types.
 
     Missing values are masked and stored as 0. All others are unchanged.
+    `guide` is a lone cube's picture, or a folder in which each is named like its cube.
 
     Raises:
         InputError: a file is damaged or ambiguous.
@@ -82,12 +85,14 @@ def import_cubes(
         settings = replace(settings, halve=is_div2k(found.cubes))
     if settings.halve and found.cubes[0].layout != "rgb":
         raise InputError(f"{source}: holds cubes, and only photographs are halved. Drop --halve.")
-    contents, inputs = [], [source]
+    guides = find_guides(Path(guide), [files.name for files in found.cubes]) if guide else {}
+    contents, inputs = [], [source, *guides.values()]
     for done, files in enumerate(found.cubes):
         progress("Checking files", done, len(found.cubes))
         paths = cube_paths(files.paths[0]) if files.layout == "file" else files.paths
         inputs += paths
-        contents.append((files.name, files.split, files_fingerprint(paths)))
+        read = [*paths, guides[files.name]] if guides else paths
+        contents.append((files.name, files.split, files_fingerprint(read)))
     digest = fingerprint("import cubes", asdict(settings), contents)
     with claim_dataset(output, digest, inputs, overwrite) as finished:
         if finished:
@@ -106,6 +111,8 @@ def import_cubes(
                 name = writer.free_name(readable(info.name))
                 info = replace(info, name=name, scene=settings.scene or name)
                 peak = _store(writer, info, cube, known)
+                if guides:
+                    writer.add_guide(name, read_cube_guide(guides[files.name], cube))
                 if info.attributes["full_scale_from"] == _MAXIMUM:
                     peaks[info.name] = peak
             maximum = max(peaks.values(), default=1.0)
