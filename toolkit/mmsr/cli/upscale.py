@@ -2,12 +2,15 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
 from mmsr.errors import InputError
+
+if TYPE_CHECKING:
+    from mmsr.inference.check import Check
 
 recipe_option = click.option(
     "--recipe", type=PATH, metavar="FILE", help="The recipe of your own network. It runs its code."
@@ -16,13 +19,14 @@ recipe_option = click.option(
 
 @click.command()
 @click.argument("source", metavar="INPUT", type=PATH)
-@click.option("-o", "--output", type=PATH, required=True, help="A file, or a folder to write into.")
-@click.option("--guide", type=PATH, help="An aligned visible picture, or a folder of them.")
+@click.option("-o", "--output", type=PATH, help="A file, or a folder to write into.")
+@click.option("--guide", type=PATH, help="A picture of the same scene, or a folder of them.")
 @click.option("--scale", type=int, metavar="S", help="2 to 16.  [default: the guide's, else 4]")
 @click.option("--model", metavar="NAME|FILE", help="bicubic, a shipped model, or a weights file.")
 @recipe_option
 @click.option("--device", default="auto", metavar="D", help="cpu, cuda or cuda:N.  [default: auto]")
 @click.option("--preview", is_flag=True, help="Also write a before-and-after picture.")
+@click.option("--check", is_flag=True, help="Measure the gain over bicubic on INPUT itself.")
 @click.option("--float32", is_flag=True, help="Write floats, and so keep fractions of a count.")
 @click.option("--no-data", type=float, metavar="VALUE", help="The value of missing pixels.")
 @click.option("--remove-dead-pixels", is_flag=True, help="Level isolated pixels, real ones too.")
@@ -36,13 +40,14 @@ recipe_option = click.option(
 @json_option
 def upscale(
     source: Path,
-    output: Path,
+    output: Path | None,
     guide: Path | None,
     scale: int | None,
     model: str | None,
     recipe: Path | None,
     device: str,
     preview: bool,
+    check: bool,
     float32: bool,
     no_data: float | None,
     remove_dead_pixels: bool,
@@ -68,11 +73,13 @@ def upscale(
       mmsr upscale thermal/ --guide visible/ -o sharp/
       mmsr upscale my-session/aligned/pairs.h5 -o sharp/
       mmsr upscale field.hdr -o field-x4.hdr
+      mmsr upscale field.hdr --guide photo.jpg -o sharp.hdr
+      mmsr upscale field.hdr --guide photo.jpg --check
       mmsr upscale scan.npy --as cube --model runs/mine/weights.safetensors -o sharp/
       mmsr upscale thermal.png --model my-run/weights.safetensors --recipe mine.yaml -o sharp.png
     """
     from mmsr.formats.source import ReadOptions
-    from mmsr.inference.files import upscale_files
+    from mmsr.inference.files import check_file, upscale_files
     from mmsr.inference.settings import UpscaleSettings
 
     reading = ReadOptions(key, mask_key, band_axis)
@@ -80,9 +87,27 @@ def upscale(
         model, scale, kind, reading, no_data, full_scale, float32, tile, remove_dead_pixels
     )
     settings = replace(settings, recipe=recipe, device=device)
+    if output is None:
+        if preview or not check:
+            raise click.UsageError("Missing option '-o' / '--output'.")
+        checked, notes = check_file(source, guide, settings)
+        for message in notes:
+            note(message)
+        if as_json:
+            print_json(asdict(checked))
+        else:
+            click.echo(_gains(checked))
+        return
     with progress_bar() as bar:
         result = upscale_files(
-            source, output, guide, settings, preview=preview, overwrite=overwrite, progress=bar
+            source,
+            output,
+            guide,
+            settings,
+            preview=preview,
+            check=check,
+            overwrite=overwrite,
+            progress=bar,
         )
     for each in result.outputs:
         for message in each.notes:
@@ -92,9 +117,12 @@ def upscale(
             bands = f", {each.shape[0]} bands" if each.shape[0] > 1 else ""
             guided = ", guided" if each.guided else ""
             values = f"{each.dtype} ({each.unit})" if each.unit else each.dtype
+            share = each.explained
             line = (
                 f"{each.output}: {size}{bands}, {values}, ×{each.scale} by {each.model}{guided}"
                 + ("" if each.written else " (up to date)")
+                + (f"\n  the guide explained {share:.0%} of the cube's detail" if share else "")
+                + (f"\n  {_gains(each.check)}" if each.check else "")
                 + (f"\n  preview: {each.preview}" if each.preview else "")
             )
             click.echo(click.format_filename(line))
@@ -104,3 +132,10 @@ def upscale(
         listed = "".join(f"\n  {failure.message}" for failure in result.failures)
         total = len(result.failures) + len(result.outputs)
         raise InputError(f"{source}: {len(result.failures)} of {total} were left out:{listed}")
+
+
+def _gains(check: "Check") -> str:
+    gains = f"{check.unguided_db:+.2f} dB over bicubic"
+    if check.guided_db is not None:
+        gains += f" without the guide, and {check.guided_db:+.2f} dB with it"
+    return f"check: {check.size[0]}×{check.size[1]} shrunk ×{check.scale} and restored: {gains}"

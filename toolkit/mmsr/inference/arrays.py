@@ -8,13 +8,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mmsr.data.cube_guide import guide_values
 from mmsr.data.readers.band_axis import axis_in_doubt, may_be_frames
 from mmsr.errors import InputError
 from mmsr.formats.source import CubeSource, axes_with_bands_on
 from mmsr.formats.thermal import ThermalPicture
+from mmsr.fusion.guide import MAX_CHANNELS, CubeGuide
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files.sources import picture_source
-from mmsr.inference.guides import Guide
+from mmsr.inference.guides import Guide, is_cube
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 
@@ -44,7 +46,8 @@ def upscale(
 
     Args:
         values: an array, or what `read_thermal` or `open_cube` returns, with its mask.
-        guide: an aligned picture of any size and type, H×W or H×W×channels.
+        guide: an aligned picture of any size and type, H×W or H×W×channels. A cube's
+            need not be aligned, and sets the default scale.
         scale: 2 to 16. By default a weights file's own, else the guide's if that is 4 or 8, else 4.
         model: `bicubic`, a shipped model's name, or a weights file. By default `mmsr-thermal`
             for a picture and `mmsr-spectral` for a cube.
@@ -103,7 +106,11 @@ class LoadedModel:
             tile=tile,
             remove_dead_pixels=remove_dead_pixels,
         )
-        colour = None if guide is None else Guide("guide", _levels(guide))
+        colour: Guide | CubeGuide | None = None
+        if guide is not None and is_cube(source, self.models.kind):
+            colour = _cube_guide(guide)
+        elif guide is not None:
+            colour = Guide("guide", _levels(guide))
         enlarger = Enlarger(source, colour, self.models, settings)
         for note in enlarger.notes:
             warnings.warn(note, stacklevel=self.stacklevel)
@@ -162,6 +169,17 @@ def _refuse_doubt(cube: CubeSource) -> None:
             f"{cube.path}: its {cube.shape[0]} layers look like frames, not bands. Upscale each "
             "frame alone, or pass band_axis=0 (--band-axis) if it is a cube."
         )
+
+
+def _cube_guide(given: ArrayLike | CubeSource) -> CubeGuide:
+    if isinstance(given, CubeSource):
+        return CubeGuide("guide", guide_values(given))
+    if isinstance(given, np.ma.MaskedArray):
+        given = np.ma.filled(given.astype(np.float32), np.nan)
+    values = np.asarray(given)
+    if values.ndim == 3 and values.shape[0] <= MAX_CHANNELS < values.shape[2]:
+        values = values.transpose(1, 2, 0)
+    return CubeGuide("guide", values[..., None] if values.ndim == 2 else values)
 
 
 def _levels(given: ArrayLike | CubeSource) -> np.ndarray:

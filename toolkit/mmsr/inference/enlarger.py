@@ -1,16 +1,19 @@
 """One picture or cube through a network, tile by tile, and back into its own units and type."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from mmsr.data.fill import fill_bands, fill_dead_pixels, fill_pixels
+from mmsr.data.fill import fill_dead_pixels, fill_samples
 from mmsr.data.thermal import saturation_count, valid_pixels
 from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged, Tile
 from mmsr.formats.source import CubeSource
+from mmsr.fusion.guide import CubeGuide
 from mmsr.inference.cubes import CubeNetwork, CubeSurvey
+from mmsr.inference.guided_cubes import GuidedCube
 from mmsr.inference.guides import Guide, vet_guide
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
@@ -27,6 +30,7 @@ class Enlarger:
 
     Attributes:
         guide: the guide that is used, H×W×channels at the model's `guide_scale`.
+        fusion: a cube's guide, if it is used.
         notes: what the user should be told.
 
     Raises:
@@ -34,12 +38,18 @@ class Enlarger:
     """
 
     def __init__(
-        self, source: CubeSource, guide: Guide | None, models: Models, settings: UpscaleSettings
+        self,
+        source: CubeSource,
+        guide: Guide | CubeGuide | None,
+        models: Models,
+        settings: UpscaleSettings,
     ) -> None:
         bands, _, width = source.shape
-        if guide and bands > 1:
-            raise InputError(f"{source.path}: is a cube, and cubes take no guide. Drop --guide.")
-        self.source = source
+        self.source, self._valid, fusion = source, source.valid, None
+        if isinstance(guide, CubeGuide):
+            fusion, guide = GuidedCube(source.shape, self.read, guide), None
+            if not models.fixes_scale:
+                settings = replace(settings, scale=settings.scale or fusion.scale)
         kind = settings.kind or ("thermal" if guide or source.format == "picture" else "cube")
         guide_scale = guide.colour.shape[1] / width if guide else 0
         self.model = model = models.choose(source.path, kind, bands, settings.scale, guide_scale)
@@ -50,7 +60,6 @@ class Enlarger:
         if guide and (model.kind != "thermal" or model.descriptor.guide_channels == 0):
             self.notes.append(f"{guide.name}: is not used, since {model.name} takes no guide.")
             guide = None
-        self._valid = source.valid
         self._bounds: ThermalBounds | None = None
         self._network: ThermalNetwork | CubeNetwork
         if bands == 1 and "thermal" in (kind, model.kind):
@@ -63,6 +72,12 @@ class Enlarger:
             self._network = CubeNetwork(model, survey, settings.full_scale or source.full_scale)
             if full_scale := self._network.full_scale:
                 self.notes.append(f"{source.path}: {full_scale:g} is taken as full scale.")
+        self.fusion = self._prepare_fusion(fusion) if fusion else None
+
+    @property
+    def guided(self) -> bool:
+        """Whether a guide is used."""
+        return self.guide is not None or self.fusion is not None
 
     def enlarged(self, progress: Progress = silent) -> Enlarged:
         """The whole output, computed as its tiles are consumed."""
@@ -89,6 +104,17 @@ class Enlarger:
             valid &= self.source.band_valid[:, None, None]
         return stored, valid
 
+    def _prepare_fusion(self, fusion: GuidedCube) -> GuidedCube | None:
+        name = fusion.guide.name
+        if self.model.architecture == "bicubic":
+            self.notes.append(f"{name}: is not used, since bicubic takes no guide.")
+        elif fusion.refusal:
+            self.notes.append(f"{name}: is not used, since {fusion.refusal}.")
+        else:
+            self._tiling = fusion.prepare(self.model.scale, self._tiling)
+            return fusion
+        return None
+
     def _prepare_thermal(self, guide: Guide | None, remove_dead_pixels: bool) -> None:
         stored, valid = self.read(slice(None), slice(None))
         reserved = None
@@ -96,7 +122,7 @@ class Enlarger:
             reserved = 0, saturation_count(stored)
             valid &= valid_pixels(stored)
             self._valid = valid[0]
-        picture = _filled(stored, valid)
+        picture = fill_samples(stored, valid)
         self._picture = picture = (
             fill_dead_pixels(picture[0])[None] if remove_dead_pixels else picture
         )
@@ -114,10 +140,16 @@ class Enlarger:
         kept, scale = np.s_[:, down.inner(), across.inner()], self.model.scale
         if not valid[kept].any():
             return _repeated(stored[kept], scale).astype(self.dtype)
-        low = self._picture[:, down.seen, across.seen] if self._bounds else _filled(stored, valid)
+        low = (
+            self._picture[:, down.seen, across.seen]
+            if self._bounds
+            else fill_samples(stored, valid)
+        )
         window = down.outer(self.model.guide_scale), across.outer(self.model.guide_scale)
         guide = None if self.guide is None else self.guide[window].transpose(2, 0, 1)
         high = self._network(low, guide)
+        if self.fusion:
+            high = self.fusion(down, across, low, valid, high)
         if self._bounds:
             high = self._bounds.apply(high, low, valid)
         else:
@@ -128,11 +160,6 @@ class Enlarger:
             masked = _repeated(~valid[kept], scale)
             np.copyto(values, _repeated(stored[kept], scale), "unsafe", masked)
         return values
-
-
-def _filled(stored: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    bands = [fill_pixels(band, mask) for band, mask in zip(stored, valid, strict=True)]
-    return fill_bands(np.array(bands, np.float64), np.array([mask.any() for mask in valid]))
 
 
 def _repeated(values: np.ndarray, scale: int) -> np.ndarray:

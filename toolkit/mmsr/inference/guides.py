@@ -7,6 +7,7 @@ import numpy as np
 
 from mmsr.data.edges import edge_agreement
 from mmsr.data.guide import fit_guide
+from mmsr.formats.source import CubeSource
 from mmsr.inference.upscaler import as_rgb
 from mmsr.models.thermal import input_statistics
 
@@ -20,6 +21,11 @@ class Guide:
 
     name: str
     colour: np.ndarray
+
+
+def is_cube(source: CubeSource, kind: str | None) -> bool:
+    """Whether a source's guide is fused with it, and not given to a thermal network."""
+    return source.shape[0] > 1 or kind == "cube"
 
 
 def vet_guide(

@@ -51,6 +51,11 @@ class Models:
         elif not self._weightless:
             nearest_scale(_SHIPPED["thermal"], settings.scale or DEFAULT_SCALE)
 
+    @property
+    def fixes_scale(self) -> bool:
+        """Whether the model is a weights file, which has one scale."""
+        return self._file is not None
+
     @cached_property
     def digest(self) -> str:
         """A fingerprint of every network that `choose` may use."""

@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.data.container import is_dataset
+from mmsr.data.cube_guide import read_cube_guide
 from mmsr.errors import InputError, MissingDependencyError, OutputError
 from mmsr.formats import check_holds, dropped
 from mmsr.formats.gdal import side_files
+from mmsr.fusion.guide import CubeGuide
+from mmsr.inference.check import Check, check
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files import jobs
 from mmsr.inference.files.memory import check_memory
@@ -17,7 +20,7 @@ from mmsr.inference.files.outcome import Failure, UpscaleResult
 from mmsr.inference.files.pairs import upscale_pairs
 from mmsr.inference.files.runner import Runner
 from mmsr.inference.files.sources import open_guide, open_source
-from mmsr.inference.guides import Guide
+from mmsr.inference.guides import Guide, is_cube
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.outputs.fingerprint import files_fingerprint
@@ -31,12 +34,14 @@ def upscale_files(
     settings: UpscaleSettings | None = None,
     *,
     preview: bool = False,
+    check: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> UpscaleResult:
     """Super-resolve `source` into the file or folder `output`, skipping what is done already.
 
     For a folder, `guide` is a folder too, and files that cannot be used become `failures`.
+    `check` also measures the gain over bicubic on each input.
 
     Raises:
         InputError: a lone input, its guide or the model is missing, damaged or unsuitable.
@@ -52,7 +57,7 @@ def upscale_files(
             f"{output}: holds the input, which outputs would replace or be mistaken for. "
             "Choose another folder."
         )
-    runner = Runner(settings, Models(settings), preview, overwrite)
+    runner = Runner(settings, Models(settings), preview, overwrite, check)
     if source.is_dir():
         return _upscale_folder(source, output, guide, runner, progress)
     if source.suffix.lower() in jobs.DATASETS and is_dataset(source):
@@ -71,6 +76,19 @@ def upscale_files(
     digest = _digest(job, runner)
     done = runner.check(job, digest)
     return UpscaleResult((runner.run(job, digest, done, partial(_prepare, job, runner), progress),))
+
+
+def check_file(
+    source: str | Path, guide: str | Path | None = None, settings: UpscaleSettings | None = None
+) -> tuple[Check, list[str]]:
+    """The gain over bicubic on one file, and notes for the user. Raises `InputError`."""
+    source, settings = Path(source), settings or UpscaleSettings()
+    if source.is_dir() or (source.suffix.lower() in jobs.DATASETS and is_dataset(source)):
+        raise InputError(f"{source}: holds several inputs. Give one file, or -o with a folder.")
+    runner = Runner(settings, Models(settings), preview=False, overwrite=False)
+    job = jobs.Job(jobs.input_files(source), Path("unwritten.tif"), Path(guide) if guide else None)
+    enlarger = _prepare(job, runner)
+    return check(enlarger, runner.models, settings), enlarger.notes
 
 
 def _upscale_folder(
@@ -103,7 +121,7 @@ def _upscale_folder(
         except (InputError, MissingDependencyError) as error:
             failures.append(Failure(job.inputs[0], str(error)))
             continue
-        if guides and not job.guide and made.shape[0] == 1:
+        if guides and not job.guide:
             alone = f"{made.input}: has no partner in {guide}, so it is enlarged without a guide."
             made = replace(made, notes=(*made.notes, alone))
         outputs.append(made)
@@ -125,8 +143,10 @@ def _prepare(job: jobs.Job, runner: Runner) -> Enlarger:
     dtype = np.dtype(np.float32) if settings.float32 else source.dtype
     check_holds(job.output, (bands, height * least, width * least), dtype)
     check_memory(source)
-    guide = None
-    if job.guide:
+    guide: Guide | CubeGuide | None = None
+    if job.guide and is_cube(source, settings.kind or runner.models.kind):
+        guide = CubeGuide(str(job.guide), read_cube_guide(job.guide, source))
+    elif job.guide:
         guide = Guide(str(job.guide), open_guide(job.guide, source, settings.scale))
     enlarger = Enlarger(source, guide, runner.models, settings)
     lost = dropped(job.output, enlarger.enlarged())

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mmsr.errors import InputError
+from mmsr.inference.check import Check
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files.jobs import Job
 from mmsr.outputs.atomic import write_text
@@ -18,6 +19,7 @@ class Output:
     """One result. `shape` is its bands, height and width; `written` is false if it was there.
 
     `unit` is what the input says of its values, such as `K` or `uncalibrated grey levels`.
+    `explained` is the share of a cube's detail that came from its guide, from 0 to 1.
     """
 
     input: str
@@ -31,6 +33,8 @@ class Output:
     written: bool = True
     preview: Path | None = None
     unit: str = ""
+    explained: float | None = None
+    check: Check | None = None
 
 
 @dataclass(frozen=True)
@@ -51,11 +55,12 @@ class UpscaleResult:
 
 def describe(enlarger: Enlarger, output: Path) -> Output:
     """The report of an output that has just been written."""
-    model, guided = enlarger.model, enlarger.guide is not None
+    model, guided = enlarger.model, enlarger.guided
     shape, notes = enlarger.enlarged().shape, tuple(enlarger.notes)
     name, unit = str(enlarger.source.path), enlarger.source.metadata.unit
     facts = model.name, model.scale, shape, enlarger.dtype.name
-    return Output(name, output, *facts, guided, notes, unit=unit)
+    explained = enlarger.fusion.explained if enlarger.fusion else None
+    return Output(name, output, *facts, guided, notes, unit=unit, explained=explained)
 
 
 def record(job: Job, digest: str, output: Output) -> None:

@@ -1,9 +1,13 @@
 """A before-and-after picture, on one colour scale."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from mmsr.data.camera_response import colour_matrix
+from mmsr.data.fill import fill_samples
 from mmsr.formats.source import readable
 from mmsr.inference.enlarger import Enlarger
 from mmsr.outputs.atomic import atomic_path
@@ -12,31 +16,66 @@ _PANEL_PX = 640
 """A larger output is shown by its middle, since shrinking it would hide what was gained."""
 
 
+@dataclass(frozen=True)
+class _View:
+    """Of the input or the output: one `band`, 3×H×W linear `colour`, and a pixel's `spectrum`."""
+
+    band: np.ma.MaskedArray
+    colour: np.ndarray
+    spectrum: np.ma.MaskedArray
+    pixel: tuple[int, int]
+
+
 def write_preview(path: Path, enlarger: Enlarger) -> None:
-    """The input beside the output; of a cube, the middle one of its valid bands."""
+    """The input beside the output; of a cube, one band, a colour rendering and a spectrum."""
     from matplotlib import colormaps
     from matplotlib.figure import Figure
 
     before, after, shown = _views(enlarger)
-    model, (height, width) = enlarger.model, before.shape
-    low, high = np.percentile(before.compressed() if before.count() else [0, 1], [0.5, 99.5])
+    model, (height, width) = enlarger.model, before.band.shape
+    known = before.band.compressed()
+    low, high = np.percentile(known if known.size else [0, 1], [0.5, 99.5])
     colours = colormaps["inferno"].with_extremes(bad="0.6")
     tall = 6.4 * float(np.clip(height / width, 0.3, 1))
-    figure = Figure((14.4, tall + 0.9), dpi=100, layout="compressed")
-    panels = figure.subplots(1, 2)
-    guided = ", guided" if enlarger.guide is not None else ""
+    heights = [tall, tall, 2.6] if len(before.spectrum) > 1 else [tall]
+    layout: Any = "constrained" if len(heights) > 1 else "compressed"
+    figure = Figure((14.4, sum(heights) + 0.9 * len(heights)), dpi=100, layout=layout)
+    grid = figure.add_gridspec(len(heights), 2, height_ratios=heights)
+    panels = [figure.add_subplot(grid[0, column]) for column in range(2)]
+    guided = ", guided" if enlarger.guided else ""
     titles = "Input", f"×{model.scale} by {model.architecture}{guided}: an estimate"
-    for panel, picture, title in zip(panels, (before, after), titles, strict=True):
-        image = panel.imshow(picture, colours, vmin=low, vmax=high, interpolation="nearest")
+    for panel, view, title in zip(panels, (before, after), titles, strict=True):
+        image = panel.imshow(view.band, colours, vmin=low, vmax=high, interpolation="nearest")
         panel.set_title(title)
         panel.set_axis_off()
     figure.colorbar(image, ax=panels, label="Value, in the input's units", format="%g")
+    if len(heights) > 1:
+        _draw_cube(figure, grid, (before, after), enlarger.source.wavelengths_nm)
     figure.suptitle(shown, parse_math=False)
     with atomic_path(path) as scratch:
         figure.savefig(scratch, format="png")
 
 
-def _views(enlarger: Enlarger) -> tuple[np.ma.MaskedArray, np.ma.MaskedArray, str]:
+def _draw_cube(
+    figure: Any, grid: Any, views: tuple[_View, _View], wavelengths_nm: np.ndarray | None
+) -> None:
+    bands = len(views[0].spectrum)
+    x = np.arange(1, bands + 1) if wavelengths_nm is None else wavelengths_nm
+    black, white = np.percentile(views[0].colour, [0.1, 99.5])
+    chart = figure.add_subplot(grid[2, :])
+    for column, (view, name) in enumerate(zip(views, ("Input", "Estimate"), strict=True)):
+        panel, linear = figure.add_subplot(grid[1, column]), (view.colour - black).T.swapaxes(0, 1)
+        panel.imshow((linear / (white - black or 1)).clip(0, 1) ** (1 / 2.2), interpolation="none")
+        panel.plot(*view.pixel[::-1], "o", color="cyan", fillstyle="none", markersize=14)
+        panel.set_title(f"{name}, in {colour_matrix(wavelengths_nm, bands)[1]}")
+        panel.set_axis_off()
+        chart.plot(x, view.spectrum, label=name)
+    chart.set_title("The spectrum in the ring")
+    chart.set_xlabel("Band" if wavelengths_nm is None else "Wavelength (nm)")
+    chart.legend()
+
+
+def _views(enlarger: Enlarger) -> tuple[_View, _View, str]:
     source, scale = enlarger.source, enlarger.model.scale
     bands, height, width = source.shape
     side = _PANEL_PX // scale
@@ -45,9 +84,20 @@ def _views(enlarger: Enlarger) -> tuple[np.ma.MaskedArray, np.ma.MaskedArray, st
     stored, valid = enlarger.read(rows, columns)
     usable = np.flatnonzero(valid.any(axis=(1, 2)))
     band = usable[len(usable) // 2] if len(usable) else 0
-    after = np.empty(np.multiply(stored.shape[1:], scale))
+    low, colours = fill_samples(stored, valid), colour_matrix(source.wavelengths_nm, bands)[0]
+    # The band, then the three colours.
+    mix = np.vstack([np.eye(1, bands, band), colours])
+    row, column = _central(valid[band])
+    pixel = row * scale + scale // 2, column * scale + scale // 2
+    mixed, spectrum = np.empty((4, *np.multiply(low.shape[1:], scale))), np.empty(bands)
     for y, x, tile in enlarger.tiles(rows, columns):
-        after[y - top * scale :, x - left * scale :][: tile.shape[1], : tile.shape[2]] = tile[band]
+        y, x, (tall, wide) = y - top * scale, x - left * scale, tile.shape[1:]
+        under = np.s_[:, y // scale : (y + tall) // scale, x // scale : (x + wide) // scale]
+        blocks = tile.reshape(bands, tall // scale, scale, wide // scale, scale)
+        known = np.where(valid[under][:, :, None, :, None], blocks, low[under][:, :, None, :, None])
+        mixed[:, y : y + tall, x : x + wide] = np.tensordot(mix, known.reshape(tile.shape), 1)
+        if 0 <= pixel[0] - y < tall and 0 <= pixel[1] - x < wide:
+            spectrum[:] = tile[:, pixel[0] - y, pixel[1] - x]
     shown = f"{readable(source.path.name)}, {width}×{height}"
     if bands > 1:
         shown += f", band {band + 1} of {bands}"
@@ -55,9 +105,19 @@ def _views(enlarger: Enlarger) -> tuple[np.ma.MaskedArray, np.ma.MaskedArray, st
         shown += f" ({source.wavelengths_nm[band]:.0f} nm)"
     if max(height, width) > side:
         shown += f": the middle {stored.shape[2]}×{stored.shape[1]}"
-    masked = ~valid[band]
-    return (
-        np.ma.masked_array(stored[band].astype(np.float64), masked),
-        np.ma.masked_array(after, masked.repeat(scale, 0).repeat(scale, 1)),
-        shown,
+    masked, gaps = ~valid[band], ~valid[:, row, column]
+    before = _View(
+        np.ma.masked_array(low[band], masked),
+        np.tensordot(colours, low, 1),
+        np.ma.masked_array(low[:, row, column], gaps),
+        (row, column),
     )
+    large = np.ma.masked_array(mixed[0], masked.repeat(scale, 0).repeat(scale, 1))
+    return before, _View(large, mixed[1:], np.ma.masked_array(spectrum, gaps), pixel), shown
+
+
+def _central(valid: np.ndarray) -> tuple[int, int]:
+    """The valid pixel nearest to the middle."""
+    places = np.argwhere(valid if valid.any() else ~valid)
+    row, column = places[np.square(places - np.divide(valid.shape, 2)).sum(axis=1).argmin()]
+    return int(row), int(column)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from mmsr import __version__
 from mmsr.formats import write_enlarged
+from mmsr.inference.check import check
 from mmsr.inference.device import within_memory
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files.jobs import Job
@@ -22,12 +23,13 @@ from mmsr.progress import Progress
 
 @dataclass(frozen=True)
 class Runner:
-    """What the jobs of one run share."""
+    """What the jobs of one run share. `evidence` asks for a `Check` of each."""
 
     settings: UpscaleSettings
     models: Models
     preview: bool
     overwrite: bool
+    evidence: bool = False
 
     @cached_property
     def _digest(self) -> str:
@@ -58,13 +60,17 @@ class Runner:
         with locked(job.output), within_memory(job.inputs[0], SMALLER):
             # Another command may have written it since it was checked.
             enlarger, done = None, done or self.check(job, digest)
-            if done is None:
+            if self.evidence:
                 enlarger = prepare()
+            checked = check(enlarger, self.models, self.settings) if enlarger else None
+            if done is None:
+                enlarger = enlarger or prepare()
                 write_enlarged(job.output, enlarger.enlarged(progress))
                 done = describe(enlarger, job.output)
                 record(job, digest, done)
+            done = replace(done, check=checked)
             if not self.preview:
                 return done
-            if enlarger or not job.preview.exists():
+            if done.written or not job.preview.exists():
                 write_preview(job.preview, enlarger or prepare())
             return replace(done, preview=job.preview)

@@ -1,0 +1,91 @@
+"""Evidence on the user's own file: shrink it, restore it, and compare with it (Wald's protocol)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mmsr.data.fill import fill_samples
+from mmsr.data.resize import enlarge, shrink
+from mmsr.errors import InputError
+from mmsr.formats.source import CubeSource
+from mmsr.fusion.guide import CubeGuide
+from mmsr.inference.enlarger import Enlarger
+from mmsr.inference.guides import Guide
+from mmsr.inference.model import Models
+from mmsr.inference.settings import UpscaleSettings
+
+_SIDE, _SAMPLES, _GUIDE_SIDE = 640, 2**23, 2560
+"""The most that is checked of a large input: pixels a side, samples, and guide pixels a side."""
+_WANTED_SIDE, _LEAST_SIDE = 16, 4
+"""Of the shrunken input. It is shrunk less than it is enlarged, if that leaves the first."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """Gains in PSNR over bicubic, averaged over bands, on an input shrunk `scale` times.
+
+    `guided_db` is None if no guide is used. `size` is the width and height that were compared.
+    """
+
+    scale: int
+    size: tuple[int, int]
+    unguided_db: float
+    guided_db: float | None = None
+
+
+def check(enlarger: Enlarger, models: Models, settings: UpscaleSettings) -> Check:
+    """Check what `enlarger` does, on the middle of its input. The guide keeps its registration.
+
+    Raises:
+        InputError: the input is too small, or has no detail there.
+    """
+    source, scale = enlarger.source, enlarger.model.scale
+    if not models.fixes_scale:
+        scale = max(2, min(scale, min(source.shape[1:]) // _WANTED_SIDE))
+    rows, columns = _middle(enlarger, scale)
+    stored, valid = enlarger.read(rows, columns)
+    truth = fill_samples(stored, valid)
+    low = shrink(truth, scale)
+    baseline = _squared_errors(enlarge(low, scale), truth, valid)
+    counted = baseline > 1e-20 * _squared_errors(0 * truth, truth, valid)
+    if min(low.shape[1:]) < _LEAST_SIDE or not counted.any():
+        raise InputError(
+            f"{source.path}: is too small to be shrunk ×{scale}, or its middle is blank, so "
+            "nothing can be checked. Drop --check."
+        )
+    shrunk = CubeSource(source.files, source.format, low.__getitem__, low.shape, low.dtype, "BHW")
+    shrunk = replace(shrunk, full_scale=source.full_scale)
+
+    def gain_db(guide: Guide | CubeGuide | None) -> float:
+        own = replace(settings, scale=scale, float32=False, kind=enlarger.model.kind)
+        errors = _squared_errors(
+            Enlarger(shrunk, guide, models, own).enlarged().whole(), truth, valid
+        )
+        return float(10 * np.log10(baseline[counted] / errors[counted]).mean())
+
+    guide = _guide(enlarger, rows, columns)
+    size = truth.shape[2], truth.shape[1]
+    return Check(scale, size, gain_db(None), gain_db(guide) if guide else None)
+
+
+def _middle(enlarger: Enlarger, scale: int) -> tuple[slice, slice]:
+    bands, *lengths = enlarger.source.shape
+    side = min(_SIDE, int((_SAMPLES / bands) ** 0.5))
+    side = min(side, _GUIDE_SIDE // enlarger.model.scale) if enlarger.fusion else side
+    kept = [min(length, side) // scale * scale for length in lengths]
+    rows, columns = (slice((n - k) // 2, (n + k) // 2) for n, k in zip(lengths, kept, strict=True))
+    return rows, columns
+
+
+def _guide(enlarger: Enlarger, rows: slice, columns: slice) -> Guide | CubeGuide | None:
+    if enlarger.fusion:
+        return CubeGuide("guide", enlarger.fusion.shrunk(rows, columns))
+    if enlarger.guide is None:
+        return None
+    finer = enlarger.model.guide_scale
+    window = tuple(slice(part.start * finer, part.stop * finer) for part in (rows, columns))
+    return Guide("guide", np.ascontiguousarray(enlarger.guide[window]))
+
+
+def _squared_errors(estimate: np.ndarray, truth: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    return np.asarray(np.square(estimate - truth).sum(axis=(1, 2), where=valid))

@@ -1,0 +1,88 @@
+"""A cube's tiles, fused with its guide."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mmsr.data.fill import fill_samples
+from mmsr.fusion.calibration import MIN_SIDE, calibrate, locate, own_scale
+from mmsr.fusion.guide import CubeGuide, cropped
+from mmsr.fusion.response import Window
+from mmsr.fusion.sharpening import MARGIN, sharpen
+from mmsr.inference.cubes import Read
+from mmsr.inference.tiling import STRIDE, Span, Tiling
+from mmsr.registration.geometry import magnification
+
+_LEAST_FINER = 1.4
+_OUTPUT_SIDE = 1536
+"""A tile's largest side in output pixels, which bounds the memory of the guide's features."""
+
+
+class GuidedCube:
+    """A guide that has been looked for on a cube.
+
+    Attributes:
+        refusal: why it cannot be used, for the user; empty if it can.
+        scale: the whole scale nearest to its resolution, or to its size if it is not used.
+    """
+
+    def __init__(self, shape: tuple[int, int, int], read: Read, guide: CubeGuide) -> None:
+        bands, height, width = shape
+        self.guide, self._read = guide, read
+        self._located = located = locate(self._window, (width, height), guide)
+        self._detail: dict[tuple[int, int], np.ndarray] = {}
+        self._bands, self.refusal = bands, ""
+        ratios = {guide.size[0] / width, guide.size[1] / height}
+        self.scale = int(min(ratios)) if len(ratios) == 1 and min(ratios) in range(2, 17) else None
+        if min(height, width) < MIN_SIDE:
+            self.refusal = f"a cube needs {MIN_SIDE}×{MIN_SIDE} pixels to be matched with it"
+        elif located is None:
+            self.refusal = (
+                "no mix of the cube's bands matches it. It is blank, of another scene, or sees "
+                "over 3 times wider; crop it to about the cube's view"
+            )
+        elif magnification(located.mapping.homography, (width, height)) < _LEAST_FINER:
+            self.refusal = "it is hardly finer than the cube. Give one twice as fine, or more"
+        else:
+            self.scale = own_scale(located)
+
+    def prepare(self, scale: int, tiling: Tiling) -> Tiling:
+        """Calibrate a guide that can be used. Returns the network's tiling, made fit for fusion."""
+        assert self._located
+        self._calibration = calibrate(self._window, self.guide, self._located, scale)
+        side = min(tiling.side, _OUTPUT_SIDE // scale // STRIDE * STRIDE)
+        return replace(tiling, side=side, margin=min(MARGIN, side // 4 // STRIDE * STRIDE))
+
+    def __call__(
+        self, down: Span, across: Span, low: np.ndarray, valid: np.ndarray, unguided: np.ndarray
+    ) -> np.ndarray:
+        """A tile's fusion, from its filled values, its valid samples and the network's output."""
+        place = down.seen, across.seen
+        fused = sharpen(self._calibration, Window(low, _usable(valid)), place, unguided)
+        kept = np.s_[:, down.inner(), across.inner()]
+        detail = (fused.detail * valid)[kept]
+        sums = [(detail * fused.trust[kept]).sum(axis=(1, 2)), detail.sum(axis=(1, 2))]
+        self._detail[down.kept.start, across.kept.start] = np.array(sums)
+        return fused.values
+
+    @property
+    def explained(self) -> float:
+        """Of the tiles so far, the share of a band's detail that the guide gave, on average."""
+        trusted, whole = sum(self._detail.values(), np.zeros((2, self._bands)))
+        return float(np.mean(trusted[whole > 0] / whole[whole > 0])) if whole.any() else 0.0
+
+    def shrunk(self, rows: slice, columns: slice) -> np.ndarray:
+        """h×w×channels: the guide over a window of the cube, as the cube's camera would see it."""
+        whole = self._calibration.relation
+        part = replace(whole, mapping=cropped(whole.mapping, rows, columns))
+        values, covered = part.shrunk(self._calibration.sampler)
+        return np.where(covered, values, np.nan).transpose(1, 2, 0)
+
+    def _window(self, rows: slice, columns: slice) -> Window:
+        stored, valid = self._read(rows, columns)
+        return Window(fill_samples(stored, valid), _usable(valid))
+
+
+def _usable(valid: np.ndarray) -> np.ndarray:
+    """The pixels that have data in most of the bands which have any."""
+    return np.asarray(2 * valid.sum(axis=0) > valid.any(axis=(1, 2)).sum())
