@@ -20,6 +20,9 @@ from mmsr.train.cubes.example import HeldCube, StoredCube
 from mmsr.train.task import dataset_names
 
 _LABELLED_SHARE = 0.25
+_BY_BLOCKS = "one cube, cut into blocks with gaps"
+_GAP, _LEAST_BLOCK = 2, 4
+"""In low-resolution pixels."""
 _Entry = tuple[CubesFile, str, CubeInfo]
 
 
@@ -46,7 +49,8 @@ def load_cube_data(
     semi_supervised: bool = False,
     progress: Progress = silent,
 ) -> CubeData:
-    """Read datasets of one band count, splitting by scene what has no split.
+    """Read datasets of one band count, splitting by scene what has no split, and a lone cube by
+    blocks.
 
     Args:
         semi_supervised: only the training cubes marked `labelled`, or a quarter of the scenes if
@@ -65,8 +69,12 @@ def load_cube_data(
                 f"{first.shape[0]}. Train on cubes of one camera, and give RGB data with --rgb."
             )
     known_as = str(entries[0][0].provenance.get("known_as", ""))
-    infos = join_scenes([file for file, *_ in entries], [info for *_, info in entries], progress)
-    sides, method = _sides(infos, semi_supervised)
+    lone = len(entries) == 1 and not first.split and not first.low_resolution
+    sides: list[str | None] = ["train"]
+    method = _BY_BLOCKS
+    if not lone:
+        files, infos = [file for file, *_ in entries], [info for *_, info in entries]
+        sides, method = _sides(join_scenes(files, infos, progress), semi_supervised)
     stored: dict[str, list[StoredCube]] = {"train": [], "val": [], "test": []}
     unlabelled, digests, unusable, placed = [], [], [], []
     for done, ((file, dataset, info), side) in enumerate(zip(entries, sides, strict=True)):
@@ -81,6 +89,8 @@ def load_cube_data(
             low = values if info.low_resolution else shrink(values.astype(np.float64), scale)
             values = (low / info.full_scale).astype(np.float32)
             unlabelled.append(HeldCube(values, info.wavelengths_nm))
+        elif lone:
+            stored = _blocks(cube, scale)
         else:
             stored[side].append(cube)
         placed.append(Placed(file, info.name, "train" if side == "unlabelled" else side))
@@ -138,6 +148,33 @@ def _stored(
     values, valid, band_valid = cube.read()
     plain = bool(valid.all() and band_valid.all())
     return replace(cube, plain=plain), values if valid.any() and band_valid.any() else None
+
+
+def _blocks(cube: StoredCube, scale: int) -> dict[str, list[StoredCube]]:
+    """Two thirds of a cube's longer side for training, and the rest halved for the others.
+
+    Raises:
+        InputError: a block would be too small, or hold no data.
+    """
+    axis = int(cube.shape[1] > cube.shape[0])
+    length, breadth = cube.shape[axis] // scale, cube.shape[1 - axis] // scale
+    cut, half = 2 * (length - _GAP) // 3, (breadth - _GAP) // 2
+    spans = {
+        "train": [(0, cut), (0, breadth)],
+        "val": [(cut + _GAP, length), (0, half)],
+        "test": [(cut + _GAP, length), (half + _GAP, breadth)],
+    }
+    blocks = {}
+    for side, both in spans.items():
+        (top, bottom), (left, right) = (scale * np.array(both[::-1] if axis else both)).tolist()
+        block = replace(cube, origin=(top, left), shape=(bottom - top, right - left))
+        if min(block.shape) < _LEAST_BLOCK * scale or not block.read()[1].any():
+            raise InputError(
+                f"{cube.file.path}: its one cube is too small or too empty to give blocks for "
+                f"training, validation and testing at ×{scale}. Add cubes, or lower --scale."
+            )
+        blocks[side] = [block]
+    return blocks
 
 
 def _sides(infos: Sequence[CubeInfo], semi_supervised: bool) -> tuple[list[str | None], str]:

@@ -17,7 +17,7 @@ class StoredCube:
     """A cube on disk, as the `Picture` of its values at full scale 1 and its mask.
 
     `shape` is cropped to a multiple of the scale. `plain` cubes have nothing to fill, so a window
-    is read by itself.
+    is read by itself. `origin` is the row and column at which a block of a cube begins.
     """
 
     file: CubesFile
@@ -27,13 +27,14 @@ class StoredCube:
     shape: tuple[int, int]
     full_scale: float
     plain: bool = False
+    origin: tuple[int, int] = (0, 0)
 
     def window(self, rows: slice, columns: slice) -> Sequence[np.ndarray]:
         rows, columns = (
             slice(*s.indices(n)) for s, n in zip((rows, columns), self.shape, strict=True)
         )
         if self.plain:
-            values = self.file.window(self.name, rows, columns)
+            values = self.file.window(self.name, *self._in_file(rows, columns))
             valid = np.ones(values.shape[1:], bool)
         else:
             values, valid, _ = self.read()
@@ -42,14 +43,22 @@ class StoredCube:
 
     def read(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The stored values with their gaps filled, and which pixels and bands are valid."""
-        values = self.file.window(self.name, slice(self.shape[0]), slice(self.shape[1]))
+        place = self._in_file(slice(0, self.shape[0]), slice(0, self.shape[1]))
+        values = self.file.window(self.name, *place)
         valid, band_valid = self.file.masks(self.name)
         band_valid = np.ones(len(values), bool) if band_valid is None else band_valid
         values = fill_bands(values, band_valid)
         usable = np.isfinite(values).all(axis=0)
         if valid is not None:
-            usable &= valid[: self.shape[0], : self.shape[1]]
+            usable &= valid[place]
         return fill_pixels(values, usable), usable, band_valid
+
+    def _in_file(self, rows: slice, columns: slice) -> tuple[slice, slice]:
+        top, left = self.origin
+        return (
+            slice(top + rows.start, top + rows.stop, rows.step),
+            slice(left + columns.start, left + columns.stop, columns.step),
+        )
 
 
 @dataclass(frozen=True)
