@@ -64,7 +64,7 @@ class CubeBenchmark(CubeTask):
         self.known_as, comparison = paper_set(name, self.data, published)
         self.warnings = [*self.warnings, *([_SLIPS] if published else []), *comparison]
         self._lows: dict[int, np.ndarray] = {}
-        self._views: WeakKeyDictionary[Upscaler, dict[int, View]] = WeakKeyDictionary()
+        self._views: WeakKeyDictionary[Upscaler, dict[str, dict[int, View]]] = WeakKeyDictionary()
 
     def refusal(self, training: Training) -> str:
         try:
@@ -95,7 +95,7 @@ class CubeBenchmark(CubeTask):
             yield Case(self.datasets[0], cube.name, cube.scene, low, None, shape, score)
 
     def estimates(self, trial: Trial) -> Iterator[np.ndarray]:
-        return (self._estimate(index, trial.upscaler) for index in range(len(self._test)))
+        return (self._estimate(index, trial) for index in range(len(self._test)))
 
     def timing_inputs(self, device: torch.device) -> tuple[Tensor, Tensor | None]:
         side = TIMED_OUTPUT // self.scale
@@ -105,9 +105,9 @@ class CubeBenchmark(CubeTask):
         crops = []
         for index, close_up in self._close_ups.items():
             for trial in trials.values():
-                if index not in self._views.get(trial.upscaler, {}):
-                    self._estimate(index, trial.upscaler)
-            views = {name: self._views[trial.upscaler][index] for name, trial in trials.items()}
+                if index not in self._seen(trial):
+                    self._estimate(index, trial)
+            views = {name: self._seen(trial)[index] for name, trial in trials.items()}
             crops.append(close_up.crop(f"{self.datasets[0]}: {self._test[index].name}", views))
         return tuple(crops)
 
@@ -119,12 +119,18 @@ class CubeBenchmark(CubeTask):
             for index in evenly_spread.tolist()
         }
 
-    def _estimate(self, index: int, upscaler: Upscaler) -> np.ndarray:
+    def _estimate(self, index: int, trial: Trial) -> np.ndarray:
         """What the report needs of it is kept, since a whole cube takes seconds to make again."""
-        estimate = upscaler.restore(self._low(index))
+        estimate = self._restore(index, trial)
         if index in self._close_ups:
-            self._views.setdefault(upscaler, {})[index] = self._close_ups[index].view(estimate)
+            self._seen(trial)[index] = self._close_ups[index].view(estimate)
         return estimate
+
+    def _restore(self, index: int, trial: Trial) -> np.ndarray:
+        return trial.upscaler.restore(self._low(index))
+
+    def _seen(self, trial: Trial) -> dict[int, View]:
+        return self._views.setdefault(trial.upscaler, {}).setdefault(trial.disturbance, {})
 
     def _example(self, index: int) -> CubeExample:
         return CubeExample.of(self._test[index], self.scale)

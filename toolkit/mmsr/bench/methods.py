@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mmsr.bench.benchmark import Benchmark, Remark
+from mmsr.bench.guided_cubes import FUSIONS
 from mmsr.bench.table import TableFile, TableRow
 from mmsr.errors import InputError
+from mmsr.models.own import register_own
 from mmsr.models.registry import count_parameters
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights
@@ -112,6 +114,10 @@ def _chosen_row(table: TableFile, text: str) -> TableRow:
 
 
 def _method(source: str, table: TableFile, profile: str) -> Method:
+    if table.kind == "guided-cubes" and (fusion := FUSIONS.get(source)):
+        architecture = register_own(f"{fusion.__module__}:{fusion.__name__}", Path(source))
+        recipe = Recipe(name=source, architecture=architecture)
+        return Method(recipe, remarks=(Remark(f"{source} is {fusion.note}."),))
     model = source.lower().removesuffix("-shipped")
     shipped = model != source.lower()
     path = shipped_weights(model, table.scale) if shipped else Path(source)

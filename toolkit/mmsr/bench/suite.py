@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mmsr.bench.benchmark import Benchmark, Case
 from mmsr.bench.cubes import CubeBenchmark
+from mmsr.bench.guided_cubes import GuidedCubeBenchmark
 from mmsr.bench.table import TableFile
 from mmsr.bench.thermal import ThermalBenchmark
 from mmsr.data.cubes import CubesFile
@@ -136,8 +137,9 @@ def _cubes(
                 "with high-resolution cubes of the same bands."
             )
     setting = CubeSetting(options.rgb, options.camera_response, table.semi_supervised)
+    benchmark = GuidedCubeBenchmark if table.kind == "guided-cubes" else CubeBenchmark
     return [
-        CubeBenchmark(
+        benchmark(
             name,
             [path, *(other for other in inputs_only if bands[other] == bands[path])],
             table.scale,
@@ -151,6 +153,7 @@ def _cubes(
 
 
 _KINDS = {"thermal": (_thermal, simulate_pairs), "cubes": (_cubes, simulate_cubes)}
+_KINDS["guided-cubes"] = _KINDS["cubes"]
 
 
 def leak_notes(items: Sequence[Placed], progress: Progress) -> list[str]:

@@ -14,6 +14,7 @@ from mmsr.settings import Settings
 Metric = Literal["psnr", "ssim", "rmse_k", "rmse", "mpsnr", "ergas", "sam"]
 Figure = Metric | Literal["time_ms", "size_mb"]
 _METRICS = {"thermal": ("psnr", "ssim", "rmse_k"), "cubes": ("rmse", "mpsnr", "ergas", "sam")}
+_METRICS["guided-cubes"] = _METRICS["cubes"]
 
 
 class TableRow(Settings):
@@ -49,7 +50,7 @@ class TableFile(Settings):
     """
 
     title: str
-    kind: Literal["thermal", "cubes"]
+    kind: Literal["thermal", "cubes", "guided-cubes"]
     scale: int = Field(ge=2)
     metrics: tuple[Metric, ...] = Field(min_length=1)
     rows: tuple[TableRow, ...] = Field(min_length=1)

@@ -7,16 +7,13 @@ import cv2
 import numpy as np
 
 from mmsr.bench.benchmark import Crop, Panel, heaviest_window
-from mmsr.data.camera_response import NotVisibleError, standard_observer
+from mmsr.data.camera_response import colour_matrix
 from mmsr.data.resize import enlarge
 from mmsr.report.charts import Chart, Series
 from mmsr.report.page import false_colour
 from mmsr.train.cubes.example import CubeExample
 from mmsr.train.metrics import mpsnr
 
-_SRGB_FROM_XYZ = np.array(
-    [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]]
-)
 _PIXELS = (("red", (255, 0, 0), "the worst", 1.0), ("cyan", (0, 255, 255), "a median", 0.5))
 """Each chosen pixel's ring, and its rank by the error of interpolation."""
 
@@ -101,17 +98,6 @@ class CloseUp:
         x = x[self._example.band_valid]
         series = [Series(name, x, y, dots=name == "Truth") for name, y in curves.items()]
         return Chart(title, x_label, y_label, series, from_zero=True)
-
-
-def colour_matrix(wavelengths_nm: np.ndarray | None, bands: int) -> tuple[np.ndarray, str]:
-    """From bands to linear RGB, 3×bands, and its name. A flat spectrum is grey."""
-    try:
-        matrix, kind = _SRGB_FROM_XYZ @ standard_observer().matrix(wavelengths_nm), "colour"
-    except NotVisibleError:
-        centres = np.array([[5], [3], [1]]) / 6 * bands - 0.5
-        matrix = np.exp(-np.square((np.arange(bands) - centres) / (bands / 6)))
-        kind = "false colour"
-    return matrix / matrix.sum(axis=1, keepdims=True), kind
 
 
 def _error_map(errors: np.ndarray, band_valid: np.ndarray) -> np.ndarray:

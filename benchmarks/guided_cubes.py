@@ -1,0 +1,151 @@
+"""Cubes with a guide: a real pair, softer sensors, speed and memory.
+
+python benchmarks/guided_cubes.py paris CUBE.npy GUIDE.npy   # both bands×H×W, on one grid
+python benchmarks/guided_cubes.py averaged CUBE...           # no guide
+python benchmarks/guided_cubes.py speed
+python benchmarks/guided_cubes.py memory                     # Linux
+"""
+
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+import rasterio
+from scipy.optimize import nnls
+
+import mmsr
+from mmsr.data.camera_response import broad_bands
+from mmsr.data.fill import fill_samples
+from mmsr.data.resize import crop_to_multiple, enlarge, shrink
+from mmsr.fusion.blur import Blur
+from mmsr.fusion.classical import gsa, mtf_glp
+from mmsr.pictures import encode_picture
+from mmsr.simulate.photos import as_photo
+from mmsr.train.metrics import cube_scores
+
+SCALE = 4
+main = click.Group(help=__doc__)
+
+
+def report(name, truth, estimate):
+    rows = (cube.reshape(len(cube), -1) / truth.max() for cube in (truth, estimate))
+    scores = cube_scores(*rows, SCALE)
+    print(f"{name:20} MPSNR {scores['mpsnr']:.2f} dB, SAM {scores['sam']:.2f}°")
+
+
+def brovey(low, guide):
+    """GDAL's method. It takes one band, so it gets the guide's mean, and fitted weights."""
+    pan = guide.mean(axis=0, keepdims=True)
+    weights = nnls(low.reshape(len(low), -1).T, shrink(pan, SCALE).ravel())[0]
+    with tempfile.TemporaryDirectory() as folder:
+        for name, values, step in (("pan", pan, 1), ("low", low, SCALE)):
+            shape = dict(zip(("count", "height", "width"), values.shape, strict=True))
+            grid = {"transform": rasterio.Affine(step, 0, 100, 0, -step, 100), "crs": "EPSG:32631"}
+            with rasterio.open(f"{folder}/{name}.tif", "w", dtype="float64", **shape, **grid) as f:
+                f.write(values)
+        options = [text for weight in weights for text in ("-w", str(weight))]
+        files = ["pan.tif", "low.tif", "out.tif"]
+        subprocess.run(["gdal_pansharpen.py", "-q", *options, *files], cwd=folder, check=True)
+        with rasterio.open(f"{folder}/out.tif") as file:
+            return file.read()
+
+
+@main.command()
+@click.argument("cube")
+@click.argument("guide")
+def paris(cube, guide):
+    """The cube shrunk ×4 and restored. Its maximum is the peak."""
+    truth, guide = np.load(cube).astype(float), np.load(guide).astype(float)
+    low = shrink(truth, SCALE)
+    down = Blur(bicubic=1).shrinking(low.shape[1:], SCALE)
+    report("bicubic", truth, enlarge(low, SCALE))
+    report("mmsr, no guide", truth, mmsr.upscale(low, scale=SCALE, band_axis=0))
+    if shutil.which("gdal_pansharpen.py"):
+        report("gdal_pansharpen", truth, brovey(low, guide))
+    report("GSA", truth, gsa(low, guide, down))
+    report("MTF-GLP", truth, mtf_glp(low, guide, down))
+    report("mmsr", truth, mmsr.upscale(low, guide.transpose(1, 2, 0), band_axis=0))
+
+
+@main.command()
+@click.argument("cubes", nargs=-1)
+def averaged(cubes):
+    """With no guide, on inputs that are the mean of each 4×4 block."""
+    for path in cubes:
+        source = mmsr.open_cube(path)
+        values = crop_to_multiple(source.read(), SCALE)
+        valid = ~source.missing(values)
+        truth = fill_samples(values, valid)[valid.any(axis=(1, 2))]
+        low = Blur().shrinking(np.floor_divide(truth.shape[1:], SCALE), SCALE)(truth)
+        print(Path(path).name)
+        report("bicubic", truth, enlarge(low, SCALE))
+        report("mmsr", truth, mmsr.upscale(low, scale=SCALE, band_axis=0))
+
+
+def shares(side):
+    """4×side×side: how much of each of four materials lies in a scene of discs."""
+    rng, scene = np.random.default_rng(0), np.full((side, side, 4), 0.1, np.float32)
+    for _ in range(side**2 // 400):
+        centre, radius = rng.integers(side, size=2).tolist(), int(rng.integers(3, 24))
+        cv2.circle(scene, centre, radius, rng.uniform(0, 0.25, 4).tolist(), -1)
+    return cv2.GaussianBlur(scene, (0, 0), 0.8).transpose(2, 0, 1)
+
+
+def simulated(bands, side):
+    """The materials' spectra and shares, the cube, and its photo."""
+    spectra = np.exp(-np.square(np.linspace(0, 3, bands)[:, None] - np.arange(4)))
+    scene = shares(side * SCALE)
+    photo = as_photo(np.tensordot(scene, broad_bands(bands) @ spectra, (0, 1)))
+    return spectra, scene, np.tensordot(spectra, shrink(scene, SCALE), 1), photo
+
+
+@main.command()
+def speed():
+    """A simulated 31×128×128 cube at ×4, with a photo that must be registered."""
+    *_, low, photo = simulated(31, 128)
+    for name, guide in (("no guide", None), ("photo", photo)):
+        times = []
+        for _ in range(4):
+            started = time.process_time()
+            mmsr.upscale(low, guide, scale=SCALE, band_axis=0)
+            times.append(time.process_time() - started)
+        print(f"{name}: {statistics.median(times[1:]):.2f} s of CPU; the first call {times[0]:.2f}")
+
+
+@main.command()
+@click.option("--bands", default=128)
+@click.option("--side", default=500, help="Of the input, in pixels.")
+def memory(bands, side):
+    """A simulated float64 cube and its photo, under a 2 GB cap (RLIMIT_DATA)."""
+    spectra, scene, low, photo = simulated(bands, side)
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(f"{folder}/low.npy", low)
+        Path(folder, "photo.png").write_bytes(encode_picture(photo, ".png"))
+        command = "upscale low.npy --as cube --band-axis 0 --guide photo.png -o high.npy"
+        subprocess.run(
+            [sys.executable, "-m", "mmsr", *command.split()],
+            cwd=folder,
+            check=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9,) * 2),
+        )
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        high = np.load(f"{folder}/high.npy", mmap_mode="r")
+        squared = np.square(high[bands // 2] - np.tensordot(spectra[bands // 2], scene, 1))
+        lines = np.sqrt([squared.mean(axis=0)[16:-16], squared.mean(axis=1)[16:-16]])
+        print(
+            f"output {high.nbytes / 1e9:.2f} GB, peak {usage.ru_maxrss * 1024 / 1e9:.2f} GB, "
+            f"{usage.ru_utime + usage.ru_stime:.0f} s of CPU. RMS error of the middle band's rows "
+            f"and columns: median {np.median(lines):.5f}, worst {lines.max():.5f}"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+"""Cubes with a guide: the benchmark, and the methods of fusion that it compares."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mmsr.bench.benchmark import Trial
+from mmsr.bench.cubes import TIMED_OUTPUT, CubeBenchmark
+from mmsr.data.camera_response import (
+    NotVisibleError,
+    broad_bands,
+    read_camera_response,
+    standard_observer,
+)
+from mmsr.data.resize import enlarge, shrink
+from mmsr.fusion.blur import Separable
+from mmsr.fusion.calibration import calibrate, locate
+from mmsr.fusion.classical import gsa, mtf_glp
+from mmsr.fusion.guide import CubeGuide
+from mmsr.fusion.response import Window
+from mmsr.inference.arrays import load_model
+from mmsr.models.descriptor import Descriptor
+from mmsr.simulate.photos import as_photo
+
+
+class Fusion(nn.Module):
+    """A method that needs no training, called as a network is. Its guide may have any size."""
+
+    descriptor = Descriptor(kind="cube", guide_channels=None, exports=False)
+    note: str
+
+    def __init__(self, scale: int) -> None:
+        super().__init__()
+        self.scale = scale
+
+    def forward(self, low: Tensor, guide: Tensor) -> Tensor:
+        picture = 255 * guide[0].permute(1, 2, 0).cpu().numpy()
+        return torch.from_numpy(self.fuse(low[0].cpu().numpy(), picture))[None].to(low)
+
+    def fuse(self, low: np.ndarray, guide: np.ndarray) -> np.ndarray:
+        """From a bands×h×w cube and an H×W×channels guide."""
+        raise NotImplementedError
+
+
+class GuidedUpscale(Fusion):
+    note = "`mmsr upscale --guide`, which falls back on the shipped mmsr-spectral"
+
+    def __init__(self, scale: int) -> None:
+        super().__init__(scale)
+        self._upscale = load_model("mmsr-spectral", scale)
+
+    def fuse(self, low: np.ndarray, guide: np.ndarray) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return self._upscale(low, guide, band_axis=0)
+
+
+class Classical(Fusion):
+    """It cannot find the warp, the tone curve or the blur, so it is given those that mmsr finds."""
+
+    method: Callable[[np.ndarray, np.ndarray, Separable], np.ndarray]
+
+    def fuse(self, low: np.ndarray, guide: np.ndarray) -> np.ndarray:
+        def read(rows: slice, columns: slice) -> Window:
+            values = low[:, rows, columns].astype(np.float64)
+            return Window(values, np.ones(values.shape[1:], bool))
+
+        picture = CubeGuide("guide", guide)
+        if (located := locate(read, (low.shape[2], low.shape[1]), picture)) is None:
+            return enlarge(low, self.scale)
+        found = calibrate(read, picture, located, self.scale)
+        light = found.relation.tone(found.sampler(found.relation.mapping)[0])
+        return self.method(low, light, found.relation.blur.shrinking(low.shape[1:], self.scale))
+
+
+class Gsa(Classical):
+    note = "a reconstruction of adaptive Gram-Schmidt, given the warp, tone and blur mmsr finds"
+    method = staticmethod(gsa)
+
+
+class MtfGlp(Classical):
+    note = "a reconstruction of MTF-GLP, given the warp, tone and blur that mmsr finds"
+    method = staticmethod(mtf_glp)
+
+
+FUSIONS: Mapping[str, type[Fusion]] = {"gsa": Gsa, "mtf-glp": MtfGlp, "mmsr-guided": GuidedUpscale}
+
+
+class GuidedCubeBenchmark(CubeBenchmark):
+    """Each cube comes with an ideal guide, made from its truth, or with a photo."""
+
+    disturbances: Mapping[str, str] = {
+        "photo": "the cube's stored guide or, where it has none, a simulated photo: the ideal "
+        "guide with gamma 2.2, turned 1°, 3% larger, on a wider canvas, as a JPEG of quality 95",
+        "other-scene": "the simulated photo of another test cube",
+    }
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.scoring += f" The ideal guide is the truth as {self._response[1]} sees it."
+        self.known_as, self.warnings = "", self.data.warnings
+
+    def timing_inputs(self, device: torch.device) -> tuple[Tensor, Tensor | None]:
+        side = TIMED_OUTPUT // self.scale * self.scale
+        truth = self._example(0).truth[:, :side, :side]
+        low, guide = shrink(truth, self.scale), np.tensordot(self._response[0], truth, 1)
+        return torch.tensor(low[None], device=device).float(), torch.tensor(guide[None]).float()
+
+    @cached_property
+    def _response(self) -> tuple[np.ndarray, str]:
+        file = self.setting.camera_response
+        camera = read_camera_response(file) if file else standard_observer()
+        try:
+            return camera.matrix(self.data.wavelengths_nm), f"the {camera.name}"
+        except NotVisibleError:
+            return broad_bands(self.bands), "a camera of three broad bands"
+
+    def _restore(self, index: int, trial: Trial) -> np.ndarray:
+        if trial.upscaler.descriptor.guide_channels == 0:
+            return super()._restore(index, trial)
+        levels = self._guide(index, trial.disturbance).transpose(2, 0, 1)
+        return trial.upscaler.run(self._low(index), levels)
+
+    def _guide(self, index: int, disturbance: str) -> np.ndarray:
+        """H×W×channels, with white at 255 unless it was stored."""
+        cube = self._test[index]
+        if disturbance == "photo" and (stored := cube.file.guide(cube.name)) is not None:
+            return stored.astype(np.float32)
+        if disturbance == "other-scene":
+            index = (index + (len(self._test) + 1) // 2) % len(self._test)
+        light = np.tensordot(self._example(index).truth, self._response[0], (0, 1))
+        return as_photo(light) if disturbance else (255 * light).astype(np.float32)
