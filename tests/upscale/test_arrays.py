@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import mmsr
-from mmsr.data.resize import enlarge
+from mmsr.data.resize import enlarge, shrink
 from mmsr.errors import InputError
 from mmsr.inference.tiling import STRIDE, choose_tiling
 from mmsr.models import thermal
@@ -140,13 +140,24 @@ def test_spans_cover_an_axis_once_from_aligned_origins(bands, length):
     assert all(s.seen.start % STRIDE == 0 and len(places[s.seen]) <= tiling.side for s in spans)
 
 
-@pytest.mark.parametrize("fault", ["other scene", "shifted", "black"])
+@pytest.mark.parametrize("fault", ["other scene", "black"])
 def test_a_guide_that_does_not_match_is_dropped(scene, fault):
     low, guide, _ = scene()
-    wrong = {"other scene": scene(5)[1], "shifted": np.roll(guide, (20, 24), (0, 1))}
-    with pytest.warns(UserWarning, match="edges do not match"):
-        high = mmsr.upscale(low, wrong.get(fault, 0 * guide))
+    with pytest.warns(UserWarning, match="is not used, since the photo cannot be matched"):
+        high = mmsr.upscale(low, 0 * guide if fault == "black" else scene(5)[1])
     assert np.array_equal(high, mmsr.upscale(low))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_photo_that_is_turned_and_sees_wider_gives_most_of_an_aligned_guides_gain(scene):
+    _, photo, wide = scene(height=84, width=112)
+    warp = cv2.getRotationMatrix2D((224, 168), 3, 1) - [[0, 0, 70], [0, 0, 40]]
+    truth, guide = (cv2.warpAffine(each, warp, (320, 240)) for each in (wide, photo))
+    low = shrink(truth, 4)
+    none, aligned, found = (
+        psnr(mmsr.upscale(low, each, scale=4), truth) for each in (None, guide, photo)
+    )
+    assert found - none > 0.7 * (aligned - none) > 0.3
 
 
 @pytest.mark.filterwarnings("error")

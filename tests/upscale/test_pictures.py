@@ -88,14 +88,16 @@ def test_a_folder_keeps_stems_and_formats_and_goes_on_past_bad_files(run, shot, 
         ("in/a.png --guide rgb/a.png -o rgb/a.png --overwrite", "is an input"),
         ("in -o out", "b.jpg would"),
         ("in -o out.png", "is a folder"),
-        ("in/a.png --guide square.png -o out", "aspect ratio"),
+        ("in/a.png --guide rgb/a.png --no-guide -o out", "contradict"),
+        ("in/a.png --palette rainbows -o out", "inferno"),
+        ("in/a.png --range 40,15 -o out", "low end"),
         ("in/a.png --scale 17 -o out", "2 to 16"),
         ("in/a.png --model rcan -o out", "mmsr train"),
         ("in/none.png -o out", "no such file"),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_written(run, shot, arguments, words):
-    for name in ("in/b.jpg", "in/b.tif", "square.png"):
+    for name in ("in/b.jpg", "in/b.tif"):
         cv2.imwrite(name, np.zeros((64, 64), np.uint8))
     before = {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
     assert words in run(arguments, status=2).stderr
@@ -117,7 +119,9 @@ def test_guides_are_made_upright_and_resized(run, shot, form):
 
 def test_a_misaligned_guide_is_dropped_with_a_message(run, shot, scene):
     Image.fromarray(scene(5)[1]).save("other.png")
-    assert "other.png: its edges do not match" in run("in/a.png --guide other.png -o out").stderr
+    result = run("in/a.png --guide other.png -o out --json")
+    use = only_output(result)["guide"]
+    assert not use["used"] and "meet nowhere" in use["reason"] and use["reason"] in result.stderr
     assert np.array_equal(read_picture(Path("out/a.png")), mmsr.upscale(shot[0]))
 
 
@@ -127,7 +131,7 @@ def test_finished_work_is_kept_and_changed_work_refused(run, shot):
     assert np.abs(read_picture(Path("out/a.png")) - enlarge(shot[0], 3)).max() < 0.501
     again = only_output(run(f"{command} --preview"))
     assert not again["written"]
-    assert read_picture(Path(again["preview"])).shape[1] == 1440
+    assert read_picture(Path(again["preview"])).shape[1] == 2080
     cv2.imwrite("in/0.png", shot[0])
     assert [each["written"] for each in json.loads(run(command).stdout)["outputs"]] == [True, False]
     assert "--overwrite" in run("in -o out", status=2).stderr
@@ -150,9 +154,40 @@ def test_pairs_go_to_pictures_or_to_pairs_at_their_guide_scale(run, scene):
     run("in/pairs.h5 -o out")
     assert np.array_equal(read_picture(Path("out/1.5.png")), expected)
     first, second = (only_output(run("in/pairs.h5 -o large.h5 --json")) for _ in range(2))
-    assert second == first | {"written": False}
+    assert second == first | {"written": False, "extremes": None}
     with PairsFile(Path("large.h5")) as pairs:
         pair = pairs["1.5"]
     assert np.array_equal(pair.thermal, expected)
     assert np.array_equal(pair.thermal_valid, expected != 16383)
     assert (pair.attributes["kelvin_per_count"], pair.attributes["upscale_scale"]) == (0.04, 8)
+
+
+def test_a_folders_pictures_share_one_scale_in_the_unit_that_is_asked_for(run):
+    Path("in").mkdir()
+    for name, celsius in (("cool", 10), ("warm", 30)):
+        values = np.full((30, 40), float(celsius))
+        values[4, 35] = 50
+        rows = (",".join(map(str, row)) for row in values)
+        Path(f"in/{name}.csv").write_text("\n".join(["Temperature (°C)", *rows]))
+
+    def grey(name):
+        picture = read_picture(Path(f"out/{name}.csv.picture.png"))
+        return picture[len(picture) // 2, 200, 0] / 255
+
+    result = run("in -o out --picture --palette gray")
+    assert "input 10 to 50 °C" in result.stdout
+    assert (grey("cool"), grey("warm")) == pytest.approx((0, 0.5), abs=0.01)
+    assert "--overwrite" in run("in -o out --palette gray --unit F --range 32,212", 2).stderr
+    result = run("in -o out --palette gray --unit F --range 32,212 --overwrite --json")
+    assert (grey("cool"), grey("warm")) == pytest.approx((0.1, 0.3), abs=0.01)
+    assert json.loads(result.stdout)["outputs"][0]["extremes"]["hottest_xy"] == [35, 4]
+
+
+def test_a_flir_jpeg_is_guided_by_its_own_photo(run, real_data):
+    source = real_data / "radiometric/with-photo/c3x-plant.jpg"
+    guided = only_output(run(f"{source} -o a.tif --json"))
+    assert guided["guide"]["used"] and guided["scale"] == 4
+    assert only_output(run(f"{source} -o b.tif --no-guide --json"))["guide"] is None
+    expected = mmsr.upscale(read_thermal(source))
+    assert np.abs(tifffile.imread("a.tif") - expected).max() < 1e-3
+    assert np.abs(tifffile.imread("b.tif") - expected).max() > 0.1

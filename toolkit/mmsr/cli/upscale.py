@@ -11,21 +11,37 @@ from mmsr.errors import InputError
 
 if TYPE_CHECKING:
     from mmsr.inference.check import Check
+    from mmsr.inference.files.outcome import Output
 
 recipe_option = click.option(
     "--recipe", type=PATH, metavar="FILE", help="The recipe of your own network. It runs its code."
 )
 
 
+def _limits(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        raise click.BadParameter("give two numbers with a comma between, as in 15,40.") from None
+    return low, high
+
+
 @click.command()
 @click.argument("source", metavar="INPUT", type=PATH)
 @click.option("-o", "--output", type=PATH, help="A file, or a folder to write into.")
-@click.option("--guide", type=PATH, help="A picture of the same scene, or a folder of them.")
+@click.option("--guide", type=PATH, help="A photo of the scene, or a folder of them.")
+@click.option("--no-guide", is_flag=True, help="Leave out the photo in a FLIR JPEG or a pair.")
 @click.option("--scale", type=int, metavar="S", help="2 to 16.  [default: the guide's, else 4]")
 @click.option("--model", metavar="NAME|FILE", help="bicubic, a shipped model, or a weights file.")
 @recipe_option
 @click.option("--device", default="auto", metavar="D", help="cpu, cuda or cuda:N.  [default: auto]")
 @click.option("--preview", is_flag=True, help="Also write a before-and-after picture.")
+@click.option("--picture", is_flag=True, help="Also write the frame in colour, for a report.")
+@click.option("--palette", metavar="P", help="The picture's colour map.  [default: inferno]")
+@click.option("--range", "limits", metavar="LOW,HIGH", callback=_limits, help="Its scale's ends.")
+@click.option("--unit", type=click.Choice(["C", "F", "K"], False), help="Its scale's unit.")
 @click.option("--check", is_flag=True, help="Measure the gain over bicubic on INPUT itself.")
 @click.option("--float32", is_flag=True, help="Write floats, and so keep fractions of a count.")
 @click.option("--no-data", type=float, metavar="VALUE", help="The value of missing pixels.")
@@ -42,11 +58,16 @@ def upscale(
     source: Path,
     output: Path | None,
     guide: Path | None,
+    no_guide: bool,
     scale: int | None,
     model: str | None,
     recipe: Path | None,
     device: str,
     preview: bool,
+    picture: bool,
+    palette: str | None,
+    limits: tuple[float, float] | None,
+    unit: str | None,
     check: bool,
     float32: bool,
     no_data: float | None,
@@ -70,6 +91,7 @@ def upscale(
     Examples:
       mmsr upscale thermal.png -o sharp.png --preview
       mmsr upscale thermal.tif --guide visible.jpg --scale 8 -o sharp.tif
+      mmsr upscale FLIR0042.jpg -o sharp/ --picture --range 15,40
       mmsr upscale thermal/ --guide visible/ -o sharp/
       mmsr upscale my-session/aligned/pairs.h5 -o sharp/
       mmsr upscale field.hdr -o field-x4.hdr
@@ -78,17 +100,22 @@ def upscale(
       mmsr upscale scan.npy --as cube --model runs/mine/weights.safetensors -o sharp/
       mmsr upscale thermal.png --model my-run/weights.safetensors --recipe mine.yaml -o sharp.png
     """
+    if guide and no_guide:
+        raise click.UsageError("--guide and --no-guide contradict each other. Drop one.")
     from mmsr.formats.source import ReadOptions
     from mmsr.inference.files import check_file, upscale_files
+    from mmsr.inference.files.picture import PictureStyle
     from mmsr.inference.settings import UpscaleSettings
 
     reading = ReadOptions(key, mask_key, band_axis)
     settings = UpscaleSettings(
         model, scale, kind, reading, no_data, full_scale, float32, tile, remove_dead_pixels
     )
-    settings = replace(settings, recipe=recipe, device=device)
+    settings = replace(settings, recipe=recipe, device=device, own_photo=not no_guide)
+    drawn = picture or palette or limits or unit
+    style = PictureStyle(palette or "inferno", limits, unit and unit.upper()) if drawn else None
     if output is None:
-        if preview or not check:
+        if preview or style or not check:
             raise click.UsageError("Missing option '-o' / '--output'.")
         checked, notes = check_file(source, guide, settings)
         for message in notes:
@@ -106,6 +133,7 @@ def upscale(
             settings,
             preview=preview,
             check=check,
+            picture=style,
             overwrite=overwrite,
             progress=bar,
         )
@@ -123,6 +151,8 @@ def upscale(
                 + ("" if each.written else " (up to date)")
                 + (f"\n  the guide explained {share:.0%} of the cube's detail" if share else "")
                 + (f"\n  {_gains(each.check)}" if each.check else "")
+                + _extremes(each)
+                + (f"\n  picture: {each.picture}" if each.picture else "")
                 + (f"\n  preview: {each.preview}" if each.preview else "")
             )
             click.echo(click.format_filename(line))
@@ -139,3 +169,14 @@ def _gains(check: "Check") -> str:
     if check.guided_db is not None:
         gains += f" without the guide, and {check.guided_db:+.2f} dB with it"
     return f"check: {check.size[0]}×{check.size[1]} shrunk ×{check.scale} and restored: {gains}"
+
+
+def _extremes(output: "Output") -> str:
+    if not output.extremes:
+        return ""
+    unit = f" {output.unit}" if output.unit in ("K", "°C", "°F") else ""
+    measured, restored = (
+        f"{least:.5g} to {most:.5g}{unit}"
+        for least, most in (output.extremes.measured, output.extremes.restored)
+    )
+    return f"\n  input {measured}; output {restored}"

@@ -46,8 +46,9 @@ def upscale(
 
     Args:
         values: an array, or what `read_thermal` or `open_cube` returns, with its mask.
-        guide: an aligned picture of any size and type, H×W or H×W×channels. A cube's
-            need not be aligned, and sets the default scale.
+        guide: a photo of the scene, of any size and type, H×W or H×W×channels. It need not be
+            aligned. By default it is the one that `read_thermal` found in a FLIR JPEG. A cube's
+            guide sets the default scale.
         scale: 2 to 16. By default a weights file's own, else the guide's if that is 4 or 8, else 4.
         model: `bicubic`, a shipped model's name, or a weights file. By default `mmsr-thermal`
             for a picture and `mmsr-spectral` for a cube.
@@ -111,6 +112,8 @@ class LoadedModel:
             colour = _cube_guide(guide)
         elif guide is not None:
             colour = Guide("guide", _levels(guide))
+        elif isinstance(values, ThermalPicture) and values.photo:
+            colour = Guide("its own photo", values.photo.rgb, values.photo)
         enlarger = Enlarger(source, colour, self.models, settings)
         for note in enlarger.notes:
             warnings.warn(note, stacklevel=self.stacklevel)

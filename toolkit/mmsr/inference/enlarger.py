@@ -14,12 +14,13 @@ from mmsr.formats.source import CubeSource
 from mmsr.fusion.guide import CubeGuide
 from mmsr.inference.cubes import CubeNetwork, CubeSurvey
 from mmsr.inference.guided_cubes import GuidedCube
-from mmsr.inference.guides import Guide, vet_guide
+from mmsr.inference.guides import Guide, GuideUse, place_guide
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
-from mmsr.inference.thermal import ThermalBounds, ThermalNetwork
+from mmsr.inference.thermal import Extremes, ThermalBounds, ThermalNetwork
 from mmsr.inference.tiling import Span
 from mmsr.progress import Progress, silent
+from mmsr.registration import NoMatchError
 
 
 class Enlarger:
@@ -31,6 +32,8 @@ class Enlarger:
     Attributes:
         guide: the guide that is used, H×W×channels at the model's `guide_scale`.
         fusion: a cube's guide, if it is used.
+        guide_use: what became of the guide that was given.
+        extremes: of a thermal picture, and of as much of its output as has been made.
         notes: what the user should be told.
 
     Raises:
@@ -51,14 +54,16 @@ class Enlarger:
             if not models.fixes_scale:
                 settings = replace(settings, scale=settings.scale or fusion.scale)
         kind = settings.kind or ("thermal" if guide or source.format == "picture" else "cube")
-        guide_scale = guide.colour.shape[1] / width if guide else 0
+        guide_scale = guide.colour.shape[1] / width if guide and not guide.embedded else 0
         self.model = model = models.choose(source.path, kind, bands, settings.scale, guide_scale)
         self.dtype = np.dtype(np.float32) if settings.float32 else source.dtype
         self.guide: np.ndarray | None = None
+        self.guide_use = GuideUse(guide.name, True) if guide else None
+        self.extremes: Extremes | None = None
         self.notes: list[str] = []
         self._tiling = model.tiling(bands, settings.tile)
         if guide and (model.kind != "thermal" or model.descriptor.guide_channels == 0):
-            self.notes.append(f"{guide.name}: is not used, since {model.name} takes no guide.")
+            self._leave_out(guide, f"{model.name} takes no guide")
             guide = None
         self._bounds: ThermalBounds | None = None
         self._network: ThermalNetwork | CubeNetwork
@@ -105,11 +110,11 @@ class Enlarger:
         return stored, valid
 
     def _prepare_fusion(self, fusion: GuidedCube) -> GuidedCube | None:
-        name = fusion.guide.name
+        self.guide_use = GuideUse(fusion.guide.name, True)
         if self.model.architecture == "bicubic":
-            self.notes.append(f"{name}: is not used, since bicubic takes no guide.")
+            self._leave_out(fusion.guide, "bicubic takes no guide")
         elif fusion.refusal:
-            self.notes.append(f"{name}: is not used, since {fusion.refusal}.")
+            self._leave_out(fusion.guide, fusion.refusal)
         else:
             self._tiling = fusion.prepare(self.model.scale, self._tiling)
             return fusion
@@ -126,14 +131,31 @@ class Enlarger:
         self._picture = picture = (
             fill_dead_pixels(picture[0])[None] if remove_dead_pixels else picture
         )
+        self.extremes = Extremes.of(stored[0], valid[0]) if valid.any() else None
         valid = valid if valid.any() else ~valid
         self._bounds = ThermalBounds(picture[valid], self.dtype.kind != "f", reserved)
         if self.model.kind != "thermal":
             return
         self._network = ThermalNetwork(self.model, picture, valid)
         if guide:
-            self.guide, note = vet_guide(guide, picture[0], self.model.guide_scale)
-            self.notes += [note] if note else []
+            self._place(guide, np.where(valid, picture, np.nan)[0])
+
+    def _place(self, guide: Guide, thermal: np.ndarray) -> None:
+        scale = self.model.guide_scale
+        try:
+            self.guide = place_guide(guide, thermal, scale)
+        except NoMatchError as error:
+            self._leave_out(guide, str(error)[0].lower() + str(error)[1:].rstrip("."))
+            return
+        if guide.colour.shape[1] <= thermal.shape[1] and not guide.embedded:
+            self.notes.append(
+                f"{guide.name}: is no larger than the thermal picture, so it adds little. "
+                f"Give one {scale} times as large, as `mmsr align --guide-scale {scale}` makes."
+            )
+
+    def _leave_out(self, guide: Guide | CubeGuide, reason: str) -> None:
+        self.guide_use = GuideUse(guide.name, False, reason)
+        self.notes.append(f"{guide.name}: is not used, since {reason}.")
 
     def _tile(self, down: Span, across: Span) -> np.ndarray:
         stored, valid = self.read(down.seen, across.seen)
@@ -156,6 +178,8 @@ class Enlarger:
             np.maximum(high, self._floor, out=high)
         high = high[:, down.inner(scale), across.inner(scale)]
         values = _as_type(high, self.dtype, self.source.no_data)
+        if self.extremes:
+            self.extremes = self.extremes.including(values[_repeated(valid[kept], scale)])
         if not valid[kept].all():
             masked = _repeated(~valid[kept], scale)
             np.copyto(values, _repeated(stored[kept], scale), "unsafe", masked)

@@ -1,26 +1,27 @@
-"""Whether a guide shows what the thermal picture shows."""
+"""Laying a photo on a thermal picture, or finding that it does not belong there."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from mmsr.data.edges import edge_agreement
-from mmsr.data.guide import fit_guide
+from mmsr.data.guide import fit_guide, same_aspect
 from mmsr.formats.source import CubeSource
+from mmsr.formats.thermal import EmbeddedPhoto
 from mmsr.inference.upscaler import as_rgb
-from mmsr.models.thermal import input_statistics
-
-MIN_AGREEMENT = 0.12
-"""Between the edge agreement of real guides a few pixels off, and that of another scene's."""
+from mmsr.registration import refine, register
+from mmsr.registration.photo import centred_guess
 
 
 @dataclass(frozen=True)
 class Guide:
-    """Upright H×W×channels uint8 of any size, usually RGB, and what messages call it."""
+    """Upright H×W×channels uint8 of any size, usually RGB, and what messages call it.
+
+    `embedded` is what a camera noted of the photo that it stored with its thermal picture.
+    """
 
     name: str
     colour: np.ndarray
+    embedded: EmbeddedPhoto | None = None
 
 
 def is_cube(source: CubeSource, kind: str | None) -> bool:
@@ -28,34 +29,33 @@ def is_cube(source: CubeSource, kind: str | None) -> bool:
     return source.shape[0] > 1 or kind == "cube"
 
 
-def vet_guide(
-    guide: Guide, thermal: np.ndarray, scale: int
-) -> tuple[np.ndarray | None, str | None]:
-    """A guide at the output's size, or None if it is of no use, and what to tell the user.
+@dataclass(frozen=True)
+class GuideUse:
+    """Whether a guide was `used`, and if not, the `reason`."""
 
-    `thermal` is H×W, with no gaps.
+    name: str
+    used: bool
+    reason: str = ""
+
+
+def place_guide(guide: Guide, thermal: np.ndarray, scale: int) -> np.ndarray:
+    """The guide on the view of an H×W thermal picture, `scale` times as large. It is black, which
+    means none, where it shows nothing of that view.
+
+    One that lies roughly in place is only corrected. Any other is searched for.
 
     Raises:
-        InputError: the guide has another aspect ratio.
+        NoMatchError: it is dark, or of another scene.
     """
-    parts = np.split(guide.colour, range(3, guide.colour.shape[2], 3), 2)  # as OpenCV resizes them
-    fitted = np.dstack([fit_guide(part, thermal.shape, scale, guide.name) for part in parts])
-    colour = np.ascontiguousarray(as_rgb(fitted.transpose(2, 0, 1)).transpose(1, 2, 0))
-    if all(edge_agreement(view, colour) < MIN_AGREEMENT for view in _views(thermal)):
-        return None, (
-            f"{guide.name}: its edges do not match the thermal picture's, so it is not used. "
-            "It is dark, of another scene, or not aligned; `mmsr align` makes aligned guides."
-        )
-    if guide.colour.shape[1] <= thermal.shape[1]:
-        return fitted, (
-            f"{guide.name}: is no larger than the thermal picture, so it adds little. "
-            f"Give one {scale} times as large, as `mmsr align --guide-scale {scale}` makes."
-        )
-    return fitted, None
-
-
-def _views(thermal: np.ndarray) -> Iterator[np.ndarray]:
-    """The picture standardised; then with its extremes cut, since a hot spot drowns other edges."""
-    for view in (thermal, thermal.clip(*np.percentile(thermal, [2, 98]))):
-        mean, deviation = input_statistics(view)
-        yield (view - mean) / deviation
+    colour = np.ascontiguousarray(as_rgb(guide.colour.transpose(2, 0, 1)).transpose(1, 2, 0))
+    parts = np.split(guide.colour, range(3, guide.colour.shape[2], 3), 2)  # as OpenCV takes them
+    guess = None
+    if guide.embedded:
+        sizes = thermal.shape[::-1], colour.shape[1::-1]
+        guess = centred_guess(*sizes, guide.embedded.real_to_ir or 1, guide.embedded.offset_xy)
+    elif same_aspect(colour.shape, thermal.shape):
+        found = refine(thermal, colour)
+        if found.edges == "agree":
+            fitted = (fit_guide(part, thermal.shape, scale, guide.name) for part in parts)
+            return np.dstack([found.apply(part) for part in fitted])
+    return register(thermal, colour, guess=guess).warp(guide.colour, scale)

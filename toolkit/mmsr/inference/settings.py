@@ -25,6 +25,7 @@ class UpscaleSettings:
         remove_dead_pixels: level the isolated pixels of a thermal picture, real ones too.
         recipe: the file that names a user's own network. Its code is run.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        own_photo: with no other guide, use the photo that a FLIR JPEG or a pair holds.
     """
 
     model: str | Path | None = None
@@ -38,6 +39,7 @@ class UpscaleSettings:
     remove_dead_pixels: bool = False
     recipe: str | Path | None = None
     device: str = "auto"
+    own_photo: bool = True
 
     def __post_init__(self) -> None:
         if self.scale is not None and self.scale not in range(2, MAX_SCALE + 1):

@@ -1,11 +1,38 @@
 """The tiles of one thermal picture through a network, and within their limits."""
 
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 import torch
 
 from mmsr.inference.bounds import clamped, limits, outer_deciles
 from mmsr.inference.own_units import InOwnUnits
 from mmsr.inference.upscaler import Upscaler
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """The least and the most of the valid values, as `measured` and as `restored`.
+    `hottest_xy` is the input pixel that measured the most."""
+
+    measured: tuple[float, float]
+    hottest_xy: tuple[int, int]
+    restored: tuple[float, float] = (np.inf, -np.inf)
+
+    @classmethod
+    def of(cls, picture: np.ndarray, valid: np.ndarray) -> Self:
+        """Of an H×W input."""
+        values = np.where(valid, picture, np.nan)
+        y, x = divmod(int(np.nanargmax(values)), values.shape[1])
+        return cls((float(np.nanmin(values)), float(values[y, x])), (x, y))
+
+    def including(self, restored: np.ndarray) -> Self:
+        """With some more of the output."""
+        least, most = self.restored
+        return replace(
+            self, restored=(min(least, restored.min().item()), max(most, restored.max().item()))
+        )
 
 
 class ThermalNetwork:

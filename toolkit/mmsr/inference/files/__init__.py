@@ -18,8 +18,9 @@ from mmsr.inference.files import jobs
 from mmsr.inference.files.memory import check_memory
 from mmsr.inference.files.outcome import Failure, UpscaleResult
 from mmsr.inference.files.pairs import upscale_pairs
+from mmsr.inference.files.picture import PictureStyle, with_pictures
 from mmsr.inference.files.runner import Runner
-from mmsr.inference.files.sources import open_guide, open_source
+from mmsr.inference.files.sources import open_guide, open_source, own_photo
 from mmsr.inference.guides import Guide, is_cube
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
@@ -35,6 +36,7 @@ def upscale_files(
     *,
     preview: bool = False,
     check: bool = False,
+    picture: PictureStyle | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> UpscaleResult:
@@ -42,6 +44,7 @@ def upscale_files(
 
     For a folder, `guide` is a folder too, and files that cannot be used become `failures`.
     `check` also measures the gain over bicubic on each input.
+    With `picture`, each thermal output is also drawn for a report.
 
     Raises:
         InputError: a lone input, its guide or the model is missing, damaged or unsuitable.
@@ -57,7 +60,18 @@ def upscale_files(
             f"{output}: holds the input, which outputs would replace or be mistaken for. "
             "Choose another folder."
         )
+    if picture and output.suffix.lower() in jobs.DATASETS:
+        raise OutputError(f"{output}: has no room for pictures. Name a folder, or drop --picture.")
     runner = Runner(settings, Models(settings), preview, overwrite, check)
+    result = _upscale(source, output, guide, runner, progress)
+    if picture:
+        return replace(result, outputs=with_pictures(result.outputs, picture, overwrite, progress))
+    return result
+
+
+def _upscale(
+    source: Path, output: Path, guide: Path | None, runner: Runner, progress: Progress
+) -> UpscaleResult:
     if source.is_dir():
         return _upscale_folder(source, output, guide, runner, progress)
     if source.suffix.lower() in jobs.DATASETS and is_dataset(source):
@@ -71,7 +85,7 @@ def upscale_files(
             raise InputError(f"{folder}: holds no guide named like {source.name}. Give its file.")
     job = jobs.Job(inputs, output, guide)
     if not jobs.names_file(output):
-        job = jobs.job_in_folder(inputs, output, guide, settings.float32)
+        job = jobs.job_in_folder(inputs, output, guide, runner.settings.float32)
     jobs.check_apart([job])
     digest = _digest(job, runner)
     done = runner.check(job, digest)
@@ -121,7 +135,7 @@ def _upscale_folder(
         except (InputError, MissingDependencyError) as error:
             failures.append(Failure(job.inputs[0], str(error)))
             continue
-        if guides and not job.guide:
+        if guides and not job.guide and not made.guided:
             alone = f"{made.input}: has no partner in {guide}, so it is enlarged without a guide."
             made = replace(made, notes=(*made.notes, alone))
         outputs.append(made)
@@ -148,6 +162,8 @@ def _prepare(job: jobs.Job, runner: Runner) -> Enlarger:
         guide = CubeGuide(str(job.guide), read_cube_guide(job.guide, source))
     elif job.guide:
         guide = Guide(str(job.guide), open_guide(job.guide, source, settings.scale))
+    elif settings.own_photo and source.format == "picture":
+        guide = own_photo(job.inputs[0])
     enlarger = Enlarger(source, guide, runner.models, settings)
     lost = dropped(job.output, enlarger.enlarged())
     if lost := [name for name in lost if name != "no-data value" or settings.no_data is None]:

@@ -14,7 +14,7 @@ from mmsr.errors import InputError, OutputError
 from mmsr.formats import CUBE_READERS, WRITERS, output_files
 from mmsr.outputs.claim import refuse_inputs
 
-PREVIEW = ".preview.png"
+PREVIEW, PICTURE = ".preview.png", ".picture.png"
 DATASETS = (".h5", ".hdf5")
 _LOSSY = (".jpg", ".jpeg")
 
@@ -49,7 +49,8 @@ def list_inputs(folder: Path) -> list[Path]:
     found = [
         path
         for path in sorted(set(files) - set(photos))
-        if not path.name.endswith(PREVIEW) and not (path.suffix in DATASETS and is_dataset(path))
+        if not path.name.endswith((PREVIEW, PICTURE))
+        and not (path.suffix in DATASETS and is_dataset(path))
     ]
     if not found:
         raise InputError(

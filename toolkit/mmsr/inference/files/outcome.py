@@ -5,10 +5,14 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from mmsr.errors import InputError
 from mmsr.inference.check import Check
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files.jobs import Job
+from mmsr.inference.guides import GuideUse
+from mmsr.inference.thermal import Extremes
 from mmsr.outputs.atomic import write_text
 from mmsr.outputs.claim import is_finished
 from mmsr.outputs.fingerprint import files_fingerprint
@@ -35,6 +39,9 @@ class Output:
     unit: str = ""
     explained: float | None = None
     check: Check | None = None
+    guide: GuideUse | None = None
+    extremes: Extremes | None = None
+    picture: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,17 @@ def describe(enlarger: Enlarger, output: Path) -> Output:
     name, unit = str(enlarger.source.path), enlarger.source.metadata.unit
     facts = model.name, model.scale, shape, enlarger.dtype.name
     explained = enlarger.fusion.explained if enlarger.fusion else None
-    return Output(name, output, *facts, guided, notes, unit=unit, explained=explained)
+    return Output(
+        name,
+        output,
+        *facts,
+        guided,
+        notes,
+        unit=unit,
+        explained=explained,
+        guide=enlarger.guide_use,
+        extremes=enlarger.extremes,
+    )
 
 
 def record(job: Job, digest: str, output: Output) -> None:
@@ -85,9 +102,8 @@ def _recorded(job: Job, digest: str) -> Output | None:
         if content.pop("fingerprint") == digest and (
             content.pop("files") == files_fingerprint(job.outputs)
         ):
-            old = Output(**content)
-            shape, notes = tuple(old.shape), tuple(old.notes)
-            return replace(old, output=job.output, shape=shape, notes=notes, written=False)
+            old = TypeAdapter(Output).validate_python(content)
+            return replace(old, output=job.output, written=False)
     return None
 
 

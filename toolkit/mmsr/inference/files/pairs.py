@@ -17,7 +17,7 @@ from mmsr.inference.files.jobs import Job, check_apart, names_file
 from mmsr.inference.files.outcome import Output, describe
 from mmsr.inference.files.runner import Runner
 from mmsr.inference.files.sources import picture_source
-from mmsr.inference.guides import Guide
+from mmsr.inference.guides import Guide, GuideUse
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.progress import Progress, silent
 
@@ -55,7 +55,7 @@ def _prepare(pairs: PairsFile, name: str, runner: Runner) -> Enlarger:
     pair, label = pairs[name], pairs.path / name
     source = picture_source(label, pair.thermal, pair.thermal_valid)
     source = replace(source, no_data=runner.settings.no_data)
-    guide = Guide(f"{label}/visible", pair.visible)
+    guide = Guide(f"{label}/visible", pair.visible) if runner.settings.own_photo else None
     return Enlarger(source, guide, runner.models, runner.settings)
 
 
@@ -71,7 +71,9 @@ def _into_dataset(
                 for info in made.infos():
                     model, scale, guided = (info.attributes[key] for key in _ATTRIBUTES)
                     facts = model, scale, (1, *info.shape), info.dtype.name, guided
-                    outputs.append(Output(str(pairs.path / info.name), output, *facts, (), False))
+                    label = pairs.path / info.name
+                    use = GuideUse(f"{label}/visible", guided)
+                    outputs.append(Output(str(label), output, *facts, (), False, guide=use))
             return tuple(outputs)
         with write_pairs(output, **{**pairs.provenance, "fingerprint": digest}) as writer:
             for name in pairs.names:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from mmsr.data.camera_response import colour_matrix
-from mmsr.data.fill import fill_samples
+from mmsr.data.fill import fill_pixels, fill_samples
+from mmsr.data.resize import enlarge
 from mmsr.formats.source import readable
 from mmsr.inference.enlarger import Enlarger
 from mmsr.outputs.atomic import atomic_path
 
 _PANEL_PX = 640
-"""A larger output is shown by its middle, since shrinking it would hide what was gained."""
+"""A larger output is shown in part, since shrinking it would hide what was gained."""
 
 
 @dataclass(frozen=True)
@@ -27,25 +28,34 @@ class _View:
 
 
 def write_preview(path: Path, enlarger: Enlarger) -> None:
-    """The input beside the output; of a cube, one band, a colour rendering and a spectrum."""
+    """The input beside the output. A thermal picture is shown around its hottest place, with
+    bicubic between the two. A cube is shown by one band, a colour rendering and a spectrum."""
     from matplotlib import colormaps
     from matplotlib.figure import Figure
 
     before, after, shown = _views(enlarger)
     model, (height, width) = enlarger.model, before.band.shape
     known = before.band.compressed()
-    low, high = np.percentile(known if known.size else [0, 1], [0.5, 99.5])
+    low, high = np.percentile(
+        known if known.size else [0, 1], [0.5, 100 if enlarger.extremes else 99.5]
+    )
     colours = colormaps["inferno"].with_extremes(bad="0.6")
     tall = 6.4 * float(np.clip(height / width, 0.3, 1))
     heights = [tall, tall, 2.6] if len(before.spectrum) > 1 else [tall]
     layout: Any = "constrained" if len(heights) > 1 else "compressed"
-    figure = Figure((14.4, sum(heights) + 0.9 * len(heights)), dpi=100, layout=layout)
-    grid = figure.add_gridspec(len(heights), 2, height_ratios=heights)
-    panels = [figure.add_subplot(grid[0, column]) for column in range(2)]
     guided = ", guided" if enlarger.guided else ""
-    titles = "Input", f"×{model.scale} by {model.architecture}{guided}: an estimate"
-    for panel, view, title in zip(panels, (before, after), titles, strict=True):
-        image = panel.imshow(view.band, colours, vmin=low, vmax=high, interpolation="nearest")
+    pictures = {"Input": before.band}
+    if enlarger.extremes:
+        filled = fill_pixels(before.band.data, ~np.ma.getmaskarray(before.band))
+        pictures["Bicubic"] = np.ma.masked_array(enlarge(filled, model.scale), after.band.mask)
+    pictures[f"×{model.scale} by {model.architecture}{guided}: an estimate"] = after.band
+    figure = Figure(
+        (6.4 * len(pictures) + 1.6, sum(heights) + 0.9 * len(heights)), dpi=100, layout=layout
+    )
+    grid = figure.add_gridspec(len(heights), len(pictures), height_ratios=heights)
+    panels = [figure.add_subplot(grid[0, column]) for column in range(len(pictures))]
+    for panel, (title, picture) in zip(panels, pictures.items(), strict=True):
+        image = panel.imshow(picture, colours, vmin=low, vmax=high, interpolation="nearest")
         panel.set_title(title)
         panel.set_axis_off()
     figure.colorbar(image, ax=panels, label="Value, in the input's units", format="%g")
@@ -79,7 +89,10 @@ def _views(enlarger: Enlarger) -> tuple[_View, _View, str]:
     source, scale = enlarger.source, enlarger.model.scale
     bands, height, width = source.shape
     side = _PANEL_PX // scale
-    top, left = max(height - side, 0) // 2, max(width - side, 0) // 2
+    x, y = enlarger.extremes.hottest_xy if enlarger.extremes else (width // 2, height // 2)
+    top, left = (
+        max(min(at - side // 2, whole - side), 0) for at, whole in ((y, height), (x, width))
+    )
     rows, columns = slice(top, min(top + side, height)), slice(left, min(left + side, width))
     stored, valid = enlarger.read(rows, columns)
     usable = np.flatnonzero(valid.any(axis=(1, 2)))
@@ -104,7 +117,8 @@ def _views(enlarger: Enlarger) -> tuple[_View, _View, str]:
     if source.wavelengths_nm is not None:
         shown += f" ({source.wavelengths_nm[band]:.0f} nm)"
     if max(height, width) > side:
-        shown += f": the middle {stored.shape[2]}×{stored.shape[1]}"
+        place = "hottest place" if enlarger.extremes else "middle"
+        shown += f": {stored.shape[2]}×{stored.shape[1]} around the {place}"
     masked, gaps = ~valid[band], ~valid[:, row, column]
     before = _View(
         np.ma.masked_array(low[band], masked),

@@ -1,0 +1,161 @@
+"""`--picture`: an output's full frame in a palette, with a scale bar, for a report."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from mmsr.data.thermal import read_thermal
+from mmsr.errors import InputError
+from mmsr.formats.source import readable
+from mmsr.inference.files.jobs import PICTURE
+from mmsr.inference.files.outcome import Output
+from mmsr.outputs.atomic import atomic_path
+from mmsr.outputs.claim import claim
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
+from mmsr.progress import Progress
+
+_FROM_CELSIUS = {"°C": (1, 0), "°F": (1.8, 32), "K": (1, 273.15)}
+_SIDES_PX = (640, 4096)
+"""The least and the most that the longer side of a frame is drawn at."""
+
+
+@dataclass(frozen=True)
+class PictureStyle:
+    """How a picture for a report is drawn.
+
+    Attributes:
+        palette: the name of one of matplotlib's colour maps.
+        limits: the ends of the scale bar, in `unit`. By default the least and the most that any of
+            the run's inputs measured.
+        unit: `C`, `F` or `K`, for inputs that state their own. By default theirs, but °C for K.
+    """
+
+    palette: str = "inferno"
+    limits: tuple[float, float] | None = None
+    unit: str | None = None
+
+    def __post_init__(self) -> None:
+        from matplotlib import colormaps
+
+        if self.palette not in colormaps:
+            raise InputError(
+                f"--palette {self.palette}: is unknown. Give one of matplotlib's, such as "
+                "inferno, magma, turbo, gray or gray_r."
+            )
+        if self.limits and not -np.inf < self.limits[0] < self.limits[1] < np.inf:
+            raise InputError("--range: its low end must lie below its high end, as in 15,40.")
+        if self.unit not in (None, "C", "F", "K"):
+            raise InputError(f"--unit {self.unit}: is unknown. Give C, F or K.")
+
+
+def with_pictures(
+    outputs: Sequence[Output], style: PictureStyle, overwrite: bool, progress: Progress
+) -> tuple[Output, ...]:
+    """Draw each thermal output. Those of one unit share a range. Raises `MmsrError`."""
+    ranges: dict[str, list[float]] = {}
+    for each in outputs:
+        if each.extremes:
+            unit, gain, offset = _conversion(each, style)
+            ranges.setdefault(unit, []).extend(gain * v + offset for v in each.extremes.measured)
+    drawn = []
+    for done, each in enumerate(outputs):
+        progress("Drawing", done, len(outputs))
+        if not each.extremes:
+            reason = f"{each.input}: is a cube or is all masked, so --picture passes it by."
+            drawn.append(replace(each, notes=(*each.notes, reason)))
+            continue
+        measured = ranges[_conversion(each, style)[0]]
+        own = replace(style, limits=style.limits or (min(measured), max(measured)))
+        path = each.output.with_name(each.output.name + PICTURE)
+        digest = fingerprint(asdict(own), files_fingerprint([each.output]))
+        is_same = partial(_is_drawn, path, digest)
+        with claim(path, is_same, inputs=[Path(each.input)], overwrite=overwrite) as finished:
+            if not finished:
+                _draw(path, each, own, digest)
+        drawn.append(replace(each, picture=path))
+    return tuple(drawn)
+
+
+def _conversion(output: Output, style: PictureStyle) -> tuple[str, float, float]:
+    """The unit that is shown, and the gain and the offset that lead to it."""
+    if output.unit not in _FROM_CELSIUS:
+        if style.unit:
+            raise InputError(
+                f"{output.input}: does not state its temperature unit, so it cannot be converted. "
+                "Drop --unit, and the scale bar shows its own values."
+            )
+        return output.unit, 1, 0
+    unit = {"C": "°C", "F": "°F", "K": "K"}[style.unit or ("F" if output.unit == "°F" else "C")]
+    (own_gain, own_offset), (gain, offset) = _FROM_CELSIUS[output.unit], _FROM_CELSIUS[unit]
+    return unit, gain / own_gain, offset - own_offset * gain / own_gain
+
+
+def _is_drawn(path: Path, digest: str) -> bool:
+    with suppress(OSError), Image.open(path) as picture:
+        return bool(picture.info.get("mmsr") == digest)
+    return False
+
+
+def _draw(path: Path, output: Output, style: PictureStyle, digest: str) -> None:
+    from matplotlib import colormaps, patheffects
+    from matplotlib.figure import Figure
+
+    assert output.extremes and style.limits
+    unit, gain, offset = _conversion(output, style)
+    values, (least, most) = read_thermal(output.output).values, output.extremes.restored
+    height, width = values.shape
+    zoom = np.clip(max(height, width), *_SIDES_PX) / max(height, width)
+    slack, step = 0.01 * (most - least), int(1 / min(zoom, 1))
+    shown = np.ma.masked_outside(values[::step, ::step].astype(float), least - slack, most + slack)
+    dpi = max(100, max(height, width) * zoom / 8)  # the lettering grows with the frame
+    wide, tall = zoom * width / dpi, zoom * height / dpi
+    full_width, full_height = max(wide, 4) + 1.5, max(tall, 2) + 0.8
+    figure = Figure((full_width, full_height), dpi=dpi)
+    bottom = 0.4 / full_height
+    frame = figure.add_axes((0.1 / full_width, bottom, wide / full_width, tall / full_height))
+    bar = figure.add_axes((1 - 1.25 / full_width, bottom, 0.2 / full_width, 1 - 2 * bottom))
+    image = frame.imshow(
+        gain * np.ma.masked_invalid(shown) + offset,
+        colormaps[style.palette].with_extremes(bad="0.6"),
+        vmin=style.limits[0],
+        vmax=style.limits[1],
+        extent=(0, width, height, 0),
+    )
+    frame.set_axis_off()
+    frame.autoscale(False)
+    figure.colorbar(image, bar, format="%g").set_label(unit or "Value", parse_math=False)
+    x, y = ((place + 0.5) * output.scale for place in output.extremes.hottest_xy)
+    hottest = gain * output.extremes.measured[1] + offset
+    label = f"max {hottest:.1f} {unit}" if unit in _FROM_CELSIUS else f"max {hottest:.6g}"
+    outline = [patheffects.withStroke(linewidth=3, foreground="black")]
+    frame.plot(
+        x,
+        y,
+        "o",
+        color="white",
+        mfc="none",
+        ms=14,
+        path_effects=outline,
+        clip_on=False,
+    )
+    frame.annotate(
+        label,
+        (x, y),
+        (-12 if x > width / 2 else 12, 12 if y > height / 2 else -12),
+        textcoords="offset points",
+        ha="right" if x > width / 2 else "left",
+        va="center",
+        color="white",
+        path_effects=outline,
+    )
+    left, name = 0.1 / full_width, readable(Path(output.input).name)
+    figure.text(left, 1 - 0.28 / full_height, name, parse_math=False)
+    caption = f"Enlarged ×{output.scale}: fine detail is an estimate. The maximum is as measured."
+    figure.text(left, 0.15 / full_height, caption, fontsize=8, color="0.3")
+    with atomic_path(path) as scratch:
+        figure.savefig(scratch, format="png", metadata={"mmsr": digest})
