@@ -59,6 +59,20 @@ def score_pairs(path, scale, test_only):
     print(f"{path.stem} ×{scale}, {len(rows)} pairs, dB: {'; '.join(means)}", flush=True)
 
 
+def loose_photo(examples, scale):
+    """The gain over no guide of an aligned one, and of a photo that is turned 3° and 40% wider."""
+    middle, scores = np.s_[64:408, 88:544], []
+    for each in examples:
+        truth, photo = each.truth[middle].astype(float), each.guide.transpose(1, 2, 0)
+        turn = cv2.getRotationMatrix2D((320, 240), 3, 1)
+        turned = cv2.warpAffine(photo, turn, (640, 480), flags=cv2.INTER_CUBIC)
+        guides = None, photo[middle], turned
+        estimates = (mmsr.upscale(shrink(truth, scale), guide, scale=scale) for guide in guides)
+        scores.append([psnr(truth, estimate, 255) for estimate in estimates])
+    none, aligned, found = np.mean(scores, axis=0)
+    return aligned - none, found - none
+
+
 def sensor_gain(examples, blur_px, noise, stripes, quality):
     """The gain over bicubic at ×4, with no guide, on a simulated sensor."""
     rng, gains = np.random.default_rng(0), []
@@ -124,6 +138,11 @@ if __name__ == "__main__":
     for scale in (8, 4, 2):
         for dataset in (pbvs, *others):
             score_pairs(dataset, scale, test_only=dataset == pbvs)
+        if scale > 2:
+            aligned, found = loose_photo(read_examples(pbvs, scale, True), scale)
+            print(
+                f"×{scale}: an aligned guide gains {aligned:.2f} dB, a loose photo {found:.2f} dB"
+            )
         print(f"painted edges at ×{scale}: {painted_edges(scale):.2%} of the range")
     with tempfile.TemporaryDirectory() as scratch:
         bicubic, ours = small_camera(Path(scratch) / "session")

@@ -13,6 +13,15 @@ profiles:
     loss: psnr
     sensor_share: 0.08
     bad_guide_share: 0.15
+  fine-tune: # Gentle, and with enough sensors and hot spots that the weights do not forget them.
+    <<: *quick
+    budget: {steps: 600}
+    patch: 128
+    patch_at_scale: 4
+    learning_rate: 0.0003
+    sensor_share: 0.3
+    bad_guide_share: 0.3
+    hot_spot_share: 0.15
   gpu: &gpu
     <<: *quick
     budget: {minutes: 0.5}

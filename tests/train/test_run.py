@@ -237,7 +237,7 @@ def test_fine_tuning_that_only_harms_keeps_the_weights_it_started_from(tmp_path,
     tuned = train_model(wild, data, tmp_path / "tuned", init=first.weights)
     assert tuned.history.curve[-1].gain_db < first.history.best.gain_db
     assert (tuned.history.best.step, tuned.history.gain_over_start_db) == (0, 0)
-    assert same_weights(first, tuned)
+    assert same_weights(first, tuned) and tuned.test_gain_over_start_db == 0
 
 
 def test_a_shipped_model_is_fine_tuned_by_its_name(tmp_path, data):

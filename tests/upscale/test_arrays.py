@@ -150,12 +150,12 @@ def test_a_guide_that_does_not_match_is_dropped(scene, fault):
 
 @pytest.mark.filterwarnings("error")
 def test_a_photo_that_is_turned_and_sees_wider_gives_most_of_an_aligned_guides_gain(scene):
-    _, photo, wide = scene(height=84, width=112)
-    warp = cv2.getRotationMatrix2D((224, 168), 3, 1) - [[0, 0, 70], [0, 0, 40]]
-    truth, guide = (cv2.warpAffine(each, warp, (320, 240)) for each in (wide, photo))
-    low = shrink(truth, 4)
+    _, photo, wide = scene(scale=8, height=63, width=84)
+    warp = cv2.getRotationMatrix2D((336, 252), 3, 1) - [[0, 0, 100], [0, 0, 60]]
+    truth, guide = (cv2.warpAffine(each, warp, (480, 360)) for each in (wide, photo))
+    low = shrink(truth, 8)
     none, aligned, found = (
-        psnr(mmsr.upscale(low, each, scale=4), truth) for each in (None, guide, photo)
+        psnr(mmsr.upscale(low, each, scale=8), truth) for each in (None, guide, photo)
     )
     assert found - none > 0.7 * (aligned - none) > 0.3
 

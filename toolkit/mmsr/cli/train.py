@@ -30,10 +30,10 @@ response_option = click.option(
 _TRAINING_OPTIONS = (
     click.option(
         "--profile",
-        default="quick",
-        show_default=True,
         metavar="NAME",
-        help="quick: minutes on a CPU. cpu, gpu: equal time for each network. paper: the paper's.",
+        help="quick, the default: minutes on a CPU. "
+        "fine-tune: the default with --init. "
+        "cpu, gpu: equal time for each network. paper: the paper's.",
     ),
     click.option("--steps", type=int, help="Train this many steps, not the profile's."),
     click.option("--minutes", type=float, help="Train this long; it does not reproduce exactly."),
@@ -96,7 +96,7 @@ def train(
     camera_response: Path | None,
     semi_supervised: bool,
     init: str | None,
-    profile: str,
+    profile: str | None,
     steps: int | None,
     minutes: float | None,
     seed: int,
@@ -162,6 +162,11 @@ def train(
             tuning = (
                 "Fine-tuning did not beat the weights that it started from, so those are kept\n"
             )
+    if (tested := trained.test_gain_over_start_db) is not None:
+        verdict = "beats" if tested > 0 else "does not beat"
+        tuning += (
+            f"On {summary.test} held-out test picture(s) it {verdict} them: {tested:+.2f} dB\n"
+        )
     click.echo(
         f"{trained.method}: {history.steps} steps in {history.seconds:.0f} s "
         f"on {summary.train} picture(s) (split: {summary.split})\n"

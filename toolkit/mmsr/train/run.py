@@ -3,7 +3,7 @@
 import os
 from contextlib import ExitStack
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -14,8 +14,9 @@ from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.errors import InputError
 from mmsr.inference.device import choose_device, memory_limit, within_memory
+from mmsr.models.inference import tuned
 from mmsr.models.registry import count_parameters
-from mmsr.models.weights import DataSummary, ModelCard
+from mmsr.models.weights import DataSummary, ModelCard, load_weights
 from mmsr.outputs.atomic import write_text
 from mmsr.outputs.job import Job, claim_folder, read_record
 from mmsr.progress import Progress, silent
@@ -34,7 +35,10 @@ _SMALLER = "Lower `batch` or `patch` in its recipe."
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """A finished run. `reused` means that it was finished already, and nothing was done."""
+    """A finished run. `reused` means that it was finished already, and nothing was done.
+
+    `test_gain_over_start_db` is what fine-tuning added on the test scenes, which chose nothing.
+    """
 
     method: str
     weights: Path
@@ -44,6 +48,7 @@ class TrainedModel:
     fingerprint: str
     reused: bool
     warnings: tuple[str, ...]
+    test_gain_over_start_db: float | None = None
 
 
 def train_model(
@@ -51,7 +56,7 @@ def train_model(
     data: Files,
     folder: str | Path,
     *,
-    profile: str = "quick",
+    profile: str | None = None,
     budget: Budget | None = None,
     scale: int | None = None,
     cubes: CubeSetting | None = None,
@@ -63,6 +68,7 @@ def train_model(
 ) -> TrainedModel:
     """Train a built-in method, or a recipe file, on datasets of pairs or of cubes.
 
+    `profile` is by default `quick`; with `init`, `fine-tune` if the recipe has that.
     `scale` is by default 8 for pairs and 4 for cubes.
     `init` is what to fine-tune: a weights file of the same network, a shipped model's name, or the
     RGB checkpoint that the authors of RCAN, SAN or DRLN publish.
@@ -76,6 +82,7 @@ def train_model(
     data, folder = as_paths(data), Path(folder)
     kept = stored_architecture(init) if init else None if overwrite else _architecture_in(folder)
     recipe = load_recipe(method, kept)
+    profile = profile or ("fine-tune" if init and "fine-tune" in recipe.profiles else "quick")
     training, hardware = recipe.training(profile, budget), choose_device(device)
     task: Task
     if data and dataset_format(data[0]) == CUBES:
@@ -85,7 +92,17 @@ def train_model(
         task.warnings = [*task.warnings, *task.data.guide_faults(progress)]
     else:
         raise InputError(f"{data[0]}: holds pairs, but the options given are for cubes. Drop them.")
-    return train_on(task, recipe, training, folder, seed, hardware, overwrite, progress, init)
+    # Read first, since a run may replace the weights that it starts from.
+    start = starting_file(init, task.scale) if init else None
+    before = load_weights(start) if start and start.suffix == ".safetensors" else None
+    trained = train_on(task, recipe, training, folder, seed, hardware, overwrite, progress, init)
+    if not (before and before[1].scale == task.scale and task.summary.test and is_leader()):
+        return trained
+    old, new = (
+        task.validate(tuned(network).to(hardware), hardware, "test")
+        for network, _ in (before, load_weights(trained.weights))
+    )
+    return replace(trained, test_gain_over_start_db=new - old)
 
 
 def train_on(

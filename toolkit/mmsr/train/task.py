@@ -63,8 +63,8 @@ class Task(Protocol):
     def steps_per_epoch(self, training: Training) -> float:
         """How many steps make one pass over the training data."""
 
-    def validate(self, network: nn.Module, device: torch.device) -> float:
-        """The gain over bicubic in dB, on scenes that neither train nor test."""
+    def validate(self, network: nn.Module, device: torch.device, split: str = "val") -> float:
+        """The gain over bicubic in dB, by default on scenes that neither train nor test."""
 
 
 def as_paths(data: Files) -> list[Path]:

@@ -99,9 +99,9 @@ class CubeTask:
         patches = training.batch * training.cube_batches
         return ORIENTATIONS * (sides // _EPOCH_STRIDE + 1).prod(axis=1).sum() / patches
 
-    def validate(self, network: nn.Module, device: torch.device) -> float:
+    def validate(self, network: nn.Module, device: torch.device, split: str = "val") -> float:
         gains = []
-        for example in (CubeExample.of(cube, self.scale) for cube in self.data.val):
+        for example in (CubeExample.of(cube, self.scale) for cube in getattr(self.data, split)):
             estimate = Upscaler(network, self.scale, device).restore(example.low)
             gains.append(example.mpsnr(estimate) - example.mpsnr(enlarge(example.low, self.scale)))
         return float(np.mean(gains))

@@ -53,10 +53,14 @@ class ThermalTask:
     def steps_per_epoch(self, training: Training) -> float:
         return patches_per_epoch(self._shapes, self.patch_size(training)) / training.batch
 
-    def validate(self, network: nn.Module, device: torch.device) -> float:
+    def validate(self, network: nn.Module, device: torch.device, split: str = "val") -> float:
         upscaler = Upscaler(network, self.scale, device)
-        scores = [each.psnr(upscaler.restore(each.low, each.guide)) for each in self.data.val]
-        return float(np.mean(scores)) - self._bicubic_psnr
+        gains = [
+            each.psnr(upscaler.restore(each.low, each.guide))
+            - each.psnr(enlarge(each.low, self.scale))
+            for each in getattr(self.data, split)
+        ]
+        return float(np.mean(gains))
 
     def require(self, *splits: str) -> None:
         """Raise `InputError` unless each of these splits holds a usable pair."""
@@ -67,10 +71,6 @@ class ThermalTask:
                     f"{self.source}: has no usable `{split}` pairs.{cause} "
                     "Add data with --data, or divide it anew with `mmsr data split`."
                 )
-
-    @cached_property
-    def _bicubic_psnr(self) -> float:
-        return float(np.mean([each.psnr(enlarge(each.low, self.scale)) for each in self.data.val]))
 
     def patch_size(self, training: Training) -> int:
         return training.patch_size(self.scale, min(map(min, self._shapes)))
