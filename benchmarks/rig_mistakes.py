@@ -4,7 +4,8 @@
 
 A pair's error is the median over its valid pixels by the simulator's truth or, for the Lincoln
 stills in MMSR_TEST_DATA, over the board's corners. Exits 1 if a pair is beyond the limit and is not
-marked `unchecked`. Tests use seeds below 100.
+marked `unchecked`, or is so marked and its guide differs from the true one by over 4 levels.
+Tests use seeds below 100.
 """
 
 import argparse
@@ -31,7 +32,7 @@ from mmsr.errors import InputError
 from mmsr.rig import Rig
 from mmsr.rig.pose import invert, pose_from_twist
 from mmsr.simulate.recording import Simulation, Stills
-from mmsr.simulate.truth import alignment_error_px, guide_source
+from mmsr.simulate.truth import alignment_error_px, guide_source, taken_at
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Recording:
     error_px: Callable
     settings: AlignSettings
     streams: tuple[str, ...] = ("thermal", "visible", "depth")
+    true_guide: Callable | None = None
 
 
 def simulated(simulation, folder, **settings):
@@ -122,7 +124,11 @@ def simulated(simulation, folder, **settings):
     def error_px(pair, rig):
         return np.nanmedian(alignment_error_px(simulation, pair, rig, step=4))
 
-    return Recording(folder, error_px, AlignSettings(**settings))
+    def true_guide(thermal_file):
+        time_s = taken_at(simulation, "thermal", thermal_file)
+        return simulation.scene.colour(simulation.view("thermal", time_s))
+
+    return Recording(folder, error_px, AlignSettings(**settings), true_guide=true_guide)
 
 
 def lincoln():
@@ -198,6 +204,14 @@ def true_error_px(recording, mistake, pair, rig, true_names):
     return recording.error_px(pair, rig)
 
 
+def guide_differs(recording, pair, true_names):
+    """Whether an error in place shows in the pixels. On a plain wall it need not."""
+    if recording.true_guide is None:
+        return True
+    truth = recording.true_guide(true_names["thermal", pair.thermal_file])
+    return np.abs(pair.visible - truth)[pair.valid].mean() > 4
+
+
 def attempt(recording, mistake, folder):
     """The counts of one run, and a line about it."""
     true_names = spoil(recording, mistake, folder)
@@ -210,12 +224,15 @@ def attempt(recording, mistake, folder):
     with PairsFile(result.output / "pairs.h5") as file:
         errors = np.array([true_error_px(recording, mistake, p, rig, true_names) for p in file])
         unchecked = np.array(["unchecked" in info.attributes for info in file.infos()])
+        suspects = (file[name] for name in np.array(file.names)[unchecked & (errors > limit_px)])
+        differ = sum(guide_differs(recording, pair, true_names) for pair in suspects)
     counts = Counter(
         runs=1,
         pairs=len(errors),
         unmeasured=int(np.isnan(errors).sum()),
         unchecked=int(unchecked.sum()),
         unchecked_beyond=int((errors > limit_px)[unchecked].sum()),
+        unchecked_wrong=int(differ),
         beyond=int((errors > limit_px)[~unchecked].sum()),
     )
     worst = f"worst {np.nanmax([0, *errors]):.2f} px of {limit_px:.2f}"
@@ -239,10 +256,11 @@ def main():
                 totals[name] += counts
                 print(f"{name}, {mistake.name}: {line}", flush=True)
     columns = ("runs", "refused", "pairs", "unmeasured", "beyond", "unchecked", "unchecked_beyond")
+    columns += ("unchecked_wrong",)
     print(f"\n| Recording | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
     for name, counts in totals.items():
         print(f"| {name} | {' | '.join(str(counts[column]) for column in columns)} |")
-    return any(counts["beyond"] for counts in totals.values())
+    return any(counts["beyond"] or counts["unchecked_wrong"] for counts in totals.values())
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mmsr.align.checks.edges import compare_edges
 from mmsr.align.depth import fill_holes, invert_depth, look_up, reproject, warp_depth
 from mmsr.align.frames import reduce_depth
 from mmsr.align.rendering.fusion import Surface, fuse
@@ -102,21 +101,6 @@ def test_the_fused_surface_lies_on_the_true_one(room):
     error = (fused - invert_depth(room.view("thermal", 0.2).depth_m))[fused > 0]
     assert (fused > 0).mean() > 0.85
     assert np.median(np.abs(error)) < 0.001
-
-
-@pytest.mark.parametrize("shift", [0, 2, 9])
-def test_the_evidence_measures_a_known_shift_across_modalities(room, shift):
-    colour = room.scene.colour(room.view("thermal", 0.0)).clip(0, 255).astype(np.uint8)
-    guide = np.roll(colour, shift, axis=1)
-    evidence = compare_edges(room.frame("thermal", 0.0), guide, np.ones(guide.shape[:2], bool))
-    assert evidence.error_px == pytest.approx(shift, abs=0.3)
-
-
-def test_another_scene_is_unrelated(room):
-    other = Simulation(1, scale=0.5)
-    guide = other.scene.colour(other.view("thermal", 0.0)).clip(0, 255).astype(np.uint8)
-    evidence = compare_edges(room.frame("thermal", 0.0), guide, np.ones(guide.shape[:2], bool))
-    assert evidence.error_px is None and evidence.unrelated
 
 
 @pytest.mark.parametrize("seed", range(5))

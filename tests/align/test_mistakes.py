@@ -10,7 +10,6 @@ from click.testing import CliRunner
 from rig_mistakes import MISTAKES, Recording, spoil
 
 from mmsr.align import AlignSettings, align_session
-from mmsr.align.checks.edges import compare_edges
 from mmsr.cli import main
 from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError
@@ -68,7 +67,7 @@ def test_right_stills_are_kept_among_wrong_ones(stills):
     files = sorted((stills / "thermal").iterdir())
     for file in files[1:]:
         cv2.imwrite(str(file), np.roll(cv2.imread(str(file), cv2.IMREAD_UNCHANGED), 5, axis=1))
-    result = align_session(stills, settings=AlignSettings(stills=True))
+    result = align_session(stills, settings=AlignSettings(stills=True, refine=False))
     assert [pair.thermal_file for pair in pairs_of(result)] == [files[0].name]
     assert result.dropped == {"misaligned": 3} and result.verdict.grade == "doubtful"
 
@@ -79,7 +78,9 @@ def test_the_limit_holds_without_depth(tmp_path):
         write_frame(tmp_path, "visible", view, boards.frame("visible", view))
         write_frame(tmp_path, "thermal", view, np.roll(boards.frame("thermal", view), off_px, 0))
     boards.rig.save(tmp_path / "rig.yaml")
-    result = align_session(tmp_path, settings=AlignSettings(stills=True, max_error_px=2))
+    result = align_session(
+        tmp_path, settings=AlignSettings(stills=True, max_error_px=2, refine=False)
+    )
     [pair] = pairs_of(result)
     assert pair.name == "0.000000" and result.dropped == {"misaligned": 2}
     true_m = boards.pose("thermal", 0)[2, 3]
@@ -97,24 +98,3 @@ def test_only_pairs_with_no_edges_are_unchecked(stills):
 
     settings = AlignSettings(stills=True, max_error_px=160)
     assert align_session(stills, settings=settings, overwrite=True).unchecked == 2
-
-
-def test_a_chessboard_two_squares_off_is_no_match():
-    def board(left):
-        picture = np.full((240, 320), 128, np.uint8)
-        picture[40:200, left : left + 200] = np.kron(
-            np.indices((8, 10)).sum(axis=0) % 2 * 255, np.ones((20, 20))
-        )
-        return picture
-
-    seen = np.ones((240, 320), bool)
-    right, wrong = (compare_edges(board(40), cv2.merge([board(x)] * 3), seen) for x in (40, 80))
-    assert right.error_px < 0.1 and wrong.unrelated
-
-
-def test_a_sensors_stripes_are_no_edges(room):
-    rng = np.random.default_rng(0)
-    thermal = (7000 + rng.normal(0, 8, 320) + rng.normal(0, 1, (256, 320))).astype(np.uint16)
-    guide = room.scene.colour(room.view("thermal", 0.0)).clip(0, 255).astype(np.uint8)
-    evidence = compare_edges(thermal, guide, np.ones((256, 320), bool))
-    assert evidence.error_px is None and not evidence.unrelated

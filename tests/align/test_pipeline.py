@@ -1,7 +1,6 @@
 """The job around the method: outputs, resuming, and bad input."""
 
 import json
-import re
 import shutil
 
 import cv2
@@ -17,6 +16,7 @@ from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError, OutputError
 from mmsr.rig.pose import transform
 from mmsr.simulate.recording import Simulation
+from mmsr.simulate.truth import alignment_error_px
 
 
 def mmsr(*arguments):
@@ -81,17 +81,16 @@ def test_the_mesh_has_the_scenes_shape_colour_and_temperature(recorded, room, tm
     assert np.median(np.abs(room.scene.colour(view)[0] - cloud.colors.numpy()[::20])) < 4
 
 
-def test_a_session_without_depth_gets_the_plane_where_most_edges_meet(tmp_path):
-    wall = Simulation(0, 0.2, scale=0.5, pace=0)
-    wall.record(tmp_path)
+def test_a_room_without_depth_is_valid_only_where_its_edges_confirm_it(tmp_path):
+    room = Simulation(0, 0.2, scale=0.5, pace=0)
+    room.record(tmp_path)
     shutil.rmtree(tmp_path / "depth")
-    with pytest.raises(InputError, match=r"One homography.*--max-error \d+") as refusal:
-        align_session(tmp_path)
-    limit_px = int(re.search(r"--max-error (\d+)", str(refusal.value))[1])
-    result = align_session(tmp_path, settings=AlignSettings(max_error_px=limit_px))
-    assert "approximate" in result.verdict.summary
+    result = align_session(tmp_path)
+    assert "approximate" in result.verdict.summary and not result.dropped
     with PairsFile(result.output / "pairs.h5") as file:
-        assert 0.6 < file.infos()[0].attributes["plane_distance_m"] < 3.2
+        [pair] = file
+    assert 0.6 < pair.attributes["plane_distance_m"] < 3.2 and 0.03 < pair.valid.mean() < 0.5
+    assert np.median(alignment_error_px(room, pair)) < 2
 
 
 def test_truncated_frames_are_skipped_and_reported(session):
@@ -160,24 +159,25 @@ def test_the_report_works_in_a_browser(recorded, room, tmp_path, in_browser):
     seen = in_browser(
         tmp_path / "report.html",
         """
-        const top = document.querySelector(".thermal"), wipe = document.getElementById("wipe");
+        const top = document.querySelector(".heat"), wipe = document.querySelector("[name=wipe]");
+        document.querySelector("[value=wipe]").click();
         const before = getComputedStyle(top).clipPath;
         wipe.value = 20;
-        wipe.dispatchEvent(new Event("input"));
+        wipe.dispatchEvent(new Event("input", {bubbles: true}));
         const after = getComputedStyle(top).clipPath;
-        document.getElementById("blink").click();
+        document.querySelector("[value=blink]").click();
         return {
             title: document.querySelector("h1").textContent, before, after,
             blink: getComputedStyle(top).animationName,
             widths: [...document.images].map((image) => image.naturalWidth),
-            charts: document.querySelectorAll("svg").length,
+            charts: document.querySelectorAll(".row svg").length,
             fetched: performance.getEntriesByType("resource").length,
         };
         """,
     )
     assert scene in seen["title"] and "simulated" in seen["title"]
-    assert "50%" in seen["before"] and "80%" in seen["after"] and seen["blink"] == "blink"
-    assert seen["widths"] == [320] * 5 * result.pairs
+    assert "50%" in seen["before"] and "80%" in seen["after"] and seen["blink"] == "hide"
+    assert seen["widths"] == [640, 640, 640, 320, 320, 640, 640] * result.pairs
     assert (seen["charts"], seen["fetched"]) == (2, 0)
 
 

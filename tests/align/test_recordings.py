@@ -1,5 +1,6 @@
 """Whole recordings with the faults of real ones, against the simulator's truth."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -137,13 +138,17 @@ def test_segments_join_into_one_trajectory(run):
 
 
 @pytest.mark.parametrize("axis", [3, 4])
-def test_a_knocked_rig_is_named_and_gives_no_pairs(room, session: Path, axis):
+def test_a_knocked_rig_is_named_and_gives_no_pairs_unless_refined(room, session: Path, axis):
     knock = pose_from_twist(np.radians(0.5) * np.eye(6)[axis])
     pose = knock @ room.rig.transform("thermal", "depth")
     cameras = room.rig.cameras | {"thermal": Sensor.of(room.rig.camera("thermal"), pose)}
     Rig(reference="depth", cameras=cameras).save(session / "knocked.yaml")
     with pytest.raises(InputError, match=r"pairs are off.*knocked out.* 0\.(4[5-9]|5[0-5])°"):
-        align_session(session, rig_file=session / "knocked.yaml")
+        align_session(session, None, AlignSettings(refine=False), rig_file=session / "knocked.yaml")
     assert "The pairs are off" in (session / "aligned/report.html").read_text()
     assert not (session / "aligned/pairs.h5").exists()
-    assert align_session(session).verdict.grade == "good"
+    result = align_session(session, rig_file=session / "knocked.yaml")
+    assert re.search(r"calibration is off by 3\.\d px.* 0\.(4[5-9]|5[0-5])°", result.verdict.cause)
+    errors, _ = simulated_errors(room, result.output, Rig.load(session / "knocked.yaml"))
+    assert result.verdict.grade == "good" and np.median(errors) < 0.5
+    assert "misaligned" not in result.dropped

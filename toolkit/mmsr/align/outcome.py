@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from mmsr.align.tracking.timeline import Clock
+from mmsr.report.before_after import BeforeAfter
 
 Reason = Literal[
     "damaged",
@@ -40,15 +41,19 @@ REMEDIES: dict[Reason, str] = {
 class FrameOutcome(BaseModel):
     """One thermal frame: a pair, or `dropped` for a reason.
 
-    `shifts` and `unrelated` are its `EdgeMatch`, and `velocity_px_s` is how its picture was moving.
+    `velocity_px_s` is how its picture was moving. What its edges show is as in `Correction`.
     """
 
     index: int
     name: str
     dropped: Reason | None = None
     error_px: float | None = None
+    offset_px: float | None = None
+    corrected: bool = False
     valid_share: float | None = None
     shifts: list[list[float]] = []
+    doubts_px: list[float] = []
+    planar: bool = False
     unrelated: bool = False
     velocity_px_s: tuple[float, float] = (0.0, 0.0)
 
@@ -56,8 +61,7 @@ class FrameOutcome(BaseModel):
 class Previews(BaseModel):
     """A pair's pictures for the report, as data URIs."""
 
-    thermal: str
-    visible: str
+    view: BeforeAfter
     mask: str
     homography: str
 

@@ -14,7 +14,7 @@ from mmsr.report.page import write_page
 from mmsr.rig import Trajectory
 from mmsr.session import Session
 
-MOST_SHOWN = 300
+MOST_SHOWN = 120
 """Beyond this many pairs, the page shows the worst and an even sample of the others."""
 
 
@@ -22,11 +22,10 @@ def write_report(path: Path, session: Session, result: AlignResult, saved: Check
     """Write the page from a finished checkpoint."""
     frames = [frame for segment in saved.segments for frame in segment.frames]
     rendered = [frame for frame in frames if frame.valid_share is not None]
-    worst = sorted(rendered, key=lambda frame: (frame.unrelated, frame.error_px or 0))[
-        -MOST_SHOWN // 3 :
-    ]
-    sample = np.linspace(0, len(rendered) - 1, MOST_SHOWN - len(worst)).astype(int)
-    shown = rendered if len(rendered) <= MOST_SHOWN else worst + [rendered[i] for i in sample]
+    ranked = sorted(rendered, key=_badness, reverse=True)
+    worst = MOST_SHOWN // 2
+    others = np.linspace(worst, len(ranked) - 1, MOST_SHOWN - worst).astype(int)
+    shown = ranked if len(ranked) <= MOST_SHOWN else ranked[:worst] + [ranked[i] for i in others]
     dropped = defaultdict(list)
     for frame in frames:
         if frame.dropped:
@@ -36,12 +35,17 @@ def write_report(path: Path, session: Session, result: AlignResult, saved: Check
         "alignment.html",
         result=result,
         simulated=session.rig.simulated,
-        rendered=rendered,
+        rendered=ranked,
         previews=saved.previews({frame.index for frame in shown}),
         dropped=dropped,
         explanations=EXPLANATIONS,
         charts=[chart for chart in (_path(saved), _errors(session, rendered)) if chart.series],
     )
+
+
+def _badness(frame: FrameOutcome) -> tuple[bool, bool, bool, float]:
+    """Dropped pairs rank first, then those that nothing checked, and then by their error."""
+    return bool(frame.dropped), frame.unrelated, frame.error_px is None, frame.error_px or 0
 
 
 def _path(saved: Checkpoint) -> Chart:
@@ -69,5 +73,8 @@ def _errors(session: Session, rendered: Sequence[FrameOutcome]) -> Chart:
         if own:
             errors = np.array([frame.error_px for frame in own])
             series.append(Series(label, times_s[[frame.index for frame in own]], errors, dots=True))
+    if moved := [frame for frame in rendered if frame.corrected]:
+        offsets, when_s = np.array([f.offset_px for f in moved]), times_s[[f.index for f in moved]]
+        series.append(Series("before correction", when_s, offsets, dots=True))
     across = "shot" if session.stills else "time, s"
     return Chart("Estimated error of each pair", across, "thermal pixels", series, from_zero=True)

@@ -4,8 +4,9 @@
 2. `segment` takes a few seconds at a time: `tracking` finds the poses and clocks (Eq. 1 and 2),
    and `rendering` fuses depth, chooses views and renders each pair (Eq. 3). For stills, and
    without depth, `static` renders from the rig's own transforms.
-3. `checks.diagnosis` drops the pairs that share a fault, and names its cause.
-4. `outputs` writes the files.
+3. `rendering.correction` measures each pair by its own edges, and corrects it.
+4. `checks.diagnosis` drops the pairs that share a fault, and names its cause.
+5. `outputs` writes the files.
 """
 
 import os
@@ -32,6 +33,8 @@ from mmsr.progress import Progress, silent
 from mmsr.session import Session, open_session
 
 _MOST_THREADS = 8
+_REVISION = 2
+"""Raise it when the same inputs give other pairs, so that older results are not up to date."""
 
 
 def align_session(
@@ -133,7 +136,8 @@ def _method(session: Session, settings: AlignSettings) -> tuple[bool, bool]:
 
 def _fingerprint(session: Session, settings: AlignSettings) -> str:
     files = [file for stream in session.streams.values() for file in stream.files]
-    return fingerprint(session.rig.model_dump(), settings.model_dump(), files_fingerprint(files))
+    rig = session.rig.model_dump()
+    return fingerprint(_REVISION, rig, settings.model_dump(), files_fingerprint(files))
 
 
 def _align_segments(

@@ -17,6 +17,7 @@ class AlignSettings(Settings):
         guide_scale: how many times larger than the thermal picture the guide is.
         max_error_px: drop pairs that seem further off; by default 0.3° and at least 2.5 px, or
             3° for the `homography` method.
+        refine: correct each pair from its own edges. The `homography` method never does.
         mesh: also write the fused surface.
         coarse_shift, thermal_term, visible_term: parts of the tracker, to measure what each buys.
     """
@@ -27,6 +28,7 @@ class AlignSettings(Settings):
     every: Annotated[int, Field(ge=1)] | None = None
     guide_scale: Annotated[int, Field(ge=1, le=8)] = 1
     max_error_px: Annotated[float, Field(gt=0)] | None = None
+    refine: bool = True
     mesh: bool = False
     coarse_shift: bool = True
     thermal_term: bool = True

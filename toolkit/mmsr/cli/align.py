@@ -43,6 +43,11 @@ from mmsr.errors import InputError
     help="Drop pairs that seem further off.  [default: 0.3°, at least 2.5 px; 3° with "
     "--method homography]",
 )
+@click.option(
+    "--refine/--no-refine",
+    default=True,
+    help="Correct each pair from its own edges (the default), or only measure it.",
+)
 @click.option("--mesh", is_flag=True, help="Also write the surface as mesh.ply.")
 @click.option("--thermal", type=PATH, metavar="DIR", help="Thermal pictures, in place of FOLDER.")
 @click.option("--visible", type=PATH, metavar="DIR", help="Their photos.")
@@ -74,6 +79,7 @@ def align(
     Examples:
       mmsr align kitchen
       mmsr align shots --stills --rig rig.yaml
+      mmsr align kitchen --no-refine -o by-geometry
       mmsr align kitchen hall garden -o house
       mmsr align lepton-walk --guide-scale 4 --mesh
       mmsr align flir-photos --guide-scale 4

@@ -6,7 +6,7 @@ and `verification` checks one as it lies.
 
 from mmsr.registration.photo import NoMatchError, Registration, centred_guess, register
 from mmsr.registration.refinement import Refinement, refine
-from mmsr.registration.verification import EdgeCorrelation, cell_offsets_px
+from mmsr.registration.verification import EdgeCorrelation, cell_offsets_px, edge_normal
 
 __all__ = [
     "EdgeCorrelation",
@@ -15,6 +15,7 @@ __all__ = [
     "Registration",
     "cell_offsets_px",
     "centred_guess",
+    "edge_normal",
     "refine",
     "register",
 ]

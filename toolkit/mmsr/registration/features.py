@@ -77,6 +77,7 @@ def has_edges(picture: np.ndarray, where: np.ndarray, least_slope: float) -> boo
     """
     soft = cv2.GaussianBlur(picture.astype(np.float32), (5, 5), 0.7)
     gx, gy = cv2.Sobel(soft, -1, 1, 0, scale=1 / 8), cv2.Sobel(soft, -1, 0, 1, scale=1 / 8)
+    gx, gy = gx * (where > 0), gy * (where > 0)  # or a mask's border would pass for a stripe
     power = (gx - np.median(gx, axis=0)) ** 2 + (gy - np.median(gy, axis=1, keepdims=True)) ** 2
     power = power[where > 0]
     if not power.size:

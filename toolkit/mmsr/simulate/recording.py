@@ -95,11 +95,11 @@ class Simulation:
         axis = np.random.default_rng([self.seed, 7]).normal(size=3)
         turn = np.radians(faults.calibration_turn_deg) * axis / np.linalg.norm(axis)
         pose = pose_from_twist(np.r_[0, 0, 0, turn]) @ self.rig.transform("thermal", "depth")
-        zoom = 1 + faults.calibration_focal
+        zoom, lens = 1 + faults.calibration_focal, self.rig.camera("thermal")
         thermal = true.model_copy(
             update={
-                "fx": true.fx * zoom,
-                "fy": true.fy * zoom,
+                "fx": lens.fx * zoom,
+                "fy": lens.fy * zoom,
                 "from_reference": tuple(map(tuple, pose.tolist())),
             }
         )

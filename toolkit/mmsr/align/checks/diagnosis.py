@@ -3,16 +3,22 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from mmsr.align.checks.calibration import common_cause
 from mmsr.align.checks.mistakes import find_depth_mistake, find_mistake
-from mmsr.align.checks.screening import Limits, drop_unconfirmed, has_common_fault, mostly_unrelated
+from mmsr.align.checks.screening import (
+    Limits,
+    drop_unconfirmed,
+    has_common_fault,
+    mostly_unrelated,
+    usual_offset_px,
+)
 from mmsr.align.outcome import EXPLANATIONS, REMEDIES, FrameOutcome, SegmentOutcome
 from mmsr.align.settings import AlignSettings
-from mmsr.rig import Camera
 from mmsr.session import Session
 
 _NO_SINGLE_FAULT = (
@@ -23,12 +29,17 @@ _NO_SINGLE_FAULT = (
 
 @dataclass(frozen=True)
 class Verdict:
-    """`error_px` is the median estimate over every rendered pair, kept or dropped."""
+    """What the pairs' edges show.
+
+    `error_px` is the median estimate over every rendered pair, kept or dropped, and `offset_px`
+    the same before they were corrected.
+    """
 
     grade: Literal["good", "doubtful", "bad"]
     summary: str
     cause: str = ""
     error_px: float | None = None
+    offset_px: float | None = None
 
 
 def screen(
@@ -41,15 +52,24 @@ def screen(
     """Drop the pairs that passed alone but share a fault with the rest, and give the verdict."""
     frames = [frame for segment in segments for frame in segment.frames]
     limits = Limits.of(session.rig.camera("thermal"), settings)
-    if faulty := has_common_fault(frames, limits, flat=not through_depth):
-        drop_unconfirmed(frames, limits, flat=not through_depth)
+    flat, offset_px = not through_depth, usual_offset_px(frames)
+    if faulty := has_common_fault(frames, limits, flat):
+        drop_unconfirmed(frames, limits, flat)
     kept = [frame for frame in frames if not frame.dropped]
-    checks_depth = through_depth and not limits.lifted
-    if checks_depth and (cause := find_depth_mistake(session, kept, tracked)):
+    summary, cause = "The pairs are off: their depth does not fit the pictures.", None
+    if through_depth and not limits.lifted:
+        cause = find_depth_mistake(session, kept, tracked)
+    if not cause and not faulty and offset_px and offset_px > limits.rig_px:
+        # Edges mend a turned or refocused camera, but not a wrong unit or wrong files.
+        summary = f"The pairs are off: their edges lie about {offset_px:.1f} px apart."
+        cause = find_mistake(session, kept, tracked, lenses=False) if kept else None
+        for frame in kept:
+            frame.dropped = "misaligned" if frame.error_px is None else None
+    if cause:
         for frame in kept:
             frame.dropped = "misaligned"
-        return Verdict("bad", "The pairs are off: their depth does not fit the pictures.", cause)
-    return _judge(session, segments, limits, faulty, flat=not through_depth)
+        return Verdict("bad", summary, cause, offset_px=offset_px)
+    return replace(_judge(session, segments, limits, faulty, flat), offset_px=offset_px)
 
 
 def _judge(
@@ -78,21 +98,27 @@ def _judge(
         )
         how = "are approximate, and could" if flat else "could"
         return Verdict("doubtful", f"The pairs {how} not be checked.", cause, error)
+    camera, offset_px = session.rig.camera("thermal"), usual_offset_px(kept) or 0.0
     apart = f"their edges lie about {np.median(own):.1f} px apart"
+    if corrected := sum(frame.corrected for frame in kept):
+        apart += f", from {offset_px:.1f} px before {corrected} were corrected"
+    noticeable_px = max(1.0, camera.size[0] / 500)
+    common = common_cause(frames, camera) if offset_px > noticeable_px else None
     if flat:
         cause = "One homography is right only for one distance, and for a rig that stands still."
+        if any(frame.corrected for frame in kept):
+            cause = common or "Without depth, a guide is valid only where its edges confirm it."
         return Verdict("doubtful", f"The pairs are approximate: {apart}.", cause, error)
-    camera = session.rig.camera("thermal")
-    if np.median(own) > max(1.0, camera.size[0] / 500):
-        cause = _conflict(segments) or _fitted_cause(frames, camera) or _NO_SINGLE_FAULT
+    if np.median(own) > noticeable_px:
+        cause = _conflict(segments) or common or _NO_SINGLE_FAULT
         return Verdict("doubtful", f"The pairs are a little off: {apart}.", cause, error)
-    return Verdict("good", f"The pairs are aligned: {apart}.", "", error)
+    return Verdict("good", f"The pairs are aligned: {apart}.", common or "", error)
 
 
 def _how_far(frames: Sequence[FrameOutcome], limits: Limits) -> str:
     if mostly_unrelated(frames):
         return "both pictures have edges, and they do not meet"
-    error = np.median([frame.error_px for frame in frames if frame.error_px is not None])
+    error = usual_offset_px(frames) or 0.0
     if error > limits.rig_px:
         return f"their edges lie about {error:.1f} px apart"
     return f"many of their edges lie over {limits.rig_px:.1f} px apart"
@@ -128,7 +154,7 @@ def _cause_of_fault(
 ) -> str:
     frames = [frame for segment in segments for frame in segment.frames]
     unrelated, tracked = mostly_unrelated(frames), not (flat or session.stills)
-    fitted = None if unrelated else _fitted_cause(frames, session.rig.camera("thermal"))
+    fitted = None if unrelated else common_cause(frames, session.rig.camera("thermal"))
     checked = [frame for frame in frames if limits.distance_px(frame) is not None]
     mistake = find_mistake(session, checked, tracked)
     if not (mistake or flat):
@@ -142,49 +168,9 @@ def _cause_of_fault(
             f"colours share no edge, --max-error {limits.width_px} keeps the pairs, unchecked."
         )
     if flat:
-        tiles_px = [math.hypot(*shift[2:]) for frame in frames for shift in frame.shifts]
+        errors_px = [frame.error_px or 0 for frame in frames]
         return (
             "One homography is right only for one distance, and for a rig that stands still. "
-            f"Align through depth, or accept that with --max-error {math.ceil(max(tiles_px))}."
+            f"Align through depth, or accept that with --max-error {math.ceil(max(errors_px))}."
         )
     return _NO_SINGLE_FAULT
-
-
-def _fitted_cause(outcomes: Sequence[FrameOutcome], camera: Camera) -> str | None:
-    """Name the fault whose pattern of shifts explains most of what was measured, if one does."""
-    rows = np.array([[*s, *outcome.velocity_px_s] for outcome in outcomes for s in outcome.shifts])
-    x, y = (rows[:, 0] - camera.cx) / camera.fx, (rows[:, 1] - camera.cy) / camera.fy
-    shifts = rows[:, 2:4]
-    turning = np.array([[-x * y, 1 + x * x, -y], [-1 - y * y, x * y, x]]).transpose(2, 0, 1)
-    turn, after_turn = _explain(turning * np.array([[camera.fx], [camera.fy]]), shifts)
-    delay, after_delay = _explain(rows[:, 4:, None], shifts)
-    zoom, after_zoom = _explain((rows[:, :2] - [camera.cx, camera.cy])[..., None], shifts)
-    best = min(after_turn, after_delay, after_zoom)
-    if best > 0.6 * np.median(np.hypot(*shifts.T)):
-        return None
-    if best == after_turn:
-        return (
-            "The rig seems knocked out of calibration: the thermal camera points "
-            f"{math.degrees(np.linalg.norm(turn)):.2f}° from where rig.yaml says. "
-            "Calibrate again, and pass the result with --rig."
-        )
-    if best == after_delay:
-        return (
-            f"The error follows the motion, as if the thermal clock were {abs(delay[0]) * 1e3:.0f} "
-            "ms off. Pan to and fro, so that the offset can be measured."
-        )
-    return (
-        f"A focal length in rig.yaml seems {abs(zoom[0]):.1%} off, as after refocusing. "
-        "Calibrate again, and pass the result with --rig."
-    )
-
-
-def _explain(effects: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, float]:
-    """The robust fit of N×2×K effects to N×2 shifts, and the median shift that it leaves."""
-    weights = np.ones((len(shifts), 1))
-    for _ in range(5):
-        design = (effects * weights[..., None]).reshape(-1, effects.shape[2])
-        amounts = np.linalg.lstsq(design, (shifts * weights).ravel())[0]
-        left = np.linalg.norm(shifts - effects @ amounts, axis=1, keepdims=True)
-        weights = 1 / np.hypot(left, np.median(left) + 1e-6)
-    return amounts, float(np.median(left))

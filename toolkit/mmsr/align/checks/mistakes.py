@@ -17,7 +17,7 @@ from mmsr.rig.pose import invert
 from mmsr.session import Session
 
 _SHOTS = 3
-_CLEARLY = 1.15
+_LEAST, _CLEARLY = 0.1, 1.15
 _FLIPS = {1: "mirrored", 0: "mirrored top to bottom", -1: "turned by 180°"}
 _File = tuple[int, int | None]
 """A frame's index, and how to flip it."""
@@ -38,8 +38,13 @@ class _Hypothesis:
     flip: int | None = None
 
 
-def find_mistake(session: Session, frames: Sequence[FrameOutcome], tracked: bool) -> str | None:
-    """Try each usual mistake on a few frames, and word the one that fits better than a shift."""
+def find_mistake(
+    session: Session, frames: Sequence[FrameOutcome], tracked: bool, lenses: bool = True
+) -> str | None:
+    """Try each usual mistake on a few frames, and word the one that fits better than a shift.
+
+    Without `lenses`, a wrong focal length counts as no mistake.
+    """
     shots, trials = (
         _Shots(session, frames),
         [t for t in _trials(session, tracked) if t.stream != "depth" or t.late],
@@ -48,10 +53,11 @@ def find_mistake(session: Session, frames: Sequence[FrameOutcome], tracked: bool
     x, y = np.median([s[2:] for frame in frames for s in frame.shifts] or [[0, 0]], axis=0)
     shifted = (_Hypothesis("", session.rig, shift_px=shift) for shift in ((0, 0), (x, y)))
     plain = max(shots.agreement(trial) for trial in shifted)
-    if max(scores) > max(0.2, _CLEARLY * plain):
+    if max(scores) > max(_LEAST, _CLEARLY * plain):
         # Mistakes can mimic each other between two cameras; depth's outlines tell them apart.
         close = [t for t, score in zip(trials, scores, strict=True) if score > 0.9 * max(scores)]
-        return max(close, key=lambda t: shots.agreement(t) + shots.agreement(t, True)).cause
+        best = max(close, key=lambda t: shots.agreement(t) + shots.agreement(t, True))
+        return best.cause if lenses or best.thermal_zoom == 1 else None
     if np.allclose(session.rig.transform("thermal", session.rig.reference), np.eye(4)) and (
         session.rig.reference != "thermal"
     ):
@@ -76,7 +82,7 @@ def find_depth_mistake(
     plain, *scores = (
         shots.agreement(t, outlines=True) for t in (_Hypothesis("", session.rig), *trials)
     )
-    return trials[int(np.argmax(scores))].cause if max(scores) > max(0.2, 1.5 * plain) else None
+    return trials[int(np.argmax(scores))].cause if max(scores) > max(_LEAST, 1.5 * plain) else None
 
 
 def _trials(session: Session, tracked: bool) -> Iterator[_Hypothesis]:

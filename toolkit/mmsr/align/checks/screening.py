@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmsr.align.checks.edges import upper_quartile_px
 from mmsr.align.outcome import FrameOutcome
 from mmsr.align.settings import AlignSettings
 from mmsr.rig import Camera
@@ -44,17 +43,26 @@ class Limits:
 
 
 def has_common_fault(frames: Sequence[FrameOutcome], limits: Limits, flat: bool) -> bool:
-    """Whether most pairs, or over a quarter of all their tiles, are beyond `rig_px`.
+    """Whether most pairs, or over a quarter of all their places, may be beyond `rig_px`.
 
     A wrong focal length or depth unit spares a part of each picture, which can fool a median.
-    Where one plane made the pairs (`flat`), parallax moves tiles too, so only pairs count.
+    Where one plane made the pairs (`flat`), parallax moves places too, so only pairs count.
     """
     distances = [own for frame in frames if (own := limits.distance_px(frame)) is not None]
     if not distances:
         return False
-    shifts = (shift for frame in frames for shift in frame.shifts)
+    doubts_px = [doubt for frame in frames for doubt in frame.doubts_px] or [0]
+    if flat and (usual_offset_px(frames) or 0) > limits.rig_px:
+        # With a wrong rig too, nothing tells a match on a repeating pattern from parallax.
+        return not all(frame.planar for frame in frames if frame.shifts) or mostly_unrelated(frames)
     failed = np.mean(np.greater(distances, limits.rig_px))
-    return bool(failed > 0.5 or (not flat and upper_quartile_px(shifts) > limits.rig_px))
+    return bool(failed > 0.5 or (not flat and np.percentile(doubts_px, 75) > limits.rig_px))
+
+
+def usual_offset_px(frames: Sequence[FrameOutcome]) -> float | None:
+    """How far off the pairs were as rendered: the median of those whose edges show it."""
+    offsets = [frame.offset_px for frame in frames if frame.offset_px is not None]
+    return float(np.median(offsets)) if offsets else None
 
 
 def mostly_unrelated(frames: Sequence[FrameOutcome]) -> bool:
@@ -65,15 +73,18 @@ def mostly_unrelated(frames: Sequence[FrameOutcome]) -> bool:
 def drop_unconfirmed(frames: Sequence[FrameOutcome], limits: Limits, flat: bool) -> None:
     """Under a common fault, keep only pairs well within the limit, if too many to be chance.
 
-    The parallax that one plane leaves is each pair's own, so there every measured pair stands.
+    The parallax that one plane leaves is each pair's own, so there every measured pair stands,
+    or if the rig is off as well, every one that is `planar`.
     """
     if flat and not mostly_unrelated(frames):
-        confirmed = {frame.index for frame in frames if frame.shifts}
+        rig_fits = (usual_offset_px(frames) or 0) <= limits.rig_px
+        confirmed = {f.index for f in frames if f.shifts and (rig_fits or f.planar)}
     else:
         confirmed = {
             frame.index
             for frame in frames
-            if len(frame.shifts) > 3 and upper_quartile_px(frame.shifts) <= limits.rig_px / 2
+            if frame.shifts
+            and np.percentile([math.hypot(*s[2:]) for s in frame.shifts], 75) <= limits.rig_px / 2
         }
         checked = sum(limits.distance_px(frame) is not None for frame in frames)
         if len(confirmed) < _LEAST_CONFIRMED_SHARE * checked:

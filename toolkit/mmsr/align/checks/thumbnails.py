@@ -10,12 +10,12 @@ import numpy as np
 from mmsr.align.depth import invert_depth
 from mmsr.align.frames import filled
 from mmsr.align.rendering.projection import thermal_to_visible
-from mmsr.data.edges import edge_directions
+from mmsr.registration import EdgeCorrelation
 from mmsr.rig import Camera
 
 _WIDTH = 180
 _NEAREST_M, _FARTHEST_M = 0.4, 50.0
-_LEAST_AGREEMENT = 0.1
+_LEAST_AGREEMENT = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,12 @@ class Thumbnail:
         places = thermal_to_visible(inverse, self.thermal, self.visible, visible_from_thermal)
         x, y, _ = places
         grey = cv2.remap(self.grey, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        seen = self.visible.contains(np.moveaxis(places, 0, -1)).view(np.uint8)
+        seen = self.visible.contains(np.moveaxis(places, 0, -1))
         return self._correlation(grey, seen)
 
     def outline_agreement(self, inverse: np.ndarray) -> float:
         """The correlation of the thermal edges with the outlines in the inverse depth."""
-        return self._correlation(
-            filled(np.where(inverse > 0, inverse, np.nan)), np.ones(inverse.shape, np.uint8)
-        )
+        return self._correlation(filled(np.where(inverse > 0, inverse, np.nan)))
 
     def plane(self, distance_m: float) -> np.ndarray:
         """The inverse depth of a plane that faces the thermal camera."""
@@ -67,13 +65,9 @@ class Thumbnail:
             low, high = max(best - step, 1 / _FARTHEST_M), best + step
         return float(1 / best) if max(scores) > _LEAST_AGREEMENT else None
 
-    def _correlation(self, picture: np.ndarray, seen: np.ndarray) -> float:
-        edges = cv2.copyTo(edge_directions(picture), cv2.erode(seen, np.ones((5, 5), np.uint8)))
-        return float(np.vdot(self._edges, edges) / (cv2.norm(self._edges) * cv2.norm(edges) + 1e-9))
-
     @cached_property
-    def _edges(self) -> np.ndarray:
-        return edge_directions(self.heat)
+    def _correlation(self) -> EdgeCorrelation:
+        return EdgeCorrelation(self.heat)
 
 
 def _shrunk(picture: np.ndarray, camera: Camera, factor: int) -> tuple[np.ndarray, Camera]:

@@ -1,17 +1,17 @@
-"""One pair from one thermal frame: depth, rendering, masks and evidence."""
+"""One pair from one thermal frame: depth, rendering, masks and correction."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cv2
 import numpy as np
 
-from mmsr.align.checks.edges import compare_edges, upper_quartile_px
 from mmsr.align.checks.screening import Limits
 from mmsr.align.depth import invert_depth, look_up, reproject
 from mmsr.align.outcome import FrameOutcome, Previews, Reason
+from mmsr.align.rendering.correction import find_correction
 from mmsr.align.rendering.depth_map import DepthMap, merge_depth
 from mmsr.align.rendering.projection import (
     Rendering,
@@ -23,7 +23,8 @@ from mmsr.align.rendering.projection import (
 from mmsr.align.settings import AlignSettings
 from mmsr.data.pairs import Pair
 from mmsr.pictures import DamagedPictureError
-from mmsr.report.page import false_colour, picture_uri
+from mmsr.report.before_after import before_after
+from mmsr.report.page import picture_uri
 from mmsr.rig import Camera
 from mmsr.session import Session
 
@@ -84,30 +85,32 @@ def dropped(session: Session, index: int, reason: Reason) -> PairResult:
 
 
 def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResult:
-    """Render a shot, weigh the evidence, and keep or drop it."""
+    """Render a shot, correct it by its edges, and keep or drop it."""
     scale = settings.guide_scale
     try:
         thermal, picture = session.thermal(shot.thermal), session.visible(shot.visible)
         rendering, inverse = _render_shot(session, shot, picture, scale)
     except DamagedPictureError:
         return dropped(session, shot.thermal, "damaged")
-    evidence = compare_edges(thermal.values, rendering.colour, rendering.seen)
-    file = session.streams["thermal"].files[shot.thermal]
-    limits = Limits.of(session.rig.camera("thermal"), settings)
-    valid, error_px = rendering.valid, evidence.error_px
-    if settings.method == "3d" and not shot.depths:
-        # The plane was put where most edges meet, so their median says little of the rest.
-        if (upper_px := upper_quartile_px(evidence.shifts.tolist())) > limits.rig_px:
-            error_px = upper_px
-        if not limits.lifted:
-            valid = valid & evidence.confirmed(limits.pair_px, valid.shape)
+    camera, file = session.rig.camera("thermal"), session.streams["thermal"].files[shot.thermal]
+    rendered = fill_smoothly(rendering.colour, rendering.seen, inverse)
+    rendering = replace(rendering, colour=rendered)
+    correction = find_correction(
+        thermal.values, rendering, camera, settings, shot.depths is not None
+    )
+    guide, valid = correction.apply(rendered), correction.trusted(rendering.valid)
+    limits = Limits.of(camera, settings)
     outcome = FrameOutcome(
         index=shot.thermal,
         name=file.stem,
-        error_px=error_px,
+        error_px=correction.error_px,
+        offset_px=correction.offset_px,
+        corrected=correction.field_px is not None,
         valid_share=float(valid.mean()),
-        shifts=evidence.shifts.round(3).tolist(),
-        unrelated=evidence.unrelated,
+        shifts=correction.shifts.round(3).tolist(),
+        doubts_px=correction.doubts_px.round(3).tolist(),
+        planar=correction.planar,
+        unrelated=correction.unrelated,
         velocity_px_s=shot.velocity_px_s,
     )
     if rendering.valid.mean() < _LEAST_VALID_SHARE:
@@ -116,8 +119,8 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
         outcome.dropped = "misaligned"
     elif outcome.error_px is None and shot.sigma_px > limits.pair_px / 2:
         outcome.dropped = "uncertain"
-    guide = fill_smoothly(rendering.colour, rendering.seen, inverse)
-    previews = _previews(session, shot, thermal.values, guide, valid, picture)
+    guides = rendered, guide if outcome.corrected else None
+    previews = _previews(session, shot, thermal.values, guides, valid, picture)
     if outcome.dropped:
         return PairResult(outcome, None, previews)
 
@@ -126,6 +129,8 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
         "visible_file": session.streams["visible"].files[shot.visible].name,
         "visible_from_thermal": shot.visible_from_thermal,
         "error_px": math.nan if outcome.error_px is None else outcome.error_px,
+        "offset_px": outcome.offset_px,
+        "correction_px": correction.field_px,
         "unchecked": outcome.error_px is None or None,
         "kelvin_per_count": None if thermal.tinted else unit,
         "uncalibrated": thermal.uncalibrated,
@@ -136,6 +141,9 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
     thermal_valid, centres = session.thermal_valid(thermal.values), np.s_[scale // 2 :: scale]
     if thermal.valid is not None:
         thermal_valid &= thermal.valid
+    depth = None
+    if inverse is not None:
+        depth = correction.apply(invert_depth(inverse[centres, centres]), cv2.INTER_NEAREST)
     pair = Pair(
         file.stem,
         thermal.values,
@@ -144,7 +152,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
         scene=settings.scene or session.folder.resolve().name,
         thermal_file=file.name,
         thermal_valid=None if thermal_valid.all() else thermal_valid,
-        depth=None if inverse is None else invert_depth(inverse[centres, centres]),
+        depth=depth,
         attributes=shot.attributes | {k: v for k, v in attributes.items() if v is not None},
     )
     return PairResult(outcome, pair, previews)
@@ -179,7 +187,7 @@ def _previews(
     session: Session,
     shot: Shot,
     thermal: np.ndarray,
-    guide: np.ndarray,
+    guides: tuple[np.ndarray, np.ndarray | None],
     valid: np.ndarray,
     picture: np.ndarray,
 ) -> Previews:
@@ -196,13 +204,11 @@ def _previews(
         except DamagedPictureError:
             mount = shot.visible_from_thermal
     plane = render_plane(picture, rig.camera("visible"), small, mount, shot.distance_m)
-    heat, colour, mask = (
-        cv2.resize(array, small.size, interpolation=cv2.INTER_AREA)
-        for array in (thermal.astype(np.float32), guide, valid.view(np.uint8) * np.uint8(255))
+    mask = cv2.resize(
+        valid.view(np.uint8) * np.uint8(255), small.size, interpolation=cv2.INTER_AREA
     )
     return Previews(
-        thermal=picture_uri(false_colour(heat)),
-        visible=picture_uri(colour),
+        view=before_after(thermal, *guides),
         mask=picture_uri(mask, lossless=True),
         homography=picture_uri(cv2.copyTo(plane.colour, plane.seen.view(np.uint8))),
     )

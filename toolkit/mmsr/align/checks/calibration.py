@@ -1,0 +1,59 @@
+"""What a fault of the rig does to a picture, and which fault explains the measured shifts."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mmsr.align.outcome import FrameOutcome
+from mmsr.rig import Camera
+
+_AGAIN = "Calibrate again, and pass the result with --rig."
+
+
+def camera_effects(pixels: np.ndarray, camera: Camera) -> np.ndarray:
+    """N×2×4: the shift of N×2 pixels for a radian about each axis, and for the focal length."""
+    x, y = (pixels[:, 0] - camera.cx) / camera.fx, (pixels[:, 1] - camera.cy) / camera.fy
+    effects = np.array([[-x * y, 1 + x * x, -y, x], [-1 - y * y, x * y, x, y]]).transpose(2, 0, 1)
+    return np.asarray(effects * [[camera.fx], [camera.fy]])
+
+
+def explain(
+    effects: np.ndarray, shifts: np.ndarray, evidence: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The robust fit of N×2×K effects to N×2 shifts, and the length that it leaves of each."""
+    weights = given = np.ones((len(shifts), 1)) if evidence is None else evidence[:, None] + 1e-6
+    for _ in range(5):
+        design = (effects * weights[..., None]).reshape(-1, effects.shape[2])
+        amounts = np.linalg.lstsq(design, (shifts * weights).ravel())[0]
+        left = np.linalg.norm(shifts - effects @ amounts, axis=1, keepdims=True)
+        weights = given / np.hypot(left, np.median(left) + 1e-6)
+    return amounts, left[:, 0]
+
+
+def common_cause(frames: Sequence[FrameOutcome], camera: Camera) -> str | None:
+    """Word the one fault that explains most of the shifts of all frames, if there is one."""
+    rows = np.array([[*s, *frame.velocity_px_s] for frame in frames for s in frame.shifts])
+    if not len(rows):
+        return None
+    effects, shifts = camera_effects(rows[:, :2], camera), rows[:, 2:4]
+    amounts, left = explain(effects, shifts)
+    delay, after_delay = explain(rows[:, 4:, None], shifts)
+    if min(np.median(left), np.median(after_delay)) > 0.6 * np.median(np.hypot(*shifts.T)):
+        return None
+    if np.median(after_delay) < np.median(left):
+        return (
+            f"The error follows the motion, as if the thermal clock were {abs(delay[0]) * 1e3:.0f} "
+            "ms off. Pan to and fro, so that the offset can be measured."
+        )
+    whole_px, turn_px, zoom_px = (
+        np.median(np.linalg.norm(effects[..., part] @ amounts[part], axis=1))
+        for part in (np.s_[:], np.s_[:3], np.s_[3:])
+    )
+    faults = {
+        "The rig seems knocked out of true: the thermal camera points "
+        f"{math.degrees(np.linalg.norm(amounts[:3])):.2f}° from where rig.yaml says.": turn_px,
+        f"A focal length in rig.yaml seems {abs(amounts[3]):.1%} off.": zoom_px,
+    }
+    named = " ".join(words for words, size_px in faults.items() if size_px > whole_px / 3)
+    return f"The calibration is off by {whole_px:.1f} px in all pairs. {named} {_AGAIN}"

@@ -1,0 +1,199 @@
+"""The last step of a pair: measuring it by its own edges, and correcting it by them."""
+
+from dataclasses import dataclass, field, replace
+
+import cv2
+import numpy as np
+
+from mmsr.align.checks.calibration import camera_effects, explain
+from mmsr.align.checks.screening import Limits
+from mmsr.align.rendering.projection import Rendering
+from mmsr.align.settings import AlignSettings
+from mmsr.registration import Refinement, cell_offsets_px, edge_normal, refine
+from mmsr.registration.geometry import pixel_grid, project, rescaling, size_of
+from mmsr.rig import Camera
+
+_RIVAL = 0.8
+"""A match is in doubt if another place reaches this share of it."""
+_FLAT = 0.1
+"""A scene counts as one plane if no more cells lie apart than this share of those that meet."""
+_LEAST_CONFIRMED = 0.01
+_BOX = np.ones((3, 3), np.uint8)
+_FEIGNED_TURN_PX, _FEIGNED_FIELD_PX, _FEIGNED_MOST_PX = 0.8, 1.4, 3.0
+"""What depth's outlines feign, if all the evidence lies on them: usually, and at the worst."""
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What a pair's edges show, and what to do about it. Lengths are in thermal pixels.
+
+    Attributes:
+        unrelated: both pictures have edges, and no small shift makes them meet.
+        shifts: N×4: the x and y of the places that match best, and the rendering's shift there.
+        doubts_px: N, how much of each shift may remain. Only a turn or zoom of the whole camera is
+            known to hold for the plain surfaces between edges too.
+        offset_px, error_px: how far off the pair is as rendered, and as stored.
+        field_px: h×w×2, on a coarse grid: the shift to apply, if any.
+        confirmed: h×w bool: the only parts to trust, if the rest may be further off.
+        planar: without depth, next to no edge is left apart.
+        refinement: the measurement, with the shift of `field_px`.
+    """
+
+    unrelated: bool = False
+    shifts: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
+    doubts_px: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    offset_px: float | None = None
+    error_px: float | None = None
+    field_px: np.ndarray | None = None
+    confirmed: np.ndarray | None = None
+    planar: bool = False
+    refinement: Refinement | None = None
+
+    def apply(self, picture: np.ndarray, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
+        """A guide, mask or depth of any size, corrected."""
+        return self.refinement.apply(picture, interpolation) if self.refinement else picture
+
+    def trusted(self, valid: np.ndarray) -> np.ndarray:
+        """The rendering's mask, corrected and cut down to what is confirmed."""
+        if self.confirmed is None:
+            return self.apply(valid)
+        cells = self.confirmed.view(np.uint8)
+        within = cv2.resize(cells, size_of(valid), interpolation=cv2.INTER_NEAREST_EXACT) > 0
+        return np.asarray(self.apply(valid) & within)
+
+
+def find_correction(
+    thermal: np.ndarray,
+    rendering: Rendering,
+    camera: Camera,
+    settings: AlignSettings,
+    through_depth: bool,
+) -> Correction:
+    """Compare a rendering with its thermal picture.
+
+    The `homography` baseline is only measured, as everything is without `settings.refine`.
+    """
+    found, limits = refine(thermal, rendering.colour, rendering.seen), Limits.of(camera, settings)
+    if found.offset_px is None or found.error_px is None:
+        return Correction(unrelated=found.edges == "disagree")
+    if (normal := edge_normal(thermal)) is not None:
+        # A lone straight edge can meet, and yet leave the shift along it open.
+        across_px = np.average(np.abs(found.shift @ normal), weights=found.evidence**2 + 1e-9)
+        return Correction(unrelated=bool(across_px > limits.pair_px / 2))
+    if found.rival > (_RIVAL if through_depth else 1):
+        meets = found.rival < 1 / _RIVAL and found.offset_px < limits.pair_px / 2
+        return Correction(unrelated=not meets)
+    grid = size_of(found.measured)
+    centres = project(rescaling(grid, camera.size), pixel_grid(grid)).reshape(-1, 2)
+    evidence = cv2.resize(found.evidence, grid, interpolation=cv2.INTER_AREA)
+    best = _best_cells(evidence)
+    shifts, offset_px = found.measured.reshape(-1, 2)[best], found.offset_px
+    result = Correction(
+        False, np.hstack([centres[best], shifts]), np.hypot(*shifts.T), offset_px, offset_px
+    )
+    if settings.method == "homography":
+        return result
+    if settings.refine:
+        effects = camera_effects(centres, camera)
+        amounts, left_px = explain(effects[best], shifts, evidence.flat[best])
+        field_px = cv2.resize(found.shift, grid)
+        if through_depth:
+            whole = (effects @ amounts).reshape(field_px.shape)
+            outlines = _outline_share(evidence, rendering.valid)
+            field_px = _beyond_noise(field_px, whole, found, evidence, outlines)
+            if field_px.any() and offset_px < _FEIGNED_MOST_PX * outlines:
+                field_px = field_px * _shows_off_outlines(thermal, rendering, offset_px)
+        result = _moved(replace(result, doubts_px=left_px), found, field_px)
+    if limits.lifted:
+        return result
+    if not through_depth:
+        return _verified(result, thermal, rendering, limits)
+    doubt_px = float(np.percentile(result.doubts_px, 75))
+    return replace(result, error_px=doubt_px) if doubt_px > limits.rig_px else result
+
+
+def _beyond_noise(
+    field_px: np.ndarray,
+    whole: np.ndarray,
+    found: Refinement,
+    evidence: np.ndarray,
+    outlines: float,
+) -> np.ndarray:
+    """The free field, the turn and zoom of the `whole` camera, or nothing: the least that is clear.
+
+    The 3-D route can be right to 0.05 px, and still draw outlines only as well as depth has them.
+    So the more of the evidence lies on outlines, the larger a correction must be.
+    """
+    weights = evidence**2 + 1e-9
+    whole_px, bend_px = (
+        np.quantile(np.linalg.norm(own, axis=-1), 0.5, weights=weights, method="inverted_cdf")
+        for own in (whole, found.measured - whole)
+    )
+    error_px = found.error_px or 0
+    if whole_px > max(_FEIGNED_TURN_PX * outlines, 1.2 * error_px):
+        bends = bend_px > max(_FEIGNED_FIELD_PX * outlines, error_px / 2)
+        return found.measured if bends else whole
+    if bend_px > max(_FEIGNED_FIELD_PX * outlines, 1.2 * error_px):
+        return field_px
+    return np.zeros_like(field_px)
+
+
+def _outline_share(evidence: np.ndarray, valid: np.ndarray) -> float:
+    """How much of the cells' evidence lies beside pixels that are not valid."""
+    shares = cv2.resize(valid.astype(np.float32), size_of(evidence), interpolation=cv2.INTER_AREA)
+    return float(np.average(cv2.blur(shares, (3, 3)) < 0.99, weights=evidence**2 + 1e-9))
+
+
+def _shows_off_outlines(thermal: np.ndarray, rendering: Rendering, offset_px: float) -> bool:
+    """Whether the edges within the surfaces show that offset too."""
+    inner = refine(thermal, rendering.colour, cv2.erode(rendering.valid.view(np.uint8), _BOX))
+    return (inner.offset_px or 0) > max(0.6 * offset_px, 1.4 * (inner.error_px or 0))
+
+
+def _best_cells(evidence: np.ndarray) -> np.ndarray:
+    """The flat indices of the better half of the best cells of each block of 4×4."""
+    places = np.arange(evidence.size).reshape(evidence.shape)
+    blocks = (
+        places[y : y + 4, x : x + 4].ravel()
+        for y in range(0, evidence.shape[0], 4)
+        for x in range(0, evidence.shape[1], 4)
+    )
+    best = np.array([block[evidence.flat[block].argmax()] for block in blocks])
+    return np.asarray(best[evidence.flat[best] >= np.median(evidence.flat[best])])
+
+
+def _moved(result: Correction, found: Refinement, field_px: np.ndarray) -> Correction:
+    """The result with a field to apply. What is applied is exactly what a pair stores."""
+    field_px = (np.rint(field_px * 64) / 64).astype(np.float32)
+    if not field_px.any():
+        return result
+    moving = replace(found, shift=cv2.resize(field_px, size_of(found.shift)))
+    return replace(result, error_px=found.error_px, field_px=field_px, refinement=moving)
+
+
+def _verified(
+    result: Correction, thermal: np.ndarray, rendering: Rendering, limits: Limits
+) -> Correction:
+    """Without depth, a surface may be any distance off. Trust only where its edges now meet.
+
+    Beside an outline only one side is right, so what lies near another shift is left out too.
+    """
+    guide, seen = result.apply(rendering.colour), result.apply(rendering.seen)
+    offsets_px, near_px = cell_offsets_px(thermal, guide, seen), 0.6 * limits.rig_px
+    meets, apart = offsets_px <= near_px, offsets_px > limits.rig_px
+    beside = cv2.dilate(apart.view(np.uint8), _BOX) > 0
+    if result.field_px is not None:
+        steps = cv2.morphologyEx(result.field_px, cv2.MORPH_GRADIENT, _BOX)
+        beside |= np.linalg.norm(steps, axis=-1) > near_px
+    if apart.sum() <= _FLAT * meets.sum():
+        result = replace(result, planar=True)
+        meets = cv2.morphologyEx(meets.view(np.uint8), cv2.MORPH_CLOSE, _BOX, iterations=3) > 0
+    confirmed = meets & ~beside & ~(offsets_px > near_px)
+    if confirmed.mean() < _LEAST_CONFIRMED:
+        return Correction(unrelated=True)
+    error_px = result.error_px
+    if result.field_px is None:
+        error_px = float(np.nanmedian(offsets_px[confirmed]))
+    elif error_px and not result.planar:
+        error_px *= 2  # the pixels between the edges have parallax of their own
+    return replace(result, confirmed=confirmed, error_px=error_px)
