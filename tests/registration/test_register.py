@@ -79,3 +79,17 @@ def test_refuses_another_scene_and_a_dark_photo():
 def test_names_an_array_that_is_no_picture(thermal):
     with pytest.raises(InputError, match="thermal: "):
         mmsr.register(thermal, np.zeros((60, 80)))
+
+
+def test_follows_a_near_object_far_from_its_background():
+    field = np.zeros((120, 160, 2))
+    field[35:105, 50:105, 0] = 8
+    thermal, photo, truth = pair(4, view(), field=field)
+    error = error_px(mmsr.register(thermal, photo).visible_xy, truth)
+    assert max(np.median(error[field[..., 0] > 0]), np.median(error[field[..., 0] == 0])) < 0.3
+
+
+def test_finds_a_photo_that_was_resized_to_another_shape():
+    thermal, photo, truth = pair(5, view(wider=1.2))
+    found = mmsr.register(thermal, cv2.resize(photo, (960, 480)))
+    assert np.median(error_px((found.visible_xy + 0.5) / (1.5, 1) - 0.5, truth)) < 0.2

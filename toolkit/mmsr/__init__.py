@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 _HOMES = {
+    "align_dataset": "align",
+    "align_folder": "align",
     "align_session": "align",
     "run_bench": "bench.run",
     "calibrate_rig": "calibrate.pipeline",
@@ -33,6 +35,8 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from mmsr.align import align_dataset as align_dataset
+    from mmsr.align import align_folder as align_folder
     from mmsr.align import align_session as align_session
     from mmsr.bench.run import run_bench as run_bench
     from mmsr.calibrate.pipeline import calibrate_rig as calibrate_rig

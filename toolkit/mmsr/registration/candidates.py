@@ -7,7 +7,7 @@ import numpy as np
 from mmsr.registration.descent import Candidate, candidate, confirmed, shifted_starts
 from mmsr.registration.geometry import distance_px
 from mmsr.registration.pyramid import Pyramid
-from mmsr.registration.search import TURNED, UPRIGHT, search
+from mmsr.registration.search import TURNED, UPRIGHT, search, stretched
 
 ACCEPTED = 7.8
 """The significance that a match needs. The best of a search in another scene is about 5."""
@@ -15,6 +15,8 @@ _ACCEPTED_NEAR, _ACCEPTED_AT = 6.3, 5.0
 """The same near a guess and within a cell of it, where chance has fewer places to try."""
 DECISIVE = 10.0
 """The significance that ends a search early."""
+_UNUSUAL = 0.86
+"""What a match counts in any pose but upright. Those are rare, and chance has many of them."""
 _RIVAL, _AMBIGUOUS = 0.5, 0.87
 """The shares of the best score at which another place is worth keeping, and is as good."""
 
@@ -24,8 +26,11 @@ def matches_anywhere(pyramid: Pyramid) -> list[Candidate]:
     found = _distinct(pyramid, search(pyramid, UPRIGHT, 8))
     # A symmetrical scene matches well in a mirror too, but only at the true scale.
     like = found[0].homography if found and found[0].score >= DECISIVE else None
-    turned = search(pyramid, TURNED, 8 if like is None else 2, like)
-    return [one for one in _distinct(pyramid, turned, found) if one.score >= ACCEPTED]
+    if like is None:
+        others = search(pyramid, [*TURNED, stretched(pyramid)], 10)
+    else:
+        others = search(pyramid, TURNED, 2, like)
+    return [one for one in _distinct(pyramid, others, found, _UNUSUAL) if one.score >= ACCEPTED]
 
 
 def matches_near(pyramid: Pyramid, guess: np.ndarray, cells: int = 8) -> list[Candidate]:
@@ -46,7 +51,10 @@ def is_ambiguous(matches: Sequence[Candidate]) -> bool:
 
 
 def _distinct(
-    pyramid: Pyramid, starts: Sequence[np.ndarray], known: Sequence[Candidate] = ()
+    pyramid: Pyramid,
+    starts: Sequence[np.ndarray],
+    known: Sequence[Candidate] = (),
+    weight: float = 1.0,
 ) -> list[Candidate]:
     """The `known` matches and those that the starts lead to: the best, and its rivals."""
     rough = sorted((candidate(pyramid, start) for start in starts), key=lambda one: -one.score)
@@ -58,7 +66,8 @@ def _distinct(
             and one.score >= _RIVAL * best
             and _is_new(pyramid, one, found)
         ):
-            found.append(confirmed(pyramid, one))
+            closer = confirmed(pyramid, one)
+            found.append(Candidate(closer.homography, weight * closer.score))
     kept: list[Candidate] = []
     for one in sorted(found, key=lambda one: -one.score):
         if _is_new(pyramid, one, kept):

@@ -8,6 +8,7 @@ import numpy as np
 from mmsr.registration.confidence import best_shifts, significance
 from mmsr.registration.fitting import fit_field, fit_homography
 from mmsr.registration.geometry import Mapping, rescaling, translation
+from mmsr.registration.layers import layer_shifts
 from mmsr.registration.matching import match_cells
 from mmsr.registration.pyramid import COARSE, FINE, MEDIUM, Pyramid
 
@@ -77,14 +78,23 @@ def shifted_starts(pyramid: Pyramid, guess: np.ndarray, cells: int, count: int) 
     return [guess @ translation(*shift * pixel) for shift in shifts]
 
 
-def local_field(pyramid: Pyramid, homography: np.ndarray) -> Fit:
-    """Add the smooth field that lens distortion and parallax need."""
+def local_field(pyramid: Pyramid, homography: np.ndarray, *, layers: bool = False) -> Fit:
+    """Add the smooth field that lens distortion and parallax need.
+
+    With `layers`, it may break where a near object lies up to three cells from the rest.
+    """
     pixel = np.divide(pyramid.size, pyramid.grid)
     field = np.zeros((*pyramid.grid[::-1], 2))
     mapping = Mapping(pyramid.size, homography)
+    if layers:
+        field = layer_shifts(pyramid.level(MEDIUM, mapping))
+        mapping = Mapping(pyramid.size, homography, (field * pixel).astype(np.float32))
+    torn = field.any()
     for cell, reach in ((MEDIUM, 4), (FINE, 4), (pyramid.finest, 3)):
         matches = match_cells(pyramid.level(cell, mapping), reach, pyramid.cell_px)
-        target = _smooth(field, 1.0) + matches.shift
+        # A match tells of its whole window, and so of the field around the cell.
+        window = cv2.medianBlur(field.astype(np.float32), 3) if torn else _smooth(field, 1.0)
+        target = window + matches.shift
         field = fit_field(target, matches.information, field, 0.7 / cell)
         mapping = Mapping(pyramid.size, homography, (field * pixel).astype(np.float32))
     evidence = np.clip(matches.correlation, 0, 1)

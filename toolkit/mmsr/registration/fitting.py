@@ -11,10 +11,12 @@ from mmsr.registration.pyramid import CELLS
 _RADIUS = CELLS / 2
 _PRIOR = np.array([4, 4, 2, 2, 0.5, 0.5, 0.15, 0.15, 0.15])
 """The deviation expected of each term of `_basis`, in cells at a distance of `_RADIUS`."""
-STIFFNESS = 25.0
+_STIFFNESS = 25.0
 """The inverse variance of the field's change from one cell to the next."""
-BREAK = 0.05
+_BREAK = 0.05
 """The change between neighbours beyond which it costs less, as at the edge of a near object."""
+_TEAR = 0.25
+"""The change beyond which neighbours let go of each other: they are of different layers."""
 
 
 @cache
@@ -51,7 +53,7 @@ def fit_field(
     basis = _basis((shift.shape[1], shift.shape[0]))
     trend = (basis @ _fit_terms(shift, information, 2 * tolerance, 9)).reshape(shift.shape)
     return np.asarray(
-        trend + _membrane(shift - trend, information, start - trend, tolerance, STIFFNESS, BREAK)
+        trend + _membrane(shift - trend, information, start - trend, tolerance, _STIFFNESS, _BREAK)
     )
 
 
@@ -101,16 +103,24 @@ def _membrane(
                 u, v = field[y, x, 0], field[y, x, 1]
                 if x < columns:
                     change = (field[y, x + 1, 0] - u) ** 2 + (field[y, x + 1, 1] - v) ** 2
-                    right[y, x] = stiffness / np.sqrt(1 + change / knee**2)
+                    right[y, x] = (
+                        stiffness / np.sqrt(1 + change / knee**2) / (1 + change / _TEAR**2)
+                    )
                 if y < rows:
                     change = (field[y + 1, x, 0] - u) ** 2 + (field[y + 1, x, 1] - v) ** 2
-                    below[y, x] = stiffness / np.sqrt(1 + change / knee**2)
+                    below[y, x] = (
+                        stiffness / np.sqrt(1 + change / knee**2) / (1 + change / _TEAR**2)
+                    )
                 known, (tx, ty) = information[y - 1, x - 1], target[y - 1, x - 1]
                 xx, xy, yy = known[0, 0], known[0, 1], known[1, 1]
                 missed = xx * (tx - u) ** 2 + 2 * xy * (tx - u) * (ty - v) + yy * (ty - v) ** 2
                 robust = 1 / (1 + missed / (xx + yy + 1e-12) / (widening * tolerance) ** 2)
                 pull = (
-                    right[y, x] + right[y, x - 1] + below[y, x] + below[y - 1, x] + 0.01 * stiffness
+                    right[y, x]
+                    + right[y, x - 1]
+                    + below[y, x]
+                    + below[y - 1, x]
+                    + 0.01 * stiffness / (1 + (u * u + v * v) / _TEAR**2)
                 )
                 a, b, c = robust * xx + pull, robust * xy, robust * yy + pull
                 cell = system[y - 1, x - 1]

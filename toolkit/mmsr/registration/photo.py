@@ -158,7 +158,7 @@ def only_match(pyramid: Pyramid, matches: list[Candidate]) -> Candidate:
 
 def finish(pyramid: Pyramid, match: Candidate) -> Registration:
     """A match with its local field and its error."""
-    fit = local_field(pyramid, match.homography)
+    fit = local_field(pyramid, match.homography, layers=True)
     return Registration(fit.mapping, pyramid.photo_size, fit.median(fit.deviation_px), match.score)
 
 

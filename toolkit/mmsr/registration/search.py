@@ -55,6 +55,16 @@ def search(
     return best
 
 
+def stretched(pyramid: Pyramid) -> np.ndarray:
+    """The pose of a pair in which one picture was resized to another aspect ratio.
+
+    Pictures of two shapes may then show the same view. Of one shape, the photo was likely 16:9.
+    """
+    own, photo = (size[0] / size[1] for size in (pyramid.size, pyramid.photo_size))
+    stretch = photo / own if abs(math.log(photo / own)) > 0.05 else photo / (16 / 9)
+    return np.diag(np.clip(stretch, 0.5, 2) ** np.array([0.5, -0.5]))
+
+
 def _scales(pyramid: Pyramid, outline: Size, like: np.ndarray | None) -> np.ndarray:
     """The factors by which to shrink the photo, largest first."""
     if like is not None:

@@ -3,15 +3,18 @@
 import cv2
 import numpy as np
 
+from mmsr.registration.confidence import around, correlate
 from mmsr.registration.features import compress_range, orientation_features
 from mmsr.registration.geometry import Mapping, rescaling
 from mmsr.registration.matching import correlations
-from mmsr.registration.pyramid import MEDIUM, Pyramid
+from mmsr.registration.pyramid import FINE, MEDIUM, Pyramid
 
 _REACH = 3 * MEDIUM + 2
 _RING = ((3, 0), (2, 2), (0, 3), (-2, 2), (-3, 0), (-2, -2), (0, -3), (2, -2))
 _IN_PLACE, _ELSEWHERE = 3.3, 4.5
 """The deviations that a cell's peak needs. Among many shifts, chance reaches more."""
+_OVERALL = 8.5
+"""The same for a whole picture. Another scene's guide reaches about 7."""
 
 
 def cell_offsets_px(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -35,6 +38,26 @@ def cell_offsets_px(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray) -
     return np.asarray(offsets * pyramid.cell_px / MEDIUM)
 
 
+def overall_offset_px(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray) -> float | None:
+    """The length of the one shift, up to a quarter of the picture, at which the edges agree best.
+
+    It is None if no shift stands out. The arguments are `refine`'s.
+    """
+    pyramid = Pyramid(thermal, guide, valid)
+    level = pyramid.level(FINE, Mapping(pyramid.size, rescaling(pyramid.size, pyramid.photo_size)))
+    reach = max(level.covered.shape) // 4
+    scores = around(correlate(level, reach), reach + 1)
+    y, x = (int(at) + 1 for at in divmod(scores[1:-1, 1:-1].argmax(), 2 * reach + 1))
+    if not scores[y, x] > _OVERALL:
+        return None
+    # A repeating pattern also agrees one period away, which says nothing if it agrees in place.
+    if scores[reach + 1, reach + 1] > 0.7 * scores[y, x]:
+        return 0.0
+    shift = np.array([x, y]) - reach - 1.0
+    shift += [_vertex(*scores[y, x - 1 : x + 2]), _vertex(*scores[y - 1 : y + 2, x])]
+    return float(np.linalg.norm(shift * pyramid.size / pyramid.level_size(FINE)))
+
+
 def _peak(scores: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's best shift within `reach`: its length, and its height unless it is a ridge."""
     span = slice(_REACH - reach, _REACH + reach + 1)
@@ -46,11 +69,7 @@ def _peak(scores: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
         return np.asarray(scores[y + down + _REACH, x + right + _REACH, *cells])
 
     height = at(0, 0)
-    exact = [
-        whole
-        + np.clip((after - before) / np.maximum(4 * height - 2 * (after + before), 1e-6), -1, 1)
-        for whole, before, after in ((x, at(-1, 0), at(1, 0)), (y, at(0, -1), at(0, 1)))
-    ]
+    exact = x + _vertex(at(-1, 0), height, at(1, 0)), y + _vertex(at(0, -1), height, at(0, 1))
     distinct = np.max([at(*step) for step in _RING], axis=0) < 0.7 * height
     return np.hypot(*exact), height * distinct
 
@@ -62,6 +81,12 @@ def edge_normal(thermal: np.ndarray) -> np.ndarray | None:
     slopes = np.stack([cv2.Scharr(soft, -1, *order).ravel() for order in ((1, 0), (0, 1))])
     (least, most), directions = np.linalg.eigh(slopes @ slopes.T)
     return np.asarray(directions[:, 1]) if least < 0.01 * most else None
+
+
+def _vertex(before: np.ndarray, peak: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Of the parabola through three samples, from the middle one."""
+    bend = np.maximum(4 * peak - 2 * (after + before), 1e-6)
+    return np.asarray(np.clip((after - before) / bend, -1, 1))
 
 
 class EdgeCorrelation:

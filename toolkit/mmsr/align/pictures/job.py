@@ -157,8 +157,10 @@ def _outcome(work: Work, index: int, saved: Path) -> Outcome:
     done, view = work.align(index), None
     if done.pair is not None and not done.outcome.dropped:
         measured = done.outcome.model_dump(include={"placed_by", "error_px"}, exclude_none=True)
+        known = {key: value for key, value in done.pair.attributes.items() if key != "unchecked"}
+        measured |= {} if done.outcome.placed_by == "edges" else {"unchecked": True}
         with write_pairs(stored) as writer:
-            writer.add(replace(done.pair, attributes={**done.pair.attributes, **measured}))
+            writer.add(replace(done.pair, attributes=known | measured))
     if done.thermal is not None and done.before is not None:
         view = before_after(done.thermal, done.before, done.pair.visible if done.pair else None)
     write_text(record, _Saved(outcome=done.outcome, view=view).model_dump_json())
