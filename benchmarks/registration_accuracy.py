@@ -70,8 +70,8 @@ def warps(options):
                     rows.append((own < 0.5, rough < 0.02 * width, found is None, other, seconds))
                 close, rough, refused, other, _ = np.sum(rows, axis=0).astype(int)
                 print(
-                    f"{name} {width} {label}: of {len(rows)}, {close} within 0.5 px of the unwarped "
-                    f"result, {rough} within 2% of the published alignment, {refused} refused; "
+                    f"{name} {width} {label}: of {len(rows)}, {close} within 0.5 px of the "
+                    f"unwarped, {rough} within 2% of the published alignment, {refused} refused; "
                     f"{other} other scenes accepted; {np.median(rows, axis=0)[-1]:.2f} s",
                     flush=True,
                 )

@@ -93,3 +93,11 @@ def test_finds_a_photo_that_was_resized_to_another_shape():
     thermal, photo, truth = pair(5, view(wider=1.2))
     found = mmsr.register(thermal, cv2.resize(photo, (960, 480)))
     assert np.median(error_px((found.visible_xy + 0.5) / (1.5, 1) - 0.5, truth)) < 0.2
+
+
+def test_refuses_a_lone_straight_edge():
+    noise = np.random.default_rng(0).normal(0, 0.02, (480, 640))
+    with pytest.raises(NoMatchError):
+        mmsr.register(
+            (np.arange(160) > 70) + noise[:120, :160], (np.arange(640) > 400) + noise[::-1]
+        )

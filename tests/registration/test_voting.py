@@ -31,4 +31,7 @@ def test_a_vote_settles_what_one_pair_cannot():
     second = translation(320.5, 0.5) @ np.diag([2.0, 2, 1])
     agreed = vote(SIZE, [second @ translation(parallax, 0) for parallax in (1, 2, 4)])
     pyramid = Pyramid(thermal, twice)
-    assert distance_px(only_match(pyramid, agreed.matches(pyramid)).homography, second, SIZE) < 0.3
+    assert (
+        distance_px(only_match(pyramid, agreed.matches(pyramid), True).homography, second, SIZE)
+        < 0.3
+    )

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mmsr.registration.confidence import around, correlate, rival_share
 from mmsr.registration.descent import Candidate, candidate, confirmed, shifted_starts
-from mmsr.registration.geometry import distance_px
-from mmsr.registration.pyramid import Pyramid
+from mmsr.registration.geometry import Mapping, distance_px
+from mmsr.registration.pyramid import MEDIUM, Pyramid
 from mmsr.registration.search import TURNED, UPRIGHT, search, stretched
 
 ACCEPTED = 7.8
@@ -15,6 +16,8 @@ _ACCEPTED_NEAR, _ACCEPTED_AT = 6.3, 5.0
 """The same near a guess and within a cell of it, where chance has fewer places to try."""
 DECISIVE = 10.0
 """The significance that ends a search early."""
+_SMALLEST = 16
+"""In a picture with a shorter side, anything matches."""
 _UNUSUAL = 0.86
 """What a match counts in any pose but upright. Those are rare, and chance has many of them."""
 _RIVAL, _AMBIGUOUS = 0.5, 0.87
@@ -23,6 +26,8 @@ _RIVAL, _AMBIGUOUS = 0.5, 0.87
 
 def matches_anywhere(pyramid: Pyramid) -> list[Candidate]:
     """The significant matches of the global search, best first."""
+    if min(*pyramid.size, *pyramid.photo_size) < _SMALLEST:
+        return []
     found = _distinct(pyramid, search(pyramid, UPRIGHT, 8))
     # A symmetrical scene matches well in a mirror too, but only at the true scale.
     like = found[0].homography if found and found[0].score >= DECISIVE else None
@@ -48,6 +53,15 @@ def is_significant_near(pyramid: Pyramid, match: Candidate, guess: np.ndarray) -
 def is_ambiguous(matches: Sequence[Candidate]) -> bool:
     """Whether the second of the matches is as good as the first, as in a repeating pattern."""
     return len(matches) > 1 and matches[1].score > _AMBIGUOUS * matches[0].score
+
+
+def slides(pyramid: Pyramid, match: Candidate) -> bool:
+    """Whether a match holds as well when shifted, as that of a lone straight edge does."""
+    level = pyramid.level(MEDIUM, Mapping(pyramid.size, match.homography))
+    # Undamped, or the noise that a fit has lined up would outweigh the one real edge.
+    scores = around(correlate(level, damped=False), MEDIUM)
+    rim = np.concatenate([scores[[0, -1]].ravel(), scores[:, [0, -1]].ravel()])
+    return bool(rim.max() > 0.8 * scores[MEDIUM, MEDIUM] or rival_share(level) > _AMBIGUOUS)
 
 
 def _distinct(

@@ -7,7 +7,7 @@ from scipy import fft
 from mmsr.registration.pyramid import Level
 
 
-def correlate(level: Level, margin: int = 8) -> np.ndarray:
+def correlate(level: Level, margin: int = 8, *, damped: bool = True) -> np.ndarray:
     """The features' correlation at every circular shift, in deviations; no shift is at [0, 0].
 
     Strong frequencies are damped, as in phase correlation. Long straight edges and repeating
@@ -17,7 +17,9 @@ def correlate(level: Level, margin: int = 8) -> np.ndarray:
     heat, light = (fft.rfft2(one, shape) for one in (level.thermal * level.covered, level.guide))
     strength = np.sqrt((np.abs(heat) ** 2).sum(axis=0) * (np.abs(light) ** 2).sum(axis=0))
     product = (np.conj(heat) * light).sum(axis=0)
-    scores = fft.irfft2(product / (strength + 1.5 * strength.mean() + 1e-12), shape)
+    if damped:
+        product /= strength + 1.5 * strength.mean() + 1e-12
+    scores = fft.irfft2(product, shape)
     return np.asarray(scores / (scores.std() + 1e-12))
 
 

@@ -82,13 +82,28 @@ class Mapping:
         return project(matrix if then is None else then @ matrix, points)
 
 
-def resample(picture: np.ndarray, xy: np.ndarray, interpolation: int) -> np.ndarray:
-    """A picture of any type and number of channels at H×W×2 places, with its border continued."""
+def resample(
+    picture: np.ndarray, xy: np.ndarray, interpolation: int, size: Size | None = None
+) -> np.ndarray:
+    """A picture of any type and number of channels at H×W×2 places, with its border continued.
+
+    With a `size`, to which `xy` then refers, it is first shrunk so that it does not alias.
+    """
     if interpolation == cv2.INTER_NEAREST:
         x, y = (
             np.rint(xy[..., i]).astype(int).clip(0, n - 1) for i, n in enumerate(size_of(picture))
         )
         return np.asarray(picture[y, x])
     if picture.ndim == 3 and picture.shape[2] not in (3, 4):
-        return np.dstack([resample(one, xy, interpolation) for one in picture.transpose(2, 0, 1)])
-    return cv2.remap(picture, xy, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
+        planes = picture.transpose(2, 0, 1)
+        return np.dstack([resample(one, xy, interpolation, size) for one in planes])
+    if picture.dtype == bool:
+        return resample(picture.view(np.uint8) * np.uint8(255), xy, interpolation, size) > 200
+    native = picture.dtype in (np.uint8, np.uint16, np.float32)
+    values = picture if native else picture.astype(np.float32)
+    if size is not None and size != size_of(values):
+        values = cv2.resize(values, size, interpolation=cv2.INTER_AREA)
+    values = cv2.remap(values, xy, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
+    if not native and picture.dtype.kind != "f":
+        values = np.rint(values).clip(picture.min(), picture.max())
+    return values.astype(picture.dtype, copy=False)

@@ -7,7 +7,13 @@ import cv2
 import numpy as np
 
 from mmsr.errors import InputError
-from mmsr.registration.candidates import DECISIVE, is_ambiguous, matches_anywhere, matches_near
+from mmsr.registration.candidates import (
+    DECISIVE,
+    is_ambiguous,
+    matches_anywhere,
+    matches_near,
+    slides,
+)
 from mmsr.registration.descent import Candidate, local_field
 from mmsr.registration.geometry import (
     Mapping,
@@ -79,25 +85,10 @@ class Registration:
         if step * size[0] / width > 1.3:
             size = (max(1, round(width / step)), max(1, round(height / step)))
         xy = self.mapping.coordinates(grid, rescaling(self.photo_size, size))
-        if photo.dtype == bool:
-            warped = _resampled(photo.view(np.uint8) * np.uint8(255), size, xy) > 200
-        else:
-            warped = _resampled(photo, size, xy)
+        warped = resample(photo, xy, cv2.INTER_CUBIC, size)
         shown = self.valid.repeat(int(scale), axis=0).repeat(int(scale), axis=1)
         warped[~shown] = 0
         return warped
-
-
-def _resampled(photo: np.ndarray, size: Size, xy: np.ndarray) -> np.ndarray:
-    """The photo shrunk to `size`, so that it does not alias, and read at `xy` in its own type."""
-    if photo.ndim == 3 and photo.shape[2] != 3:
-        return np.dstack([_resampled(one, size, xy) for one in photo.transpose(2, 0, 1)])
-    native = photo.dtype in (np.uint8, np.uint16, np.float32)
-    values = photo if native else photo.astype(np.float32)
-    warped = resample(cv2.resize(values, size, interpolation=cv2.INTER_AREA), xy, cv2.INTER_CUBIC)
-    if native or photo.dtype.kind == "f":
-        return warped.astype(photo.dtype, copy=False)
-    return np.asarray(np.rint(warped).clip(photo.min(), photo.max()), photo.dtype)
 
 
 def register(
@@ -118,7 +109,7 @@ def register(
         InputError: an array is not a picture.
     """
     pyramid = Pyramid(thermal, photo)
-    return finish(pyramid, only_match(pyramid, find_matches(pyramid, guess)))
+    return finish(pyramid, only_match(pyramid, find_matches(pyramid, guess), guess is not None))
 
 
 def find_matches(pyramid: Pyramid, guess: np.ndarray | None) -> list[Candidate]:
@@ -137,12 +128,15 @@ def find_matches(pyramid: Pyramid, guess: np.ndarray | None) -> list[Candidate]:
     return near if near and (not anywhere or anywhere[0].score < 1.2 * near[0].score) else anywhere
 
 
-def only_match(pyramid: Pyramid, matches: list[Candidate]) -> Candidate:
-    """The first of the matches. Raises `NoMatchError` if there is none, or another is as good."""
-    if is_ambiguous(matches):
+def only_match(pyramid: Pyramid, matches: list[Candidate], guessed: bool = False) -> Candidate:
+    """The first of the matches. Raises `NoMatchError` if there is none, or another is as good.
+
+    Where the place was `guessed`, the guess settles what the edges leave open.
+    """
+    if is_ambiguous(matches) or (matches and not guessed and slides(pyramid, matches[0])):
         cause = (
-            "they fit in several places, as a repeating pattern does. Take a pair that shows more "
-            "of the surroundings, or give `mmsr align` a folder of this camera's pairs."
+            "they fit in several places, as a pattern or a lone line does. Take a pair that shows "
+            "more of the surroundings, or give `mmsr align` a folder of this camera's pairs."
         )
     elif matches:
         return matches[0]

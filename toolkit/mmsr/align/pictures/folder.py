@@ -177,7 +177,9 @@ class _Aligner:
             outcome.remark = "It is dark or blank, and placed as the folder's other pairs are."
             mapping = Mapping(pyramid.size, agreed.homography)
             return Registration(mapping, pyramid.photo_size, max(agreed.spread_px, 0.5), 0.0)
-        found = finish(pyramid, only_match(pyramid, matches))
+        found = finish(
+            pyramid, only_match(pyramid, matches, bool(agreed) or shot.guess is not None)
+        )
         outcome.placed_by = "edges"
         return found
 
