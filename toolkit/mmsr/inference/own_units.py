@@ -31,12 +31,16 @@ class InOwnUnits(nn.Module):
     def forward(self, low: Tensor, guide: Tensor | None, *statistics: Tensor) -> Tensor:
         mean, deviation, spread, noise = statistics
         standard = ((low - mean) / deviation).float()
-        high = self.network(standard, guide)
         # A network judges the camera's sharpness from all that it sees, so a spot would sway it.
         calm, near = without_spots(standard, spread / deviation, noise / deviation)
-        if torch.compiler.is_compiling() or near.any():
-            near = F.interpolate(near, scale_factor=self.bicubic.scale)
-            high = self.network(calm, guide).lerp(high, near)
+        if torch.compiler.is_compiling():  # One batch traces twice as fast as two calls.
+            guides = None if guide is None else torch.cat([guide, guide])
+            far, high = self.network(torch.cat([calm, standard]), guides).split(1)
+        else:
+            high = self.network(standard, guide)
+            far = self.network(calm, guide) if near.any() else high
+        if far is not high:
+            high = far.lerp(high, F.interpolate(near, scale_factor=self.bicubic.scale))
         lost = lost_rise(standard, high, noise / deviation, self.bicubic.scale)
         high = high + self.bicubic(lost / self.bicubic.enlarging.max())  # a lone pixel's peak
         return high.to(low.dtype) * deviation + mean
