@@ -1,6 +1,6 @@
 """The true error of `mmsr align` on simulated recordings, and what each part of it buys.
 
-    python benchmarks/alignment_accuracy.py [seeds|parts]
+    python benchmarks/alignment_accuracy.py [seeds|parts|imperfect]
 
 The seeds from 100 up serve only here: tests and tuning use lower ones.
 """
@@ -13,9 +13,11 @@ import numpy as np
 from alignment_measures import simulated_errors, trajectory_error_mm
 
 from mmsr.align import AlignSettings, align_session
+from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError
 from mmsr.rig import Trajectory
-from mmsr.simulate.recording import EPOCH_S, Faults, Simulation
+from mmsr.simulate.recording import EPOCH_S, IMPERFECT_RIG, Faults, Simulation, Stills
+from mmsr.simulate.truth import alignment_error_px
 
 LATE = Faults(thermal_late_s=0.06, freeze=(1.0, 1.5), level_jump_k=0.5)
 PARTS = {
@@ -69,14 +71,37 @@ def seeds(scratch):
 
 
 def parts(scratch):
+    """Without the correction, which would hide what the tracker leaves."""
     for number, (case, simulation) in enumerate(CASES.items()):
         header(case)
         for part, settings in PARTS.items():
-            print(f"| {part} | {measure(simulation, scratch / str(number), settings)}", flush=True)
+            plain = settings | {"refine": False}
+            print(f"| {part} | {measure(simulation, scratch / str(number), plain)}", flush=True)
+
+
+def imperfect(scratch):
+    """Stills of a rig with ordinary errors: each pair's true median, and its own `error_px`."""
+    print(f"\n| Refined | Pairs | Median, px | Worst, px | Estimate within ×2 |\n{'|---' * 5}|")
+    rooms = [Stills(seed, 4, rate_hz=1, faults=IMPERFECT_RIG) for seed in range(100, 105)]
+    for room in rooms:
+        room.record(scratch / f"stills-{room.seed}")
+    for refine in (False, True):
+        rows, settings = [], AlignSettings(stills=True, refine=refine)
+        for room in rooms:
+            result = align_session(scratch / f"stills-{room.seed}", None, settings, overwrite=True)
+            with PairsFile(result.output / "pairs.h5") as file:
+                rows += [
+                    (np.median(alignment_error_px(room, pair)), pair.attributes["error_px"])
+                    for pair in file
+                ]
+        true, estimated = np.transpose(rows)
+        close = np.abs(np.log2(estimated / true))[true > 0.3] <= 1
+        figures = f"{np.median(true):.2f} | {true.max():.2f} | {close.sum()} of {len(close)}"
+        print(f"| {refine} | {len(true)} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        for table in (seeds, parts):
+        for table in (seeds, parts, imperfect):
             if table.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 table(Path(temporary))
