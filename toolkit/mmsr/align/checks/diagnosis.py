@@ -59,12 +59,14 @@ def screen(
     summary, cause = "The pairs are off: their depth does not fit the pictures.", None
     if through_depth and not limits.lifted:
         cause = find_depth_mistake(session, kept, tracked)
-    if not cause and not faulty and offset_px and offset_px > limits.rig_px:
+    far_off = offset_px is not None and offset_px > limits.rig_px
+    if kept and not cause and (far_off or 4 * sum(f.unrelated for f in frames) > len(frames)):
         # Edges mend a turned or refocused camera, but not a wrong unit or wrong files.
-        summary = f"The pairs are off: their edges lie about {offset_px:.1f} px apart."
-        cause = find_mistake(session, kept, tracked, lenses=False) if kept else None
-        for frame in kept:
-            frame.dropped = "misaligned" if frame.error_px is None else None
+        summary = f"The pairs are off: {_how_far(frames, limits)}."
+        cause = None if limits.lifted else find_mistake(session, kept, tracked, lenses=False)
+    for frame in kept:
+        if far_off and frame.error_px is None:
+            frame.dropped = "misaligned"
     if cause:
         for frame in kept:
             frame.dropped = "misaligned"

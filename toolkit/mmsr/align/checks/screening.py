@@ -52,7 +52,7 @@ def has_common_fault(frames: Sequence[FrameOutcome], limits: Limits, flat: bool)
     if not distances:
         return False
     doubts_px = [doubt for frame in frames for doubt in frame.doubts_px] or [0]
-    if flat and (usual_offset_px(frames) or 0) > limits.rig_px:
+    if flat and _beyond_parallax(frames, limits):
         # With a wrong rig too, nothing tells a match on a repeating pattern from parallax.
         return not all(frame.planar for frame in frames if frame.shifts) or mostly_unrelated(frames)
     failed = np.mean(np.greater(distances, limits.rig_px))
@@ -65,6 +65,11 @@ def usual_offset_px(frames: Sequence[FrameOutcome]) -> float | None:
     return float(np.median(offsets)) if offsets else None
 
 
+def _beyond_parallax(frames: Sequence[FrameOutcome], limits: Limits) -> bool:
+    """Whether pairs without depth were further off than parallax and unequal clocks make them."""
+    return (usual_offset_px(frames) or 0) > 2 * limits.rig_px
+
+
 def mostly_unrelated(frames: Sequence[FrameOutcome]) -> bool:
     """Whether no more pairs have a measured shift than have edges that do not meet."""
     return sum(frame.unrelated for frame in frames) >= sum(bool(frame.shifts) for frame in frames)
@@ -74,11 +79,14 @@ def drop_unconfirmed(frames: Sequence[FrameOutcome], limits: Limits, flat: bool)
     """Under a common fault, keep only pairs well within the limit, if too many to be chance.
 
     The parallax that one plane leaves is each pair's own, so there every measured pair stands,
-    or if the rig is off as well, every one that is `planar`.
+    or if the rig is off as well, those that are `planar`, if most are.
     """
     if flat and not mostly_unrelated(frames):
-        rig_fits = (usual_offset_px(frames) or 0) <= limits.rig_px
-        confirmed = {f.index for f in frames if f.shifts and (rig_fits or f.planar)}
+        confirmed = {frame.index for frame in frames if frame.shifts}
+        if _beyond_parallax(frames, limits):
+            planar = {frame.index for frame in frames if frame.planar}
+            checked = sum(limits.distance_px(frame) is not None for frame in frames)
+            confirmed = planar if 3 * len(planar) > 2 * checked else set()
     else:
         confirmed = {
             frame.index
