@@ -61,9 +61,11 @@ def screen(
         cause = find_depth_mistake(session, kept, tracked)
     far_off = offset_px is not None and offset_px > limits.rig_px
     if kept and not cause and (far_off or 4 * sum(f.unrelated for f in frames) > len(frames)):
-        # Edges mend a turned or refocused camera, but not a wrong unit or wrong files.
+        # Edges mend a turned or refocused camera, but not a wrong unit or wrong files, nor a
+        # wrong lens on top of parallax.
         summary = f"The pairs are off: {_how_far(frames, limits)}."
-        cause = None if limits.lifted else find_mistake(session, kept, tracked, lenses=False)
+        lenses = flat and not all(frame.planar for frame in kept)
+        cause = None if limits.lifted else find_mistake(session, kept, tracked, lenses)
     for frame in kept:
         if far_off and frame.error_px is None:
             frame.dropped = "misaligned"

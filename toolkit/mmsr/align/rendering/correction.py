@@ -19,7 +19,7 @@ _FLAT = 0.1
 """A scene counts as one plane if no more cells lie apart than this share of those that meet."""
 _LEAST_CONFIRMED = 0.01
 _BOX = np.ones((3, 3), np.uint8)
-_FEIGNED_TURN_PX, _FEIGNED_FIELD_PX, _FEIGNED_MOST_PX = 0.8, 1.4, 3.0
+_FEIGNED_TURN_PX, _FEIGNED_FIELD_PX, _FEIGNED_MOST_PX = 0.8, 1.4, 2.5
 """What depth's outlines feign, if all the evidence lies on them: usually, and at the worst."""
 
 
@@ -102,7 +102,7 @@ def find_correction(
             outlines = _outline_share(evidence, rendering.valid)
             field_px = _beyond_noise(field_px, whole, found, evidence, outlines)
             if field_px.any() and offset_px < _FEIGNED_MOST_PX * outlines:
-                field_px = field_px * _shows_off_outlines(thermal, rendering, offset_px)
+                field_px = field_px * _holds_off_outlines(thermal, rendering, field_px)
         result = _moved(replace(result, doubts_px=left_px), found, field_px)
     if limits.lifted:
         return result
@@ -124,11 +124,7 @@ def _beyond_noise(
     The 3-D route can be right to 0.05 px, and still draw outlines only as well as depth has them.
     So the more of the evidence lies on outlines, the larger a correction must be.
     """
-    weights = evidence**2 + 1e-9
-    whole_px, bend_px = (
-        np.quantile(np.linalg.norm(own, axis=-1), 0.5, weights=weights, method="inverted_cdf")
-        for own in (whole, found.measured - whole)
-    )
+    whole_px, bend_px = (_median_px(own, evidence) for own in (whole, found.measured - whole))
     error_px = found.error_px or 0
     if whole_px > max(_FEIGNED_TURN_PX * outlines, 1.2 * error_px):
         bends = bend_px > max(_FEIGNED_FIELD_PX * outlines, error_px / 2)
@@ -144,10 +140,21 @@ def _outline_share(evidence: np.ndarray, valid: np.ndarray) -> float:
     return float(np.average(cv2.blur(shares, (3, 3)) < 0.99, weights=evidence**2 + 1e-9))
 
 
-def _shows_off_outlines(thermal: np.ndarray, rendering: Rendering, offset_px: float) -> bool:
-    """Whether the edges within the surfaces show that offset too."""
+def _holds_off_outlines(thermal: np.ndarray, rendering: Rendering, field_px: np.ndarray) -> bool:
+    """Whether the field also brings the edges within the surfaces clearly nearer."""
     inner = refine(thermal, rendering.colour, cv2.erode(rendering.valid.view(np.uint8), _BOX))
-    return (inner.offset_px or 0) > max(0.6 * offset_px, 1.4 * (inner.error_px or 0))
+    if inner.offset_px is None or inner.offset_px < 1.4 * (inner.error_px or 0):
+        return False
+    evidence = cv2.resize(inner.evidence, size_of(field_px), interpolation=cv2.INTER_AREA)
+    return _median_px(inner.measured - field_px, evidence) < 0.7 * _median_px(
+        inner.measured, evidence
+    )
+
+
+def _median_px(field_px: np.ndarray, evidence: np.ndarray) -> float:
+    """A field's median length where the evidence is."""
+    lengths, weights = np.linalg.norm(field_px, axis=-1), evidence**2 + 1e-9
+    return float(np.quantile(lengths, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def _best_cells(evidence: np.ndarray) -> np.ndarray:
