@@ -15,6 +15,8 @@ from mmsr.rig import Camera
 
 _RIVAL = 0.8
 """A match is in doubt if another place reaches this share of it."""
+_UNSURE_SHARE = 0.1
+"""Of a turn or zoom, this may not hold away from the edges: lenses distort, and depth differs."""
 _FLAT = 0.1
 """A scene counts as one plane if no more cells lie apart than this share of those that meet."""
 _LEAST_CONFIRMED = 0.01
@@ -103,7 +105,8 @@ def find_correction(
             field_px = _beyond_noise(field_px, whole, found, evidence, outlines)
             if field_px.any() and offset_px < _FEIGNED_MOST_PX * outlines:
                 field_px = field_px * _holds_off_outlines(thermal, rendering, field_px)
-        result = _moved(replace(result, doubts_px=left_px), found, field_px)
+        doubts_px = left_px + _UNSURE_SHARE * result.doubts_px
+        result = _moved(replace(result, doubts_px=doubts_px), found, field_px)
     if limits.lifted:
         return result
     if not through_depth:
