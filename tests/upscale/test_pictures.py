@@ -4,6 +4,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 from PIL import Image
 
@@ -191,3 +192,18 @@ def test_a_flir_jpeg_is_guided_by_its_own_photo(run, real_data):
     expected = mmsr.upscale(read_thermal(source))
     assert np.abs(tifffile.imread("a.tif") - expected).max() < 1e-3
     assert np.abs(tifffile.imread("b.tif") - expected).max() > 0.1
+
+
+@pytest.mark.parametrize("output", ["out.tif", "out.hdr"])
+def test_extremes_follow_a_files_gain_and_show_where_it_saturated(run, output):
+    counts = np.full((30, 40), 14657, np.uint16)
+    counts[3, 4], counts[20, 30] = 15157, 65535
+    options = {"width": 40, "height": 30, "count": 1, "dtype": "uint16"}
+    transform = rasterio.Affine(1, 0, 500, 0, -1, 800)
+    with rasterio.open("in.tif", "w", transform=transform, **options) as file:
+        file.write(counts[None])
+        file.scales, file.units = [0.02], ["K"]
+    made = only_output(run(f"in.tif -o {output} --picture --palette gray --range 10,30 --json"))
+    assert made["extremes"]["measured"] == pytest.approx([293.14, 303.14])
+    assert (made["extremes"]["hottest_xy"], made["extremes"]["saturated"]) == ([30, 20], 1)
+    assert read_picture(Path(made["picture"]))[300, 100, 0] == pytest.approx(127, abs=2)

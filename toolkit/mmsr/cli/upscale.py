@@ -160,7 +160,7 @@ def upscale(
         print_json(asdict(result))
     if result.failures:
         listed = "".join(f"\n  {failure.message}" for failure in result.failures)
-        total = len(result.failures) + len(result.outputs)
+        total = len({*(str(f.input) for f in result.failures), *(o.input for o in result.outputs)})
         raise InputError(f"{source}: {len(result.failures)} of {total} were left out:{listed}")
 
 
@@ -179,4 +179,6 @@ def _extremes(output: "Output") -> str:
         f"{least:.5g} to {most:.5g}{unit}"
         for least, most in (output.extremes.measured, output.extremes.restored)
     )
+    if count := output.extremes.saturated:
+        measured += f", and {count} saturated pixel(s)"
     return f"\n  input {measured}; output {restored}"

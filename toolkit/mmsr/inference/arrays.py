@@ -179,15 +179,23 @@ def _cube_guide(given: ArrayLike | CubeSource) -> CubeGuide:
         return CubeGuide("guide", guide_values(given))
     if isinstance(given, np.ma.MaskedArray):
         given = np.ma.filled(given.astype(np.float32), np.nan)
+    return CubeGuide("guide", _channels_last(given))
+
+
+def _channels_last(given: ArrayLike) -> np.ndarray:
+    if isinstance(given, str | Path):
+        raise InputError(f"{given}: is a path. Give its pixels, or call `mmsr.upscale_files`.")
     values = np.asarray(given)
     if values.ndim == 3 and values.shape[0] <= MAX_CHANNELS < values.shape[2]:
-        values = values.transpose(1, 2, 0)
-    return CubeGuide("guide", values[..., None] if values.ndim == 2 else values)
+        return values.transpose(1, 2, 0)
+    return values[..., None] if values.ndim == 2 else values
 
 
 def _levels(given: ArrayLike | CubeSource) -> np.ndarray:
     """H×W×channels uint8. White is 1, or else the top of the bit depth that holds the values."""
-    guide = given.read().transpose(1, 2, 0) if isinstance(given, CubeSource) else np.asarray(given)
+    guide = (
+        given.read().transpose(1, 2, 0) if isinstance(given, CubeSource) else _channels_last(given)
+    )
     if not guide.size or guide.ndim not in (2, 3) or guide.dtype.kind not in "buif":
         raise InputError(f"guide: has the shape {guide.shape}. Give H×W or H×W×channels numbers.")
     if guide.dtype != np.uint8:

@@ -10,7 +10,7 @@ from mmsr.data.fill import fill_dead_pixels, fill_samples
 from mmsr.data.thermal import saturation_count, valid_pixels
 from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged, Tile
-from mmsr.formats.source import CubeSource
+from mmsr.formats.source import Band, CubeSource
 from mmsr.fusion.guide import CubeGuide
 from mmsr.inference.cubes import CubeNetwork, CubeSurvey
 from mmsr.inference.guided_cubes import GuidedCube
@@ -122,16 +122,19 @@ class Enlarger:
 
     def _prepare_thermal(self, guide: Guide | None, remove_dead_pixels: bool) -> None:
         stored, valid = self.read(slice(None), slice(None))
-        reserved = None
+        reserved, saturated = None, np.zeros_like(valid)
         if stored.dtype == np.uint16:
             reserved = 0, saturation_count(stored)
+            saturated = valid & (stored == reserved[1])
             valid &= valid_pixels(stored)
             self._valid = valid[0]
         picture = fill_samples(stored, valid)
         self._picture = picture = (
             fill_dead_pixels(picture[0])[None] if remove_dead_pixels else picture
         )
-        self.extremes = Extremes.of(stored[0], valid[0]) if valid.any() else None
+        if valid.any():
+            band = (*self.source.metadata.bands, Band())[0]
+            self.extremes = Extremes.of(stored[0], valid[0], saturated[0], band)
         valid = valid if valid.any() else ~valid
         self._bounds = ThermalBounds(picture[valid], self.dtype.kind != "f", reserved)
         if self.model.kind != "thermal":

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import torch
 
+from mmsr.formats.source import Band
 from mmsr.inference.bounds import clamped, limits, outer_deciles
 from mmsr.inference.own_units import InOwnUnits
 from mmsr.inference.upscaler import Upscaler
@@ -14,25 +15,31 @@ from mmsr.inference.upscaler import Upscaler
 @dataclass(frozen=True)
 class Extremes:
     """The least and the most of the valid values, as `measured` and as `restored`.
-    `hottest_xy` is the input pixel that measured the most."""
+
+    Attributes:
+        hottest_xy: the input pixel that measured the most, or one that is `saturated` if any is.
+        gain, offset: the way from the file's stored values to these, which are in its unit.
+    """
 
     measured: tuple[float, float]
     hottest_xy: tuple[int, int]
+    saturated: int
+    gain: float
+    offset: float
     restored: tuple[float, float] = (np.inf, -np.inf)
 
     @classmethod
-    def of(cls, picture: np.ndarray, valid: np.ndarray) -> Self:
+    def of(cls, stored: np.ndarray, valid: np.ndarray, saturated: np.ndarray, band: Band) -> Self:
         """Of an H×W input."""
-        values = np.where(valid, picture, np.nan)
-        y, x = divmod(int(np.nanargmax(values)), values.shape[1])
-        return cls((float(np.nanmin(values)), float(values[y, x])), (x, y))
+        values = np.where(valid, band.gain * stored.astype(float) + band.offset, np.nan)
+        y, x = divmod(int(np.nanargmax(np.where(saturated, np.inf, values))), values.shape[1])
+        measured = float(np.nanmin(values)), float(np.nanmax(values))
+        return cls(measured, (x, y), int(saturated.sum()), band.gain, band.offset)
 
-    def including(self, restored: np.ndarray) -> Self:
+    def including(self, stored: np.ndarray) -> Self:
         """With some more of the output."""
-        least, most = self.restored
-        return replace(
-            self, restored=(min(least, restored.min().item()), max(most, restored.max().item()))
-        )
+        ends = [self.gain * float(end) + self.offset for end in (stored.min(), stored.max())]
+        return replace(self, restored=(min(self.restored[0], *ends), max(self.restored[1], *ends)))
 
 
 class ThermalNetwork:

@@ -65,7 +65,7 @@ def upscale_files(
     runner = Runner(settings, Models(settings), preview, overwrite, check)
     result = _upscale(source, output, guide, runner, progress)
     if picture:
-        return replace(result, outputs=with_pictures(result.outputs, picture, overwrite, progress))
+        return with_pictures(result, picture, settings.no_data, overwrite, progress)
     return result
 
 

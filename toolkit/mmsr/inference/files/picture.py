@@ -1,6 +1,7 @@
 """`--picture`: an output's full frame in a palette, with a scale bar, for a report."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -9,11 +10,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from mmsr.data.thermal import read_thermal
-from mmsr.errors import InputError
-from mmsr.formats.source import readable
-from mmsr.inference.files.jobs import PICTURE
-from mmsr.inference.files.outcome import Output
+from mmsr.data.thermal import valid_pixels
+from mmsr.errors import InputError, MmsrError
+from mmsr.formats.source import ReadOptions, readable
+from mmsr.inference.files.jobs import PICTURE, input_files
+from mmsr.inference.files.outcome import Failure, Output, UpscaleResult
+from mmsr.inference.files.sources import open_source
 from mmsr.outputs.atomic import atomic_path
 from mmsr.outputs.claim import claim
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
@@ -54,41 +56,69 @@ class PictureStyle:
 
 
 def with_pictures(
-    outputs: Sequence[Output], style: PictureStyle, overwrite: bool, progress: Progress
-) -> tuple[Output, ...]:
-    """Draw each thermal output. Those of one unit share a range. Raises `MmsrError`."""
-    ranges: dict[str, list[float]] = {}
-    for each in outputs:
+    result: UpscaleResult,
+    style: PictureStyle,
+    no_data: float | None,
+    overwrite: bool,
+    progress: Progress,
+) -> UpscaleResult:
+    """Draw each thermal output. Those of one unit share a range. What cannot be drawn joins the
+    failures."""
+    ranges: dict[str, list[float]] = defaultdict(list)
+    for each in result.outputs:
         if each.extremes:
             unit, gain, offset = _conversion(each, style)
-            ranges.setdefault(unit, []).extend(gain * v + offset for v in each.extremes.measured)
-    drawn = []
-    for done, each in enumerate(outputs):
-        progress("Drawing", done, len(outputs))
+            ranges[unit] += [gain * value + offset for value in each.extremes.measured]
+    outputs, failures = list(result.outputs), list(result.failures)
+    for index, each in enumerate(outputs):
+        progress("Drawing", index, len(outputs))
         if not each.extremes:
             reason = f"{each.input}: is a cube or is all masked, so --picture passes it by."
-            drawn.append(replace(each, notes=(*each.notes, reason)))
+            outputs[index] = replace(each, notes=(*each.notes, reason))
             continue
         measured = ranges[_conversion(each, style)[0]]
         own = replace(style, limits=style.limits or (min(measured), max(measured)))
-        path = each.output.with_name(each.output.name + PICTURE)
-        digest = fingerprint(asdict(own), files_fingerprint([each.output]))
-        is_same = partial(_is_drawn, path, digest)
-        with claim(path, is_same, inputs=[Path(each.input)], overwrite=overwrite) as finished:
-            if not finished:
-                _draw(path, each, own, digest)
-        drawn.append(replace(each, picture=path))
-    return tuple(drawn)
+        try:
+            outputs[index] = replace(each, picture=_picture(each, own, no_data, overwrite))
+        except MmsrError as error:
+            failures.append(Failure(Path(each.input), str(error)))
+    return UpscaleResult(tuple(outputs), tuple(failures))
+
+
+def _picture(output: Output, style: PictureStyle, no_data: float | None, overwrite: bool) -> Path:
+    if style.unit and output.unit not in _FROM_CELSIUS:
+        raise InputError(
+            f"{output.input}: does not state its temperature unit, so it cannot be converted. "
+            "Drop --unit, and the scale bar shows its own values."
+        )
+    path = output.output.with_name(output.output.name + PICTURE)
+    digest = fingerprint(asdict(style), files_fingerprint([output.output]))
+    is_same = partial(_is_drawn, path, digest)
+    with claim(path, is_same, inputs=[Path(output.input)], overwrite=overwrite) as finished:
+        if not finished:
+            _draw(path, output, _valid_values(output, no_data), style, digest)
+    return path
+
+
+def _valid_values(output: Output, no_data: float | None) -> np.ma.MaskedArray:
+    """The written picture in its unit, thinned out if it is too large to draw."""
+    assert output.extremes
+    source = open_source(input_files(output.output), "thermal", ReadOptions())
+    step = math.ceil(max(source.shape) / _SIDES_PX[1])
+    stored = source.read()[0, ::step, ::step]
+    missing = source.missing(stored) | (stored == no_data)
+    if source.valid is not None:
+        missing |= ~source.valid[::step, ::step]
+    if stored.dtype == np.uint16:
+        missing |= ~valid_pixels(stored)
+    return np.ma.masked_array(
+        output.extremes.gain * stored.astype(float) + output.extremes.offset, missing
+    )
 
 
 def _conversion(output: Output, style: PictureStyle) -> tuple[str, float, float]:
     """The unit that is shown, and the gain and the offset that lead to it."""
     if output.unit not in _FROM_CELSIUS:
-        if style.unit:
-            raise InputError(
-                f"{output.input}: does not state its temperature unit, so it cannot be converted. "
-                "Drop --unit, and the scale bar shows its own values."
-            )
         return output.unit, 1, 0
     unit = {"C": "°C", "F": "°F", "K": "K"}[style.unit or ("F" if output.unit == "°F" else "C")]
     (own_gain, own_offset), (gain, offset) = _FROM_CELSIUS[output.unit], _FROM_CELSIUS[unit]
@@ -101,17 +131,14 @@ def _is_drawn(path: Path, digest: str) -> bool:
     return False
 
 
-def _draw(path: Path, output: Output, style: PictureStyle, digest: str) -> None:
+def _draw(path: Path, output: Output, values: np.ndarray, style: PictureStyle, digest: str) -> None:
     from matplotlib import colormaps, patheffects
     from matplotlib.figure import Figure
 
     assert output.extremes and style.limits
     unit, gain, offset = _conversion(output, style)
-    values, (least, most) = read_thermal(output.output).values, output.extremes.restored
-    height, width = values.shape
+    height, width = output.shape[1:]
     zoom = np.clip(max(height, width), *_SIDES_PX) / max(height, width)
-    slack, step = 0.01 * (most - least), int(1 / min(zoom, 1))
-    shown = np.ma.masked_outside(values[::step, ::step].astype(float), least - slack, most + slack)
     dpi = max(100, max(height, width) * zoom / 8)  # the lettering grows with the frame
     wide, tall = zoom * width / dpi, zoom * height / dpi
     full_width, full_height = max(wide, 4) + 1.5, max(tall, 2) + 0.8
@@ -120,7 +147,7 @@ def _draw(path: Path, output: Output, style: PictureStyle, digest: str) -> None:
     frame = figure.add_axes((0.1 / full_width, bottom, wide / full_width, tall / full_height))
     bar = figure.add_axes((1 - 1.25 / full_width, bottom, 0.2 / full_width, 1 - 2 * bottom))
     image = frame.imshow(
-        gain * np.ma.masked_invalid(shown) + offset,
+        gain * values + offset,
         colormaps[style.palette].with_extremes(bad="0.6"),
         vmin=style.limits[0],
         vmax=style.limits[1],
@@ -132,6 +159,7 @@ def _draw(path: Path, output: Output, style: PictureStyle, digest: str) -> None:
     x, y = ((place + 0.5) * output.scale for place in output.extremes.hottest_xy)
     hottest = gain * output.extremes.measured[1] + offset
     label = f"max {hottest:.1f} {unit}" if unit in _FROM_CELSIUS else f"max {hottest:.6g}"
+    label = f"saturated: above {label[4:]}" if output.extremes.saturated else label
     outline = [patheffects.withStroke(linewidth=3, foreground="black")]
     frame.plot(
         x,

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 from mmsr import __version__
+from mmsr.errors import InputError
 from mmsr.formats import write_enlarged
 from mmsr.inference.check import check
 from mmsr.inference.device import within_memory
@@ -62,13 +63,16 @@ class Runner:
             enlarger, done = None, done or self.check(job, digest)
             if self.evidence:
                 enlarger = prepare()
-            checked = check(enlarger, self.models, self.settings) if enlarger else None
             if done is None:
                 enlarger = enlarger or prepare()
                 write_enlarged(job.output, enlarger.enlarged(progress))
                 done = describe(enlarger, job.output)
                 record(job, digest, done)
-            done = replace(done, check=checked)
+            if enlarger and self.evidence:
+                try:
+                    done = replace(done, check=check(enlarger, self.models, self.settings))
+                except InputError as error:  # which is no reason to withhold the output
+                    done = replace(done, notes=(*done.notes, str(error)))
             if not self.preview:
                 return done
             if done.written or not job.preview.exists():
