@@ -30,7 +30,6 @@ from mmsr.registration.descent import local_field
 from mmsr.registration.geometry import pixel_grid, project, rescaling, size_of
 from mmsr.registration.pyramid import Pyramid
 
-SETS, WIDTHS = ("pbvs", "roadscene"), (80, 160, 640)
 
 
 def ours(thermal, photo):
@@ -56,8 +55,8 @@ def apart_px(case, found, reference):
 def warps(options):
     """Success under random warps, and how many photos of other scenes are accepted."""
     methods = {"SIFT": sift, "elastix": elastix} if options.peers else {"mmsr": ours}
-    for name in SETS:
-        for width in WIDTHS:
+    for name in options.sets:
+        for width in options.widths:
             files = pair_files(options.data, name, options.split)
             for label, method in methods.items():
                 rows = []
@@ -93,7 +92,9 @@ def landmarks(options):
                 thermal, photo = read_pair(files)
                 start, end = np.array(own["thermal_xy"]), np.array(own["visible_xy"])
                 moved = start + sampled(refine(thermal, photo).shift, start)
-                found = sampled(mmsr.register(thermal, photo).visible_xy, start)
+                if (visible_xy := ours(thermal, photo)) is None:
+                    print(files[0].stem, "is refused, and counts as published")
+                found = start if visible_xy is None else sampled(visible_xy, start)
                 rows += list(np.linalg.norm(np.array([start, moved, found]) - end, axis=-1).T)
     for split, rows in {**splits, "all": splits["develop"] + splits["final"]}.items():
         print(split, len(rows), "points: published, refine, register", np.median(rows, 0).round(2))
@@ -147,12 +148,12 @@ def print_honesty(rows):
 def errors(options):
     """`error_px` of shrunk, noisy, smoothly bent thermal pictures, against the full-size result."""
     rng, rows = np.random.default_rng(0), []
-    for name in SETS:
+    for name in options.sets:
         files = pair_files(options.data, name, options.split)
         for index in np.linspace(0, len(files) - 1, options.pairs).astype(int):
             thermal, photo = read_pair(files[index])
-            truth, size = mmsr.register(thermal, photo).visible_xy, size_of(thermal)
-            for width in (80, 160):
+            truth, size = ours(thermal, photo), size_of(thermal)
+            for width in () if truth is None else (80, 160):
                 bend = rng.normal(0, rng.uniform(0, 0.008) * size[0], (3, 4, 2)).astype(np.float32)
                 xy = pixel_grid(size) + cv2.resize(bend, size, interpolation=cv2.INTER_CUBIC)
                 small = (width, round(width * size[1] / size[0]))
@@ -217,6 +218,8 @@ if __name__ == "__main__":
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--split", choices=("develop", "final"), default="final")
     parser.add_argument("--pairs", type=int, default=30)
+    parser.add_argument("--sets", nargs="+", default=("pbvs", "roadscene"))
+    parser.add_argument("--widths", nargs="+", type=int, default=(80, 160, 640))
     parser.add_argument("--peers", action="store_true")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)

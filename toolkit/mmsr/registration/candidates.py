@@ -6,7 +6,7 @@ import numpy as np
 
 from mmsr.registration.confidence import around, correlate, rival_share
 from mmsr.registration.descent import Candidate, candidate, confirmed, shifted_starts
-from mmsr.registration.geometry import Mapping, distance_px
+from mmsr.registration.geometry import Mapping, distance_px, rescaling
 from mmsr.registration.pyramid import MEDIUM, Pyramid
 from mmsr.registration.search import TURNED, UPRIGHT, search, stretched
 
@@ -28,7 +28,8 @@ def matches_anywhere(pyramid: Pyramid) -> list[Candidate]:
     """The significant matches of the global search, best first."""
     if min(*pyramid.size, *pyramid.photo_size) < _SMALLEST:
         return []
-    found = _distinct(pyramid, search(pyramid, UPRIGHT, 8))
+    same_view = rescaling(pyramid.size, pyramid.photo_size)
+    found = _distinct(pyramid, [same_view, *search(pyramid, UPRIGHT, 8)])
     # A symmetrical scene matches well in a mirror too, but only at the true scale.
     like = found[0].homography if found and found[0].score >= DECISIVE else None
     if like is None:
