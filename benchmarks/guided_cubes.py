@@ -8,7 +8,6 @@ python benchmarks/guided_cubes.py memory                     # Linux
 
 import resource
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -114,10 +113,11 @@ def speed():
     for name, guide in (("no guide", None), ("photo", photo)):
         times = []
         for _ in range(4):
-            started = time.process_time()
+            started = np.array([time.process_time(), time.perf_counter()])
             mmsr.upscale(low, guide, scale=SCALE, band_axis=0)
-            times.append(time.process_time() - started)
-        print(f"{name}: {statistics.median(times[1:]):.2f} s of CPU; the first call {times[0]:.2f}")
+            times.append([time.process_time(), time.perf_counter()] - started)
+        cpu, wall = np.median(times[1:], axis=0)
+        print(f"{name}: {cpu:.2f} s of CPU, {wall:.2f} s in all; at first {times[0][0]:.2f} s of CPU")
 
 
 @main.command()

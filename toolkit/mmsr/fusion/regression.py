@@ -1,31 +1,28 @@
 """Local ridge regression of each band's detail on the guide's, as in the guided filter."""
 
-from itertools import combinations
-
 import numpy as np
 from numba import njit
 
 from mmsr.fusion.filters import smooth
 
-WIDE, NARROW = 3.0, 1.0
+WIDE, NARROW = 4.0, 1.0
 """Deviations of the windows, in cube pixels. The wide fit is the prior of the narrow one."""
-_RIDGE = 3e-4
+_RIDGE = 1e-4
 """As a share of the inputs' local energy."""
-_SHAPE_WEIGHT = 0.3
+_SHAPE_WEIGHT = 0.12
 
 
 def features(light: np.ndarray) -> np.ndarray:
     """What the bands are regressed on, beginning with the guide's linear channels.
 
-    Roots follow spectra that are no linear mix of so few channels. The slopes and the curvature of
-    their mean follow bands that are shifted or out of focus.
+    Roots and squares follow spectra that are no linear mix of so few channels. The slopes and the
+    curvature of their mean follow bands that are shifted or out of focus.
     """
     grey = light.mean(axis=0)
     shape = [*np.gradient(grey), grey - smooth(grey, 2)]
     planes = [*light, *(_SHAPE_WEIGHT * plane for plane in shape)]
     if len(light) <= 4:
-        roots = np.sqrt(light + 1e-4)
-        planes += [a * b for a, b in combinations(roots, 2)] + list(0.3 * np.sqrt(light + 0.01))
+        planes += [*(0.3 * np.sqrt(light + 0.01)), *(light**2 / (light.sum(axis=0) + 0.01))]
     return np.array(planes, np.float32)
 
 
