@@ -117,7 +117,9 @@ def speed():
             mmsr.upscale(low, guide, scale=SCALE, band_axis=0)
             times.append([time.process_time(), time.perf_counter()] - started)
         cpu, wall = np.median(times[1:], axis=0)
-        print(f"{name}: {cpu:.2f} s of CPU, {wall:.2f} s in all; at first {times[0][0]:.2f} s of CPU")
+        print(
+            f"{name}: {cpu:.2f} s of CPU, {wall:.2f} s in all; at first {times[0][0]:.2f} s of CPU"
+        )
 
 
 @main.command()

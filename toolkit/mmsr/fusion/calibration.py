@@ -74,6 +74,8 @@ def calibrate(read: Read, guide: CubeGuide, located: Relation, scale: int) -> Ca
     start = replace(located, mapping=cropped(located.mapping, *place))
     level = best_level(window, *start.shrunk(sampler))[0]
     fitted = descend(window, sampler, start, level, 10, optics=True)
+    if level and (finer := best_level(window, *fitted.shrunk(sampler))[0]) < level:
+        level, fitted = finer, descend(window, sampler, fitted, finer, 3, optics=True)
     mapping = fitted.mapping if fitted.mapping.size == size else located.mapping
     same_view = rescaling(size, guide.size)
     if distance_px(same_view, mapping.homography, size) * scale < _SAME_PLACE_PX:
@@ -86,6 +88,7 @@ def calibrate(read: Read, guide: CubeGuide, located: Relation, scale: int) -> Ca
             break
         # Parallax had looked like blur.
         start = replace(bent, mapping=cropped(bent.mapping, *place))
+        level = best_level(window, *start.shrunk(sampler))[0]
         fitted = descend(window, sampler, start, level, 3, optics=True)
         relation = replace(fitted, mapping=bent.mapping)
         response, contrast, misfit = _response(window, sampler, fitted, level)

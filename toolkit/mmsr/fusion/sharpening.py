@@ -16,9 +16,9 @@ MARGIN = 16
 _AGREES, _DISAGREES = 0.25, 0.6
 """The share of the guide's local detail that the bands leave unexplained, at full and no trust."""
 _PREDICTED, _UNPREDICTED = 0.02, 0.55
-"""The same of a band's local detail that the guide leaves unexplained.
-
-Both are counted beyond the whole cube's misfit, which is noise that no method restores."""
+"""The same of a band's local detail that the guide leaves unexplained."""
+_PHOTO_ERROR = 1.5 / 255
+"""What rounding and JPEG leave in an 8-bit guide."""
 _BANDS_AT_ONCE = 32
 
 
@@ -53,6 +53,7 @@ def sharpen(
     coarse = shrink(fine)
     fine -= enlarge(coarse)
     lacking = np.ascontiguousarray(fine.transpose(1, 2, 0))
+    clarity = _clarity(fine[: len(guide)], guide, calibration)
     del fine
 
     level = calibration.level
@@ -70,7 +71,9 @@ def sharpen(
     for first in range(0, len(low), _BANDS_AT_ONCE):
         some = slice(first, first + _BANDS_AT_ONCE)
         coefficients, residual = regression.fit(bands[some] * weights)
-        trust[some] = agreement * _band_trust(bands[some] * weights, residual, calibration)
+        trust[some] = (
+            clarity * agreement * _band_trust(bands[some] * weights, residual, calibration)
+        )
         fused = np.ascontiguousarray(inject(coefficients, lacking, scale).transpose(2, 0, 1))
         fused += enlarge(low[some] - shrink(fused))
         for index, band in enumerate(fused, first):
@@ -85,7 +88,21 @@ def _agreement(seen: np.ndarray, expected: np.ndarray, calibration: Calibration)
     return ramp(energy(seen - expected, 1) / both - calibration.misfit / 2, _AGREES, _DISAGREES)
 
 
+def _clarity(lacking: np.ndarray, guide: np.ndarray, calibration: Calibration) -> np.ndarray | int:
+    """h×w: how far the detail that the cube lacks stands above an 8-bit guide's own errors."""
+    if not calibration.sampler.guide.eight_bit:
+        return 1
+    tone = calibration.relation.tone
+    size = np.floor_divide(guide.shape[:0:-1], calibration.sampler.scale).tolist()
+    levels = np.array([cv2.resize(one, size, interpolation=cv2.INTER_AREA) for one in guide])
+    errors = energy(tone(levels + _PHOTO_ERROR) - tone(levels), 1)
+    signal = cv2.resize(np.square(lacking).sum(axis=0), size, interpolation=cv2.INTER_AREA)
+    return np.asarray(1 - errors / np.maximum(smooth(signal, 1), errors + 1e-20))
+
+
 def _band_trust(bands: np.ndarray, residual: np.ndarray, calibration: Calibration) -> np.ndarray:
     """bands×h×w: 1 where the guide predicts a band's detail, 0 where it does not."""
     left, whole = smooth(residual**2, 2) + 1e-14, smooth(bands**2, 2) + 1e-14
-    return ramp(left / whole - calibration.misfit, _PREDICTED, _UNPREDICTED)
+    # A noisy cube's misfit is mostly noise, which no method restores. A clean one's is not.
+    noise = calibration.misfit * (1 if calibration.level else 0.2)
+    return ramp(left / whole - noise, _PREDICTED, _UNPREDICTED)
