@@ -24,7 +24,8 @@ _WANTED_SIDE, _LEAST_SIDE = 16, 4
 class Check:
     """Gains in PSNR over bicubic, averaged over bands, on an input shrunk `scale` times.
 
-    `guided_db` is None if no guide is used. `size` is the width and height that were compared.
+    `guided_db` is None if no guide is used, or if the shrunken input cannot be matched with it.
+    `size` is the width and height that were compared.
     """
 
     scale: int
@@ -56,16 +57,21 @@ def check(enlarger: Enlarger, models: Models, settings: UpscaleSettings) -> Chec
     shrunk = CubeSource(source.files, source.format, low.__getitem__, low.shape, low.dtype, "BHW")
     shrunk = replace(shrunk, full_scale=source.full_scale)
 
-    def gain_db(guide: Guide | CubeGuide | None) -> float:
-        own = replace(settings, scale=scale, float32=False, kind=enlarger.model.kind)
-        errors = _squared_errors(
-            Enlarger(shrunk, guide, models, own).enlarged().whole(), truth, valid
-        )
+    own = replace(settings, scale=scale, float32=False, kind=enlarger.model.kind)
+
+    def gain_db(restorer: Enlarger) -> float:
+        errors = _squared_errors(restorer.enlarged().whole(), truth, valid)
         return float(10 * np.log10(baseline[counted] / errors[counted]).mean())
 
-    guide = _guide(enlarger, rows, columns)
     size = truth.shape[2], truth.shape[1]
-    return Check(scale, size, gain_db(None), gain_db(guide) if guide else None)
+    alone = Check(scale, size, gain_db(Enlarger(shrunk, None, models, own)))
+    if not enlarger.guided:
+        return alone
+    guided = Enlarger(shrunk, _guide(enlarger, rows, columns), models, own)
+    if guided.guided:
+        return replace(alone, guided_db=gain_db(guided))
+    enlarger.notes.append(f"{source.path}: once shrunk, is too small to check its guide on.")
+    return alone
 
 
 def _middle(enlarger: Enlarger, scale: int) -> tuple[slice, slice]:

@@ -143,7 +143,7 @@ def _upscale_folder(
 
 
 def _digest(job: jobs.Job, runner: Runner) -> str:
-    read = [*job.inputs, *filter(None, [job.guide])]
+    read = [*job.inputs, *job.guide_files]
     return runner.digest(files_fingerprint(read + [s for path in read for s in side_files(path)]))
 
 

@@ -38,6 +38,13 @@ class Job:
         return output_files(self.output, self.inputs)
 
     @property
+    def guide_files(self) -> tuple[Path, ...]:
+        """The guide, with its data if it is an ENVI header."""
+        if self.guide and self.guide.suffix.lower() == ".hdr" and self.guide.is_file():
+            return cube_paths(self.guide)
+        return (self.guide,) if self.guide else ()
+
+    @property
     def preview(self) -> Path:
         """Where its before-and-after picture goes."""
         return self.output.with_name(self.output.name + PREVIEW)
@@ -115,7 +122,7 @@ class GuideFolder:
 
 def check_apart(jobs: list[Job]) -> None:
     """Raise `OutputError` if an output would replace an input or another output."""
-    read = (path for job in jobs for path in (*job.inputs, job.guide) if path)
+    read = (path for job in jobs for path in (*job.inputs, *job.guide_files))
     refuse_inputs((path for job in jobs for path in job.outputs), read)
     makers: dict[str, Job] = {}
     for job in jobs:
