@@ -98,12 +98,12 @@ def shares(side):
     return cv2.GaussianBlur(scene, (0, 0), 0.8).transpose(2, 0, 1)
 
 
-def simulated(bands, side):
+def simulated(bands, side, scale=SCALE):
     """The materials' spectra and shares, the cube, and its photo."""
     spectra = np.exp(-np.square(np.linspace(0, 3, bands)[:, None] - np.arange(4)))
-    scene = shares(side * SCALE)
+    scene = shares(side * scale)
     photo = as_photo(np.tensordot(scene, broad_bands(bands) @ spectra, (0, 1)))
-    return spectra, scene, np.tensordot(spectra, shrink(scene, SCALE), 1), photo
+    return spectra, scene, np.tensordot(spectra, shrink(scene, scale), 1), photo
 
 
 @main.command()
@@ -124,10 +124,11 @@ def speed():
 
 @main.command()
 @click.option("--bands", default=128)
-@click.option("--side", default=500, help="Of the input, in pixels.")
-def memory(bands, side):
+@click.option("--side", default=250, help="Of the input, in pixels.")
+@click.option("--scale", default=8)
+def memory(bands, side, scale):
     """A simulated float64 cube and its photo, under a 2 GB cap (RLIMIT_DATA)."""
-    spectra, scene, low, photo = simulated(bands, side)
+    spectra, scene, low, photo = simulated(bands, side, scale)
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/low.npy", low)
         Path(folder, "photo.png").write_bytes(encode_picture(photo, ".png"))
