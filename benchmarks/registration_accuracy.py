@@ -31,7 +31,6 @@ from mmsr.registration.geometry import pixel_grid, project, rescaling, size_of
 from mmsr.registration.pyramid import Pyramid
 
 
-
 def ours(thermal, photo):
     try:
         return mmsr.register(thermal, photo).visible_xy

@@ -99,7 +99,7 @@ def _peaks(
         x0, y0 = left + max(width - size[0], 0) // 2, top + max(height - size[1], 0) // 2
         shape = (_fast(max(size[1], height) + top), _fast(max(size[0], width) + left))
         if shape != padded:
-            padded, spectra = shape, np.conj(fft.rfft2(templates, shape))
+            padded, spectra = shape, _damped_spectra(templates, shape)
         photo = np.zeros((2, *shape), np.float32)
         photo[:, y0 : y0 + size[1], x0 : x0 + size[0]] = pyramid.photo_features(size)
         spectrum = fft.rfft2(photo)
@@ -119,6 +119,16 @@ def _peaks(
             matrix = to_photo @ translation(x - x0, y - y0) @ maps[index] @ to_level
             peaks.append((float(heights[index]), matrix))
     return peaks
+
+
+def _damped_spectra(templates: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Conjugated and of one norm. Strong frequencies are damped, as `confidence` damps them."""
+    spectra = np.conj(fft.rfft2(templates, shape))
+    strength = np.abs(spectra).sum(axis=1, keepdims=True)
+    gain = 1 / (strength + 2 * strength.mean(axis=(2, 3), keepdims=True) + 1e-12)
+    norm = np.sqrt(((strength * gain) ** 2).mean(axis=(2, 3), keepdims=True))
+    spectra *= gain / (norm + 1e-12)
+    return np.asarray(spectra)
 
 
 def _fast(length: int) -> int:
