@@ -65,7 +65,10 @@ def screen(
         # wrong lens on top of parallax.
         summary = f"The pairs are off: {_how_far(frames, limits)}."
         lenses = flat and not all(frame.planar for frame in kept)
-        cause = None if limits.lifted else find_mistake(session, kept, tracked, lenses)
+        # A symmetrical board meets its own mirror image, so the pairs that fail tell more.
+        failed = [frame for frame in frames if frame.dropped == "misaligned"] * (flat and far_off)
+        for own in filter(None, [] if limits.lifted else [kept, failed]):
+            cause = cause or find_mistake(session, own, tracked, lenses)
     for frame in kept:
         if far_off and frame.error_px is None:
             frame.dropped = "misaligned"

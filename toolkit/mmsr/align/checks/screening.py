@@ -54,7 +54,7 @@ def has_common_fault(frames: Sequence[FrameOutcome], limits: Limits, flat: bool)
     doubts_px = [doubt for frame in frames for doubt in frame.doubts_px] or [0]
     if flat and _beyond_parallax(frames, limits):
         # With a wrong rig too, nothing tells a match on a repeating pattern from parallax.
-        return not all(frame.planar for frame in frames if frame.shifts) or mostly_unrelated(frames)
+        return sum(frame.planar for frame in frames) < len(distances)
     failed = np.mean(np.greater(distances, limits.rig_px))
     return bool(failed > 0.5 or (not flat and np.percentile(doubts_px, 75) > limits.rig_px))
 
