@@ -56,7 +56,9 @@ def has_common_fault(frames: Sequence[FrameOutcome], limits: Limits, flat: bool)
         # With a wrong rig too, nothing tells a match on a repeating pattern from parallax.
         return sum(frame.planar for frame in frames) < len(distances)
     failed = np.mean(np.greater(distances, limits.rig_px))
-    return bool(failed > 0.5 or (not flat and np.percentile(doubts_px, 75) > limits.rig_px))
+    # Where most pairs were moved far, every failure makes a false match among the rest likelier.
+    most = 0.25 if not flat and (usual_offset_px(frames) or 0) > limits.rig_px else 0.5
+    return bool(failed > most or (not flat and np.percentile(doubts_px, 75) > limits.rig_px))
 
 
 def usual_offset_px(frames: Sequence[FrameOutcome]) -> float | None:
