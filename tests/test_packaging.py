@@ -1,6 +1,10 @@
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_help_loads_neither_torch_nor_open3d():
     command = [sys.executable, "-X", "importtime", "-m", "mmsr", "--help"]

@@ -18,6 +18,8 @@ from mmsr.simulate.boards import BoardSimulation
 from mmsr.simulate.cameras import simulated_rig
 from mmsr.simulate.recording import Simulation, Stills
 
+pytestmark = pytest.mark.slow
+
 STILLS = Stills(1, 4, scale=0.25, rate_hz=1)
 
 

@@ -15,6 +15,8 @@ from mmsr.errors import InputError, OutputError
 
 from ..registration.scenes import pair, view, world
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = AlignSettings(guide_scale=2)
 
 

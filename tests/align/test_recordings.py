@@ -15,6 +15,8 @@ from mmsr.rig.pose import pose_from_twist, view_change
 from mmsr.simulate.recording import EPOCH_S, Faults, Simulation
 from mmsr.simulate.truth import taken_at
 
+pytestmark = pytest.mark.slow
+
 ICP_ALONE = {"coarse_shift": False, "thermal_term": False, "visible_term": False}
 
 

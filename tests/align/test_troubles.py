@@ -14,6 +14,8 @@ from mmsr.errors import InputError
 from mmsr.rig import Camera, Rig
 from mmsr.simulate.recording import Simulation
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def small(recorded, tmp_path):

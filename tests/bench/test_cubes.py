@@ -20,6 +20,8 @@ from mmsr.train.recipe import Budget
 
 from ..train.test_cubes import write_smooth
 
+pytestmark = pytest.mark.slow
+
 OURS = ["bicubic", "hsisr", "hsisr-rgb", "hsisr-rgb-ssl"]
 ONE_STEP = Budget(steps=1)
 

@@ -1,12 +1,15 @@
 import json
 
 import numpy as np
+import pytest
 from click.testing import CliRunner
 
 from mmsr.calibrate.pipeline import calibrate_rig
 from mmsr.cli import main
 from mmsr.rig import Rig
 from mmsr.session.writer import write_frame
+
+pytestmark = pytest.mark.slow
 
 
 def run(folder, *more):

@@ -8,6 +8,8 @@ from mmsr.calibrate.pipeline import calibrate_rig
 from mmsr.pictures import list_pictures, read_picture
 from mmsr.rig.board import Board
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("name", "spec", "found", "rms_px", "joint_px"),

@@ -7,6 +7,8 @@ from mmsr.rig import Rig, Sensor
 from mmsr.rig.pose import invert, pose_from_twist, twist_from_pose
 from mmsr.simulate.boards import BoardSimulation
 
+pytestmark = pytest.mark.slow
+
 
 def pose_error(rig, truth, name):
     """Millimetres and degrees, against the colour camera."""

@@ -17,6 +17,8 @@ from mmsr.session import open_session
 from mmsr.simulate.cameras import simulated_rig
 from mmsr.simulate.recording import EPOCH_S, Simulation
 
+pytestmark = pytest.mark.slow
+
 RIG = simulated_rig(0.25)
 RANDOM = np.random.default_rng(0)
 COUNTS = RANDOM.integers(1, 9000, (12, 16), np.uint16) * (RANDOM.random((12, 16)) > 0.3)

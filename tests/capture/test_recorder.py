@@ -31,6 +31,8 @@ from mmsr.rig import Rig, Sensor
 from mmsr.simulate.boards import BoardSimulation
 from mmsr.simulate.recording import STREAMS, Simulation
 
+pytestmark = pytest.mark.slow
+
 SIMULATION = Simulation(0, scale=0.25)
 
 

@@ -7,6 +7,8 @@ from mmsr.cli import main
 
 from ..train.samples import write_blocks
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):

@@ -22,6 +22,8 @@ from mmsr.train.thermal.data import load_thermal_data
 
 from .views import view, write_views
 
+pytestmark = pytest.mark.slow
+
 PLACES = {f"p{n}": view(n) for n in range(6)}
 TWINS = PLACES | {f"q{n}": view(n, shift=5, noise=2) for n in range(6)}
 

@@ -10,6 +10,8 @@ from mmsr.demo import DemoPlan, run_demo
 from mmsr.errors import OutputError
 from mmsr.rig import Rig
 
+pytestmark = pytest.mark.slow
+
 TINY = DemoPlan(views=12, rooms=3, seconds=0.3, scale=0.25, steps=2, cube_steps=2)
 
 

@@ -11,6 +11,8 @@ from click.testing import CliRunner
 from mmsr.cli import main
 from mmsr.train.recipe import Budget, Recipe
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OUT_OF_REACH = re.compile(

@@ -11,6 +11,8 @@ from mmsr.models.export import export_onnx
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import load_weights, save_weights
 
+pytestmark = pytest.mark.slow
+
 SIZES = [(8, 10), (13, 7), (32, 41)]
 
 

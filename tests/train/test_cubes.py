@@ -16,6 +16,8 @@ from mmsr.train.metrics import cube_scores
 from mmsr.train.recipe import Budget, load_recipe
 from mmsr.train.run import train_model
 
+pytestmark = pytest.mark.slow
+
 CPU, NM = torch.device("cpu"), np.linspace(420, 680, 8)
 
 

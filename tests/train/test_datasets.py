@@ -11,6 +11,8 @@ from mmsr.train.datasets import CubesDataset, PairsDataset
 
 from .samples import write_blocks
 
+pytestmark = pytest.mark.slow
+
 VALUES = np.random.default_rng(0).integers(1000, size=(5, 18, 26), dtype=np.uint16)
 
 

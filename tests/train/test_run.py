@@ -17,6 +17,8 @@ from mmsr.train.thermal.task import ThermalTask
 
 from .samples import write_blocks, write_recipe
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 
 

@@ -21,6 +21,8 @@ from mmsr.fusion.response import Window
 from mmsr.pictures import encode_picture, read_picture
 from mmsr.simulate.photos import as_photo
 
+pytestmark = pytest.mark.slow
+
 SPECTRA = np.exp(-np.square(np.linspace(0, 2, 6)[:, None] - np.arange(3))) / 2
 
 

@@ -10,6 +10,8 @@ import mmsr
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import read_weights, save_weights
 
+pytestmark = pytest.mark.slow
+
 NOISE, SHAPE = 0.05, (36, 44)
 FEATURES = ("spot", "wire", "step", "flat", "saturated")
 

@@ -19,6 +19,8 @@ from mmsr.models.registry import ARCHITECTURES, Blueprint
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import load_weights, read_weights, save_weights
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 NETWORKS = """
 import torch

@@ -39,13 +39,18 @@ from mmsr.registration import NoMatchError, Registration, centred_guess
 from mmsr.registration.geometry import Mapping, magnification, size_of
 from mmsr.registration.photo import find_matches, finish, only_match
 from mmsr.registration.voting import Vote, vote
-from mmsr.session.layout import FOLDER_NAMES
+from mmsr.session.layout import FOLDER_NAMES, refuse_bag
 
 _MOST_VOTERS = 24
 
 
 def needs_no_rig(folder: Path) -> bool:
-    """Whether a path is a folder with neither a `rig.yaml` nor depth, and so is no session."""
+    """Whether a path is a folder with neither a `rig.yaml` nor depth, and so is no session.
+
+    Raises:
+        InputError: it is a bag.
+    """
+    refuse_bag(folder)
     if not folder.is_dir() or (folder / "rig.yaml").exists():
         return False
     depth = (path for path in folder.iterdir() if path.name.lower() in FOLDER_NAMES["depth"])
