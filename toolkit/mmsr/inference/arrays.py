@@ -196,7 +196,7 @@ def _levels(given: ArrayLike | CubeSource) -> np.ndarray:
     guide = (
         given.read().transpose(1, 2, 0) if isinstance(given, CubeSource) else _channels_last(given)
     )
-    if not guide.size or guide.ndim not in (2, 3) or guide.dtype.kind not in "buif":
+    if not guide.size or guide.ndim != 3 or guide.dtype.kind not in "buif":
         raise InputError(f"guide: has the shape {guide.shape}. Give H×W or H×W×channels numbers.")
     if guide.dtype != np.uint8:
         guide = np.nan_to_num(guide.astype(np.float32), posinf=0, neginf=0)
@@ -204,4 +204,4 @@ def _levels(given: ArrayLike | CubeSource) -> np.ndarray:
         bits = max(8, 2 * math.ceil(math.log2(float(guide.max()) + 1) / 2))
         white = 1 if guide.max() < 1.5 else 2.0**bits - 1
         guide = np.rint(255 * (guide / white).clip(0, 1)).astype(np.uint8)
-    return np.atleast_3d(guide)
+    return guide

@@ -181,11 +181,13 @@ class Enlarger:
             np.maximum(high, self._floor, out=high)
         high = high[:, down.inner(scale), across.inner(scale)]
         values = _as_type(high, self.dtype, self.source.no_data)
-        if self.extremes:
-            self.extremes = self.extremes.including(values[_repeated(valid[kept], scale)])
+        restored = values
         if not valid[kept].all():
             masked = _repeated(~valid[kept], scale)
+            restored = values[~masked]
             np.copyto(values, _repeated(stored[kept], scale), "unsafe", masked)
+        if self.extremes:
+            self.extremes = self.extremes.including(restored)
         return values
 
 

@@ -48,7 +48,6 @@ def place_guide(guide: Guide, thermal: np.ndarray, scale: int) -> np.ndarray:
         NoMatchError: it is dark, or of another scene.
     """
     colour = np.ascontiguousarray(as_rgb(guide.colour.transpose(2, 0, 1)).transpose(1, 2, 0))
-    parts = np.split(guide.colour, range(3, guide.colour.shape[2], 3), 2)  # as OpenCV takes them
     guess = None
     if guide.embedded:
         sizes = thermal.shape[::-1], colour.shape[1::-1]
@@ -56,6 +55,7 @@ def place_guide(guide: Guide, thermal: np.ndarray, scale: int) -> np.ndarray:
     elif same_aspect(colour.shape, thermal.shape):
         found = refine(thermal, colour)
         if found.edges == "agree":
+            parts = np.split(guide.colour, range(3, guide.colour.shape[2], 3), 2)  # for OpenCV
             fitted = (fit_guide(part, thermal.shape, scale, guide.name) for part in parts)
             return np.dstack([found.apply(part) for part in fitted])
     return register(thermal, colour, guess=guess).warp(guide.colour, scale)

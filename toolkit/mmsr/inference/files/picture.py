@@ -158,8 +158,8 @@ def _draw(path: Path, output: Output, values: np.ndarray, style: PictureStyle, d
     figure.colorbar(image, bar, format="%g").set_label(unit or "Value", parse_math=False)
     x, y = ((place + 0.5) * output.scale for place in output.extremes.hottest_xy)
     hottest = gain * output.extremes.measured[1] + offset
-    label = f"max {hottest:.1f} {unit}" if unit in _FROM_CELSIUS else f"max {hottest:.6g}"
-    label = f"saturated: above {label[4:]}" if output.extremes.saturated else label
+    reading = f"{hottest:.1f} {unit}" if unit in _FROM_CELSIUS else f"{hottest:.6g}"
+    label = f"saturated: above {reading}" if output.extremes.saturated else f"max {reading}"
     outline = [patheffects.withStroke(linewidth=3, foreground="black")]
     frame.plot(
         x,
