@@ -24,11 +24,14 @@ class History(Settings):
     steps: int = 0
     seconds: float = 0
     curve: tuple[Validation, ...] = ()
+    keep_last: bool = False
 
     @property
     def best(self) -> Validation:
         """The validation whose weights are kept."""
-        return max(self.curve, key=lambda point: point.gain_db)
+        return (
+            self.curve[-1] if self.keep_last else max(self.curve, key=lambda point: point.gain_db)
+        )
 
     @property
     def gain_over_start_db(self) -> float | None:

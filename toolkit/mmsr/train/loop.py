@@ -68,7 +68,7 @@ class Trainer:
 
     def fit(self, seed: int, stage: str, progress: Progress) -> History:
         """Spend what is left of the budget. Raises `DivergedError`."""
-        checkpoint, history = self.folder / CHECKPOINT, History()
+        checkpoint, history = self.folder / CHECKPOINT, History(keep_last=self.training.keep_last)
         if saved := self.on_leader(
             lambda: read_tensors(checkpoint) if checkpoint.exists() else None
         ):
@@ -85,8 +85,8 @@ class Trainer:
                 total = self._step(*drawn, spent)
                 drawn = self._draw(seed, steps)  # while a GPU is still busy with the step
                 loss, seconds = self._mean(total.item(), self.update.clock_s() - started)
-                history = History(
-                    steps=steps, seconds=history.seconds + seconds, curve=history.curve
+                history = history.model_copy(
+                    update={"steps": steps, "seconds": history.seconds + seconds}
                 )
                 self._require_finite(loss, "loss", history)
                 parts = self.training.validations
@@ -150,7 +150,8 @@ class Trainer:
             gains = [self.task.validate(each.eval(), self.fabric.device) for each in candidates]
         self.network.train()
         gain_db = max(gains)
-        if math.isfinite(gain_db) and (not history.curve or gain_db > history.best.gain_db):
+        kept = history.keep_last or not history.curve or gain_db > history.best.gain_db
+        if kept and math.isfinite(gain_db):
             card = self.card.model_copy(update={"steps": history.steps})
             save_weights(self.folder / WEIGHTS, candidates[gains.index(gain_db)], card)
         return gain_db

@@ -57,7 +57,8 @@ class ModuleRate(Settings):
 
 class Training(Settings):
     """One profile of a recipe. `patch` is in high-resolution pixels, after shrinking the picture
-    by one of `zooms`. `batch` counts the patches of all processes together."""
+    by one of `zooms`. `batch` counts the patches of all processes together. `keep_last` is for a run
+    that teaches what the validation pictures do not show, such as other sensors."""
 
     budget: Budget
     batch: PositiveInt
@@ -78,6 +79,7 @@ class Training(Settings):
     mixed_precision: bool = True
     validations: PositiveInt = 5
     averaging: bool = False
+    keep_last: bool = False
     arguments: dict[str, bool | int | float | str] = Field(default_factory=dict)
     # For cubes:
     patch_at_scale: PositiveInt | None = None
