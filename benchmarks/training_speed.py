@@ -19,8 +19,8 @@ from mmsr.inference.device import choose_device, describe
 from mmsr.models.thermal.flmfrn import FlMfrn
 from mmsr.progress import silent
 from mmsr.simulate.pairs import simulate_pairs
+from mmsr.train.job import train_on
 from mmsr.train.recipe import Budget, load_recipe
-from mmsr.train.run import train_on
 from mmsr.train.thermal.task import ThermalTask
 
 

@@ -102,7 +102,7 @@ def test_a_weights_file_is_a_labelled_row(home, finished, tmp_path):
 def test_other_processes_only_help_to_train(home, tmp_path, monkeypatch):
     cells = []
     monkeypatch.setenv("RANK", "1")
-    monkeypatch.setattr("mmsr.bench.run.train_on", lambda *job, **_: cells.append(job[3]))
+    monkeypatch.setattr("mmsr.train.job.train_on", lambda *job, **_: cells.append(job[3]))
     assert bench(home, tmp_path) is None
     assert cells == [tmp_path / "net"] and not list(tmp_path.iterdir())
 

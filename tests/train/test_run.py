@@ -9,9 +9,10 @@ from mmsr.errors import InputError, OutputError
 from mmsr.models.weights import load_weights
 from mmsr.progress import silent
 from mmsr.train.hardware import start_fabric
+from mmsr.train.job import train_on
 from mmsr.train.loop import DivergedError
 from mmsr.train.recipe import Budget, load_recipe
-from mmsr.train.run import train_model, train_on
+from mmsr.train.run import train_model
 from mmsr.train.task import Objective
 from mmsr.train.thermal.task import ThermalTask
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from mmsr import __version__
 from mmsr.bench.methods import Plan
@@ -148,6 +147,8 @@ class TableBuilder:
 
 
 def _versions() -> dict[str, str]:
+    import torch
+
     return {
         "mmsr": __version__,
         "python": platform.python_version(),

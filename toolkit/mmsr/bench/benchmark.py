@@ -1,20 +1,25 @@
 """All that the harness knows of one kind of data."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
-from mmsr.inference.upscaler import Upscaler
-from mmsr.report.charts import Chart
-from mmsr.train.cubes.data import CubeData
 from mmsr.train.recipe import Training
 from mmsr.train.task import Task
-from mmsr.train.thermal.data import ThermalData
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
+
+    from mmsr.inference.upscaler import Upscaler
+    from mmsr.report.charts import Chart
+    from mmsr.train.cubes.data import CubeData
+    from mmsr.train.thermal.data import ThermalData
 
 CROP_SIZE = 128
 

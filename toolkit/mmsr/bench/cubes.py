@@ -18,7 +18,8 @@ from mmsr.inference.upscaler import Upscaler
 from mmsr.progress import Progress, silent
 from mmsr.train.cubes.data import CubeData
 from mmsr.train.cubes.example import CubeExample
-from mmsr.train.cubes.task import CubeSetting, CubeTask
+from mmsr.train.cubes.setting import CubeSetting
+from mmsr.train.cubes.task import CubeTask
 from mmsr.train.recipe import Training
 
 CROPS, TIMED_OUTPUT = 3, 128

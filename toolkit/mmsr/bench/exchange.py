@@ -8,13 +8,12 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from mmsr.bench.assembly import TableBuilder
 from mmsr.bench.benchmark import Case, Trial
 from mmsr.bench.results import BASELINE, Entry, Results
 from mmsr.bench.scoring import protocol_fingerprint, score
-from mmsr.bench.suite import Suite, open_suite
+from mmsr.bench.suite import Suite, check_request, open_suite
 from mmsr.bench.table import TableRow, load_table
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
@@ -22,8 +21,6 @@ from mmsr.data.export import free_stem
 from mmsr.data.readers import open_cube
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
-from mmsr.inference.upscaler import Upscaler
-from mmsr.models.bicubic import Bicubic
 from mmsr.outputs.atomic import write_bytes, write_text
 from mmsr.outputs.job import claim_folder
 from mmsr.pictures import SUFFIXES, encode_picture
@@ -61,6 +58,7 @@ def export_inputs(
         OutputError: `folder` holds other inputs, or cannot be written.
     """
     spec, data, folder = load_table(table), as_paths(data), Path(folder)
+    check_request(spec, data)
     with open_suite(spec, data, progress) as suite:
         summary, protocol = suite.summary, protocol_fingerprint(spec, suite)
         stems = [stem for stem, _ in _named_cases(suite)]
@@ -113,6 +111,15 @@ def score_predictions(
     predictions, data = Path(predictions), as_paths(data)
     table = table or ("2" if data and dataset_format(data[0]) == CUBES else "1")
     spec, name = load_table(table), f"{predictions.resolve().name}/"
+    check_request(spec, data)
+    if not predictions.is_dir():
+        raise InputError(f"{predictions}: is not a folder. Give the one that holds the outputs.")
+
+    import torch
+
+    from mmsr.inference.upscaler import Upscaler
+    from mmsr.models.bicubic import Bicubic
+
     with open_suite(spec, data, progress) as suite:
         shapes = {stem: case.shape for stem, case in _named_cases(suite)}
         files = find_predictions(predictions, list(shapes))
@@ -148,8 +155,6 @@ def _named_cases(suite: Suite) -> Iterator[tuple[str, Case]]:
 
 def find_predictions(folder: Path, stems: Sequence[str]) -> dict[str, Path]:
     """The one picture or `.npy` file of each stem. Raises `InputError` unless all are there."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: is not a folder. Give the one that holds the outputs.")
     found: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         if path.stem in stems and path.suffix.lower() in (*SUFFIXES, ".npy"):

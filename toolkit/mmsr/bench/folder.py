@@ -8,8 +8,10 @@ from mmsr.bench.assembly import TableBuilder
 from mmsr.bench.benchmark import Benchmark, Crop
 from mmsr.bench.report import FILES, RESULTS, write_exports
 from mmsr.bench.results import Results, Row
+from mmsr.bench.table import TableFile
 from mmsr.errors import InputError, OutputError
-from mmsr.outputs.job import claim_folder
+from mmsr.outputs.job import claim_folder, refuse_changed
+from mmsr.train.recipe import Budget
 
 
 @contextmanager
@@ -24,17 +26,32 @@ def open_table_folder(
     """
     table, suite = builder.table, builder.suite
     settings = {
-        "table": table.model_dump(include={"kind", "scale"}),
+        **_chosen_settings(table, builder.profile, builder.budget, builder.seed),
         "protocol": [table.metrics[0], suite.scoring],
         "data": suite.summary.fingerprint,
-        "profile": builder.profile,
-        "budget": builder.budget.model_dump(exclude_none=True) if builder.budget else None,
-        "seed": builder.seed,
     }
     with claim_folder(
         folder, settings, results=[RESULTS], others=FILES, overwrite=overwrite
     ) as job:
         yield TableFolder(job.folder, builder, overwrite)
+
+
+def refuse_other_table(
+    folder: Path, table: TableFile, profile: str, budget: Budget | None, seed: int
+) -> None:
+    """Raise `OutputError` if the options alone show that `folder` holds something else."""
+    refuse_changed(folder, _chosen_settings(table, profile, budget, seed), FILES)
+
+
+def _chosen_settings(
+    table: TableFile, profile: str | None, budget: Budget | None, seed: int | None
+) -> dict[str, object]:
+    return {
+        "table": table.model_dump(include={"kind", "scale"}),
+        "profile": profile,
+        "budget": budget.model_dump(exclude_none=True) if budget else None,
+        "seed": seed,
+    }
 
 
 class TableFolder:

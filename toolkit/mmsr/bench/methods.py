@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mmsr.bench.benchmark import Benchmark, Remark
-from mmsr.bench.guided_cubes import FUSIONS
 from mmsr.bench.table import TableFile, TableRow
 from mmsr.errors import InputError
 from mmsr.models.own import register_own
 from mmsr.models.registry import count_parameters
 from mmsr.models.shipped import shipped_weights
-from mmsr.models.weights import ModelCard, load_weights
-from mmsr.train.loop import WEIGHTS
+from mmsr.models.weights import ModelCard, load_weights, read_weights
+from mmsr.train.folder import WEIGHTS
 from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
 
 
@@ -114,10 +113,13 @@ def _chosen_row(table: TableFile, text: str) -> TableRow:
 
 
 def _method(source: str, table: TableFile, profile: str) -> Method:
-    if table.kind == "guided-cubes" and (fusion := FUSIONS.get(source)):
-        architecture = register_own(f"{fusion.__module__}:{fusion.__name__}", Path(source))
-        recipe = Recipe(name=source, architecture=architecture)
-        return Method(recipe, remarks=(Remark(f"{source} is {fusion.note}."),))
+    if table.kind == "guided-cubes":
+        from mmsr.bench.guided_cubes import FUSIONS
+
+        if fusion := FUSIONS.get(source):
+            architecture = register_own(f"{fusion.__module__}:{fusion.__name__}", Path(source))
+            recipe = Recipe(name=source, architecture=architecture)
+            return Method(recipe, remarks=(Remark(f"{source} is {fusion.note}."),))
     model = source.lower().removesuffix("-shipped")
     shipped = model != source.lower()
     path = shipped_weights(model, table.scale) if shipped else Path(source)
@@ -127,7 +129,7 @@ def _method(source: str, table: TableFile, profile: str) -> Method:
             (Remark(f"{recipe.name} is {recipe.note}."),) if recipe.note and not recipe.init else ()
         )
         return Method(recipe, recipe.training(profile) if recipe.profiles else None, remarks=origin)
-    network, card = load_weights(path)
+    card = read_weights(path)[1]
     if card.scale != table.scale:
         raise InputError(
             f"{path}: enlarges ×{card.scale}, and the table is at ×{table.scale}. "
@@ -136,7 +138,7 @@ def _method(source: str, table: TableFile, profile: str) -> Method:
     name = f"{path.resolve().parent.name}/{path.stem}" if path.name == WEIGHTS else path.name
     name = source.lower() if shipped else name
     recipe = Recipe(name=name, architecture=card.architecture, arguments=card.arguments)
-    return Method(recipe, weights=path, card=card, parameters=count_parameters(network))
+    return Method(recipe, weights=path, card=card)
 
 
 def _varied(method: Method, row: TableRow, budget: Budget | None) -> Method:
@@ -175,7 +177,7 @@ def _check(method: Method, benchmark: Benchmark) -> None:
 def _fitted(method: Method, benchmark: Benchmark) -> Method:
     """With its size on these data, and what a reader must know of its training."""
     if method.weights:
-        return method
+        return replace(method, parameters=count_parameters(load_weights(method.weights)[0]))
     recipe, training, remarks = method.recipe, method.training, list(method.remarks)
 
     def size(profile: Training | None) -> int:

@@ -6,27 +6,19 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import torch
-
 from mmsr.bench.assembly import TableBuilder
 from mmsr.bench.benchmark import Benchmark, Crop, Trial
-from mmsr.bench.folder import TableFolder, open_table_folder
-from mmsr.bench.loading import load_method
-from mmsr.bench.methods import Method, Plan, select_methods
+from mmsr.bench.folder import open_table_folder, refuse_other_table
+from mmsr.bench.methods import Method, select_methods
 from mmsr.bench.report import REPORT, Section, to_section
-from mmsr.bench.results import Entry, Results
-from mmsr.bench.scoring import score
-from mmsr.bench.speed import forecast_s, median_time_ms
-from mmsr.bench.suite import CubeOptions, open_suite
+from mmsr.bench.results import Results
+from mmsr.bench.suite import CubeOptions, check_request, open_suite
 from mmsr.bench.table import load_table
 from mmsr.inference.device import choose_device
-from mmsr.inference.upscaler import Upscaler
 from mmsr.outputs.claim import refuse_inputs
 from mmsr.progress import Progress, silent
-from mmsr.train.hardware import is_leader
-from mmsr.train.loop import WEIGHTS
+from mmsr.train.folder import WEIGHTS, is_leader
 from mmsr.train.recipe import Budget
-from mmsr.train.run import HISTORY, TrainedModel, train_on
 from mmsr.train.task import Files, as_paths
 
 
@@ -90,9 +82,17 @@ def run_bench(
         BenchInterrupted: Ctrl-C, once some rows were scored.
     """
     data, folder = as_paths(data), Path(folder)
-    spec, hardware = load_table(table, scale), choose_device(device)
+    spec = load_table(table, scale)
+    check_request(spec, data, cubes)
     selection, runs = select_methods(spec, methods, profile, budget), Path(trained or folder)
-    progress = progress if is_leader() else silent
+    if is_leader() and not overwrite:
+        refuse_other_table(folder, spec, profile, budget, seed)
+    hardware, progress = choose_device(device), progress if is_leader() else silent
+
+    from mmsr.bench.loading import load_method
+    from mmsr.bench.rows import forecast_rows, score_rows
+    from mmsr.train.job import TrainedModel, train_on
+
     with open_suite(spec, data, progress, cubes, selection.needs_rgb) as suite, ExitStack() as held:
         plans = [selection.plan(benchmark) for benchmark in suite.benchmarks]
         cells = [(plan.benchmark, method) for plan in plans for method in plan.methods]
@@ -123,13 +123,13 @@ def run_bench(
             Path(table).stem, spec, suite, selection.rows, plans, profile, budget, seed
         )
         saved = held.enter_context(open_table_folder(folder, builder, overwrite))
-        if forecast and (seconds := _forecast(plans, saved, runs, hardware, progress)):
+        if forecast and (seconds := forecast_rows(plans, saved, runs, hardware, progress)):
             forecast(seconds)
         trials: dict[Benchmark, dict[str, Trial]] = {each: {} for each in suite.benchmarks}
         try:
             for benchmark, method in cells:
                 loaded = load_method(method, train(benchmark, method), benchmark, hardware)
-                trials[benchmark] |= _score(benchmark, method, *loaded, saved, progress)
+                trials[benchmark] |= score_rows(benchmark, method, *loaded, saved, progress)
         except KeyboardInterrupt:
             if so_far := saved.write_partial():
                 raise BenchInterrupted(so_far, saved.folder) from None
@@ -145,40 +145,3 @@ def run_bench(
 
         results, reused = saved.finish(crops)
         return BenchRun(results, crops, folder / REPORT, reused)
-
-
-def _forecast(
-    plans: Sequence[Plan], saved: TableFolder, runs: Path, device: torch.device, progress: Progress
-) -> dict[str, float]:
-    seconds: dict[str, float] = {}
-    for plan in plans:
-        benchmark = plan.benchmark
-        for done, method in enumerate(plan.methods):
-            progress("Estimating the time", done, len(plan.methods))
-            if not all(saved.holds(benchmark, row) for row in method.rows):
-                name = method.recipe.name
-                cell = saved.builder.suite.runs_folder(benchmark, runs) / name
-                needed = forecast_s(method, benchmark, device, not (cell / HISTORY).exists())
-                seconds[name] = seconds.get(name, 0) + needed
-    return seconds
-
-
-def _score(
-    benchmark: Benchmark,
-    method: Method,
-    upscaler: Upscaler,
-    known: Entry,
-    saved: TableFolder,
-    progress: Progress,
-) -> dict[str, Trial]:
-    """Enter the method's rows that the folder lacks. They share one timing."""
-    builder, weights = saved.builder, known.fingerprint
-    trials = {name: Trial(upscaler, how) for name, how in method.rows.items()}
-    if missing := [name for name in trials if not saved.holds(benchmark, name, weights)]:
-        time_ms = median_time_ms(upscaler.network, benchmark.timing_inputs(upscaler.device))
-        for name in missing:
-            own = {"method": name, "disturbance": trials[name].disturbance, "time_ms": time_ms}
-            entry = known.model_copy(update=own)
-            estimates = benchmark.estimates(trials[name])
-            saved.add(score(entry, estimates, builder.table, builder.suite, benchmark, progress))
-    return trials

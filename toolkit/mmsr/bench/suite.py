@@ -1,17 +1,16 @@
 """All the data of one table."""
 
+from __future__ import annotations
+
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mmsr.bench.benchmark import Benchmark, Case
-from mmsr.bench.cubes import CubeBenchmark
-from mmsr.bench.guided_cubes import GuidedCubeBenchmark
 from mmsr.bench.table import TableFile
-from mmsr.bench.thermal import ThermalBenchmark
 from mmsr.data.cubes import CubesFile
 from mmsr.data.leaks import Placed, find_leaks
 from mmsr.errors import InputError
@@ -19,10 +18,11 @@ from mmsr.listing import some
 from mmsr.models.weights import DataSummary
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress
-from mmsr.simulate.cubes import simulate_cubes, simulate_rgb
-from mmsr.simulate.pairs import simulate_pairs
-from mmsr.train.cubes.task import CubeSetting
-from mmsr.train.task import dataset_names
+from mmsr.train.cubes.setting import CubeSetting
+from mmsr.train.task import check_datasets, dataset_names
+
+if TYPE_CHECKING:
+    from mmsr.bench.benchmark import Benchmark, Case
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,19 @@ class CubeOptions:
     published: bool = False
 
 
+def check_request(
+    table: TableFile, data: Sequence[Path], options: CubeOptions | None = None
+) -> None:
+    """Raise `InputError` for a file that is no dataset, or options for another kind of table."""
+    options = options or CubeOptions()
+    if table.kind == "thermal" and options != CubeOptions():
+        raise InputError(
+            f"{table.title}: is a thermal table, and --rgb, --camera-response and --protocol are "
+            "for cubes. Drop them."
+        )
+    check_datasets(data, options.rgb, options.camera_response)
+
+
 @contextmanager
 def open_suite(
     table: TableFile,
@@ -88,8 +101,12 @@ def open_suite(
         InputError: the data or the options do not suit the table, nothing is for testing,
             or a test picture is also a training picture.
     """
+    from mmsr.simulate.cubes import simulate_cubes, simulate_rgb
+    from mmsr.simulate.pairs import simulate_pairs
+
     options = options or CubeOptions()
-    opener, simulate = _KINDS[table.kind]
+    thermal = table.kind == "thermal"
+    opener, simulate = (_thermal, simulate_pairs) if thermal else (_cubes, simulate_cubes)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if not data:
             data = [Path(scratch) / "simulated.h5"]
@@ -108,11 +125,8 @@ def _thermal(
     table: TableFile, data: Sequence[Path], options: CubeOptions, progress: Progress
 ) -> list[Benchmark]:
     """One network learns from all the datasets."""
-    if options != CubeOptions():
-        raise InputError(
-            f"{table.title}: is a thermal table, and --rgb, --camera-response and --protocol are "
-            "for cubes. Drop them."
-        )
+    from mmsr.bench.thermal import ThermalBenchmark
+
     benchmark = ThermalBenchmark(data, table.scale, progress)
     benchmark.require("test")
     benchmark.warnings = [*benchmark.warnings, *benchmark.data.guide_faults(progress)]
@@ -136,6 +150,9 @@ def _cubes(
                 f"{path}: holds only low-resolution cubes, which cannot be scored. Add --data "
                 "with high-resolution cubes of the same bands."
             )
+    from mmsr.bench.cubes import CubeBenchmark
+    from mmsr.bench.guided_cubes import GuidedCubeBenchmark
+
     setting = CubeSetting(options.rgb, options.camera_response, table.semi_supervised)
     benchmark = GuidedCubeBenchmark if table.kind == "guided-cubes" else CubeBenchmark
     return [
@@ -150,10 +167,6 @@ def _cubes(
         for name, path in zip(dataset_names(data), data, strict=True)
         if path not in inputs_only
     ]
-
-
-_KINDS = {"thermal": (_thermal, simulate_pairs), "cubes": (_cubes, simulate_cubes)}
-_KINDS["guided-cubes"] = _KINDS["cubes"]
 
 
 def leak_notes(items: Sequence[Placed], progress: Progress) -> list[str]:

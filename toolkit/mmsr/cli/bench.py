@@ -83,7 +83,7 @@ def bench(
         raise click.UsageError("Name a table, as in --table 1. `mmsr bench --list` shows them.")
     from mmsr.bench.run import BenchInterrupted, run_bench
     from mmsr.bench.suite import CubeOptions
-    from mmsr.train.hardware import is_leader
+    from mmsr.train.folder import is_leader
 
     source = data[0].stem if data else "simulated"
     source += "-published" if protocol == "published" else ""

@@ -118,8 +118,8 @@ def train(
       mmsr train hsisr-rgb-ssl --data cave.h5 --rgb div2k.h5 --semi-supervised
       torchrun --nproc-per-node 4 -m mmsr train rcan --data pairs.h5 --profile paper
     """
-    from mmsr.train.cubes.task import CubeSetting
-    from mmsr.train.hardware import is_leader
+    from mmsr.train.cubes.setting import CubeSetting
+    from mmsr.train.folder import is_leader
     from mmsr.train.run import train_model
 
     folder = output or Path("runs", f"{Path(model).stem}-{data[0].stem}")

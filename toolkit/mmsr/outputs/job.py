@@ -79,6 +79,19 @@ def claim_folder(
             _move_in(folder)
 
 
+def refuse_changed(folder: Path, settings: Mapping[str, object], patterns: Iterable[str]) -> None:
+    """What `claim_folder` will refuse without `overwrite`, told early from some of the settings.
+
+    Raises:
+        OutputError: the folder is being written, or holds what may not be replaced.
+    """
+    with locked(folder / JOB_FILE, folder):
+        _move_in(folder)
+        earlier = {key: value for key, value in read_record(folder).items() if key in settings}
+        if fingerprint(earlier) != fingerprint(settings):
+            _refuse_other(folder, _matches(folder, patterns), earlier, settings, overwrite=False)
+
+
 def _refuse_other(
     folder: Path,
     present: Sequence[Path],
@@ -91,7 +104,8 @@ def _refuse_other(
             refuse_existing(path, overwrite)
     elif present:
         changed = [key for key in record if fingerprint(record[key]) != fingerprint(earlier[key])]
-        cause = f"holds a run that differs in its {', '.join(changed[1:]) or 'settings'}"
+        named = ", ".join(key for key in changed if key != "fingerprint")
+        cause = f"holds a run that differs in its {named or 'settings'}"
         is_finished([folder], lambda: False, overwrite, cause)
 
 

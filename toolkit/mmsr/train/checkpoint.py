@@ -1,13 +1,17 @@
 """All that a run needs to carry on exactly, in one safetensors file."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from pathlib import Path
-
-from torch import Tensor, nn
-from torch.optim import Optimizer
+from typing import TYPE_CHECKING
 
 from mmsr.models.weights import write_tensors
 from mmsr.settings import Settings
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+    from torch.optim import Optimizer
 
 
 class Validation(Settings):

@@ -1,21 +1,27 @@
 """The weights that a run starts from: an earlier run's, a shipped model's, or published ones."""
 
-from pathlib import Path
+from __future__ import annotations
 
-from torch import nn
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mmsr.errors import InputError
 from mmsr.models.shipped import NAMES, shipped_weights
-from mmsr.models.thermal.published import load_published
 from mmsr.models.weights import ModelCard, read_weights
 from mmsr.outputs.fingerprint import files_fingerprint
+
+if TYPE_CHECKING:
+    from torch import nn
 
 _PICKLED = (".pt", ".pth", ".ckpt")
 
 
 def starting_file(init: str | Path, scale: int) -> Path:
     """The file that a path or a shipped model's name stands for. Raises `InputError`."""
-    return shipped_weights(str(init), scale) if str(init) in NAMES else Path(init)
+    if str(init) in NAMES:
+        return shipped_weights(str(init), scale)
+    files_fingerprint([Path(init)])  # which refuses one that cannot be read
+    return Path(init)
 
 
 def stored_architecture(init: str | Path) -> str | None:
@@ -33,6 +39,8 @@ def started_from(path: Path, card: ModelCard, source: str) -> tuple[nn.Module, M
     origin = f"weights {files_fingerprint([path])}"
     wiring = card.descriptor.wiring
     if path.suffix in _PICKLED:
+        from mmsr.models.thermal.published import load_published
+
         card = card.model_copy(update={"arguments": {**card.arguments, **wiring}})
         network = card.build(card.scale, source)
         load_published(path, card.architecture, network)

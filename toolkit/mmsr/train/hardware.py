@@ -15,11 +15,6 @@ from mmsr.errors import InputError
 logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
 
 
-def is_leader() -> bool:
-    """Whether this process is the one that writes and prints: alone, or rank 0 of `torchrun`."""
-    return os.environ.get("RANK", "0") == "0"
-
-
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware computes in it; emulated, it is slower than float32."""
     if device.type == "cuda":

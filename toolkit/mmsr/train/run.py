@@ -1,54 +1,22 @@
-"""A training job: it starts, resumes, or finds itself finished."""
+"""`train_model`. What can be refused without a network is, before torch is imported."""
 
-import os
-from contextlib import ExitStack
-from copy import deepcopy
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
-from torch import nn
-
-from mmsr import __version__
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.errors import InputError
-from mmsr.inference.device import choose_device, memory_limit, within_memory
-from mmsr.models.inference import tuned
-from mmsr.models.registry import count_parameters
-from mmsr.models.weights import DataSummary, ModelCard, load_weights
-from mmsr.outputs.atomic import write_text
-from mmsr.outputs.job import Job, claim_folder, read_record
+from mmsr.inference.device import choose_device
+from mmsr.outputs.job import read_record, refuse_changed
 from mmsr.progress import Progress, silent
-from mmsr.train.checkpoint import History
-from mmsr.train.cubes.task import CubeSetting, CubeTask
-from mmsr.train.fine_tuning import started_from, starting_file, stored_architecture
-from mmsr.train.hardware import has_bfloat16, is_leader
-from mmsr.train.loop import CHECKPOINT, LOGS, WEIGHTS, Trainer
-from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
-from mmsr.train.task import Files, Task, as_paths
-from mmsr.train.thermal.task import ThermalTask
+from mmsr.train.cubes.setting import CubeSetting
+from mmsr.train.fine_tuning import starting_file, stored_architecture
+from mmsr.train.folder import OTHERS, RESULTS, chosen_settings, is_leader
+from mmsr.train.recipe import Budget, load_recipe
+from mmsr.train.task import Files, Task, as_paths, check_datasets
 
-HISTORY = "history.json"
-_SMALLER = "Lower `batch` or `patch` in its recipe."
-
-
-@dataclass(frozen=True)
-class TrainedModel:
-    """A finished run. `reused` means that it was finished already, and nothing was done.
-
-    `test_gain_over_start_db` is what fine-tuning added on the test scenes, which chose nothing.
-    """
-
-    method: str
-    weights: Path
-    parameters: int
-    history: History
-    data: DataSummary
-    fingerprint: str
-    reused: bool
-    warnings: tuple[str, ...]
-    test_gain_over_start_db: float | None = None
+if TYPE_CHECKING:
+    from mmsr.train.job import TrainedModel
 
 
 def train_model(
@@ -65,7 +33,7 @@ def train_model(
     device: str = "auto",
     overwrite: bool = False,
     progress: Progress = silent,
-) -> TrainedModel:
+) -> "TrainedModel":
     """Train a built-in method, or a recipe file, on datasets of pairs or of cubes.
 
     `profile` is by default `quick`; with `init`, `fine-tune` if the recipe has that.
@@ -83,148 +51,32 @@ def train_model(
     kept = stored_architecture(init) if init else None if overwrite else _architecture_in(folder)
     recipe = load_recipe(method, kept)
     profile = profile or ("fine-tune" if init and "fine-tune" in recipe.profiles else "quick")
-    training, hardware = recipe.training(profile, budget), choose_device(device)
-    task: Task
-    if data and dataset_format(data[0]) == CUBES:
-        task = CubeTask(data, scale or 4, cubes, progress)
-    elif cubes in (None, CubeSetting()):
-        task = ThermalTask(data, scale or 8, progress)
-        task.warnings = [*task.warnings, *task.data.guide_faults(progress)]
-    else:
+    training, cubes = recipe.training(profile, budget), cubes or CubeSetting()
+    check_datasets(data, cubes.rgb, cubes.camera_response)
+    of_cubes = bool(data) and dataset_format(data[0]) == CUBES
+    if data and not of_cubes and cubes != CubeSetting():
         raise InputError(f"{data[0]}: holds pairs, but the options given are for cubes. Drop them.")
-    # Read first, since a run may replace the weights that it starts from.
-    start = starting_file(init, task.scale) if init else None
-    before = load_weights(start) if start and start.suffix == ".safetensors" else None
-    trained = train_on(task, recipe, training, folder, seed, hardware, overwrite, progress, init)
-    if not (before and before[1].scale == task.scale and task.summary.test and is_leader()):
-        return trained
-    old, new = (
-        task.validate(tuned(network).to(hardware), hardware, "test")
-        for network, _ in (before, load_weights(trained.weights))
-    )
-    return replace(trained, test_gain_over_start_db=new - old)
+    scale = scale or (4 if of_cubes else 8)
+    if init:
+        starting_file(init, scale)
+    if is_leader() and not overwrite:
+        refuse_changed(folder, chosen_settings(training, seed), RESULTS + OTHERS)
+    hardware = choose_device(device)
 
+    from mmsr.train.cubes.task import CubeTask
+    from mmsr.train.job import train_and_test
+    from mmsr.train.thermal.task import ThermalTask
 
-def train_on(
-    task: Task,
-    recipe: Recipe,
-    training: Training,
-    folder: Path,
-    seed: int,
-    device: torch.device,
-    overwrite: bool,
-    progress: Progress,
-    init: str | Path | None = None,
-    *,
-    reuse: bool = False,
-) -> TrainedModel:
-    """`train_model` for data of any kind that is already loaded.
-
-    With `reuse`, `overwrite` leaves a run that is finished and unchanged.
-    """
-    card = ModelCard(
-        **recipe.blueprint(training, task.kind, task.bands).model_dump(),
-        scale=task.scale,
-        normalisation=task.normalisation,
-        training_data=task.summary,
-        further_data=task.further_data(training),
-        mmsr_version=__version__,
-    )
-    torch.manual_seed(seed)
-    init = init or recipe.init
-    if start := starting_file(init, task.scale) if init else None:
-        network, card = started_from(start, card, recipe.name)
+    task: Task
+    if of_cubes:
+        task = CubeTask(data, scale, cubes, progress)
     else:
-        network = card.build(task.scale, recipe.name)
-    task.objectives(training)  # Faults of the data are told before those of the network.
-    _rehearse(network, task, training, device, recipe.name)
-    trainer = Trainer(network, card, task, training, folder, device)
-
-    settings = {
-        "model": card.model_dump(include={"architecture", "arguments", "scale", "normalisation"}),
-        "budget": training.budget.model_dump(exclude_none=True),
-        "recipe": training.model_dump(exclude={"budget"}, exclude_defaults=True),
-        "data": task.summary.fingerprint + card.further_data,
-        "init": card.started_from,
-        "seed": seed,
-    }
-    # A run may go on from the weights that it replaces, which stay until it is finished.
-    in_place = start and start.resolve() == (folder / WEIGHTS).resolve()
-    claim = claim_folder(
-        folder,
-        settings,
-        results=(HISTORY, WEIGHTS),
-        others=(CHECKPOINT, f"{LOGS}/events.out.tfevents.*"),
-        inputs=[start] if start and not in_place else [],
-        overwrite=overwrite,
-        reuse=reuse,
-    )
-    with ExitStack() as held:
-
-        def begin() -> tuple[Job, History | None]:
-            job = held.enter_context(claim)
-            return job, _read_history(job.folder / HISTORY) if job.finished else None
-
-        job, earlier = trainer.on_leader(begin)
-        trainer.folder = job.folder
-        with within_memory(recipe.name, _SMALLER):
-            history = earlier or trainer.fit(seed, f"Training {recipe.name}", progress)
-        if not earlier and is_leader():
-            write_text(job.folder / HISTORY, history.model_dump_json(indent=2) + "\n")
-            (job.folder / CHECKPOINT).unlink(missing_ok=True)
-    return TrainedModel(
-        method=recipe.name,
-        weights=folder / WEIGHTS,
-        parameters=count_parameters(network),
-        history=history,
-        data=task.summary,
-        fingerprint=job.fingerprint,
-        reused=earlier is not None and job.folder == folder,
-        warnings=tuple(task.warnings),
-    )
-
-
-def _rehearse(
-    network: nn.Module, task: Task, training: Training, device: torch.device, name: str
-) -> None:
-    """Run a copy on two patches, and raise `InputError` if it fails or a batch cannot fit."""
-    size, bands = task.patch_size(training), training.bands or task.bands
-    low = torch.rand(2, bands, size // task.scale, size // task.scale, device=device)
-    guide = torch.rand(2, 3, size, size, device=device) if task.kind == "thermal" else None
-    kept = {0: 8 * bands * size**2}  # by address: the truth, and what the backward pass needs
-
-    def keep(tensor: torch.Tensor) -> torch.Tensor:
-        if tensor.ndim and tensor.grad_fn:
-            kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
-        return tensor.detach()
-
-    try:
-        with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
-            high = deepcopy(network).to(device)(low, guide)
-        if high.shape != (wanted := (2, bands, size, size)):
-            raise ValueError(f"it gives {tuple(high.shape)}, not {wanted}")
-    except Exception as error:  # Someone's own code can raise anything.
-        raise InputError(
-            f"{name}: fails on a batch of {tuple(low.shape)} ({type(error).__name__}: {error}). "
-            "Change its arguments or its `patch`, or mend its `forward(low, guide)`."
-        ) from error
-    needed = sum(kept.values()) / 2 * training.batch / int(os.environ.get("WORLD_SIZE", 1))
-    needed /= 2 if training.mixed_precision and has_bfloat16(device) else 1
-    if needed > (limit := memory_limit(device)):
-        raise InputError(
-            f"{name}: a batch of {training.batch} needs about {needed / 1e9:,.0f} GB of memory, "
-            f"and there are {limit / 1e9:.0f}. {_SMALLER}"
-        )
+        task = ThermalTask(data, scale, progress)
+        task.warnings = [*task.warnings, *task.data.guide_faults(progress)]
+    return train_and_test(task, recipe, training, folder, seed, hardware, overwrite, progress, init)
 
 
 def _architecture_in(folder: Path) -> str | None:
     """That of the run that a folder holds."""
     model = read_record(folder).get("model")
     return model.get("architecture") if isinstance(model, dict) else None
-
-
-def _read_history(path: Path) -> History:
-    try:
-        return History.model_validate_json(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path}: is damaged. Remove it to train again.") from error

@@ -1,17 +1,23 @@
 """All that the training loop knows of the data."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
+from mmsr.data.camera_response import read_camera_response
+from mmsr.data.container import dataset_format
 from mmsr.errors import InputError
 from mmsr.models.weights import DataSummary
 from mmsr.train.recipe import Training
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor, nn
 
 Files = str | Path | Sequence[str | Path]
 """One dataset or several."""
@@ -70,6 +76,18 @@ class Task(Protocol):
 def as_paths(data: Files) -> list[Path]:
     """One dataset or several, as a list."""
     return [Path(data)] if isinstance(data, str | Path) else [Path(each) for each in data]
+
+
+def check_datasets(
+    data: Sequence[Path], rgb: Sequence[Path] = (), camera_response: Path | None = None
+) -> None:
+    """Raise `InputError` for a file that is missing, given twice or of another kind."""
+    for paths in filter(None, (data, rgb)):
+        dataset_names(paths)
+        for path in paths:
+            dataset_format(path)
+    if camera_response:
+        read_camera_response(camera_response)
 
 
 def dataset_names(paths: Sequence[Path]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Learning to enlarge cubes, with RGB as an auxiliary task and a loss on unlabelled cubes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 
@@ -28,21 +28,13 @@ from mmsr.train.batches import Batches, Picture, to_device
 from mmsr.train.cubes.bands import colour_blends, some_bands
 from mmsr.train.cubes.data import load_cube_data, load_rgb
 from mmsr.train.cubes.example import CubeExample, HeldCube
+from mmsr.train.cubes.setting import CubeSetting
 from mmsr.train.losses import cube_loss, to_rgb
 from mmsr.train.recipe import Training
 from mmsr.train.sensor import degrade_cube
 from mmsr.train.task import Objective
 
 _EPOCH_STRIDE = 32
-
-
-@dataclass(frozen=True)
-class CubeSetting:
-    """What cubes need beyond their datasets. See `load_cube_data` for `semi_supervised`."""
-
-    rgb: Sequence[Path] = ()
-    camera_response: Path | None = None
-    semi_supervised: bool = False
 
 
 class CubeTask:

@@ -1,0 +1,14 @@
+"""What a user may choose for training on cubes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class CubeSetting:
+    """What cubes need beyond their datasets. See `load_cube_data` for `semi_supervised`."""
+
+    rgb: Sequence[Path] = ()
+    camera_response: Path | None = None
+    semi_supervised: bool = False

@@ -1,0 +1,23 @@
+"""A run's folder: its files, who writes them, and what tells one run from another."""
+
+import os
+
+from mmsr.train.recipe import Training
+
+WEIGHTS, CHECKPOINT, LOGS = "weights.safetensors", "checkpoint.safetensors", "logs"
+HISTORY = "history.json"
+RESULTS, OTHERS = (HISTORY, WEIGHTS), (CHECKPOINT, f"{LOGS}/events.out.tfevents.*")
+
+
+def is_leader() -> bool:
+    """Whether this process is the one that writes and prints: alone, or rank 0 of `torchrun`."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+def chosen_settings(training: Training, seed: int) -> dict[str, object]:
+    """Those of a run's settings that need neither its data nor its network."""
+    return {
+        "budget": training.budget.model_dump(exclude_none=True),
+        "recipe": training.model_dump(exclude={"budget"}, exclude_defaults=True),
+        "seed": seed,
+    }
