@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from mmsr.train.recipe import Training
 
@@ -45,6 +46,12 @@ def pixel_loss(errors: Tensor, valid: Tensor, training: Training) -> Tensor:
         return errors.square().mean(dim=(2, 3)).add(1e-12).sqrt().mean()
     penalties = errors.abs() if training.loss == "l1" else errors.square()
     return penalties.sum() / (valid.sum() * errors.shape[1]).clamp(min=1)
+
+
+def far_change(changes: Tensor, far: Tensor) -> Tensor:
+    """The mean of each picture's largest change in the input pixels that are `far` from a spot."""
+    by_pixel = F.avg_pool2d(changes.square(), changes.shape[-1] // far.shape[-1]) * far
+    return by_pixel.square().sum((2, 3)).add(1e-12).pow(0.25).mean()
 
 
 def total_variation(cube: Tensor, squared: bool) -> Tensor:

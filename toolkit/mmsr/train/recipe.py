@@ -74,6 +74,8 @@ class Training(Settings):
     sensor_share: float = Field(default=0, ge=0, le=1)
     bad_guide_share: float = Field(default=0, ge=0, le=1)
     hot_spot_share: float = Field(default=0, ge=0, le=1)
+    far_weight: float = Field(default=0, ge=0)
+    soft_share: float = Field(default=0, ge=0, le=1)
     photo_share: float = Field(default=0, ge=0, le=1)
     balanced: bool = False
     mixed_precision: bool = True

@@ -38,13 +38,18 @@ def chosen(pictures: Tensor, share: float) -> Tensor:
 
 def degrade_thermal(truth: Tensor, scale: int, share: float) -> Tensor:
     """Standardised N×1×H×W pictures at low resolution: bicubic, or for `share` of them as a camera
-    gives them, with a soft lens, noise, stripes, sharpening, coarse levels and JPEG."""
+    gives them, with a soft lens, noise and stripes, and then the camera's own processing:
+    denoising, digital zoom, sharpening, coarse levels and JPEG."""
     clean = resize(truth, *(side // scale for side in truth.shape[2:]))
     if not share:
         return clean
     seen = _through_optics(truth, scale, 1.15 * uniform(truth, 0, 1) ** 1.4)
     seen = torch.where(chosen(seen, 0.1), clean, seen)
-    seen = seen + _noise(seen, log_uniform(seen, 0.003, 0.16) * chosen(seen, 0.9))
+    denoises = chosen(seen, 0.35)
+    noise = torch.where(denoises, log_uniform(seen, 0.01, 0.2), log_uniform(seen, 0.003, 0.16))
+    seen = seen + _noise(seen, noise * (denoises | chosen(seen, 0.9)))
+    seen = torch.where(denoises, _denoised(seen, noise), seen)
+    seen = torch.where(chosen(seen, 0.15), _resampled(seen, uniform(seen, 1, 2)), seen)
     detail = seen - blurred(seen, uniform(seen, 0.6, 2))
     seen = seen + detail * uniform(seen, 0.2, 1.8) * chosen(seen, 0.25)
     levels = uniform(seen, 15, 80)  # grey levels in one deviation
@@ -96,6 +101,37 @@ def _through_optics(pictures: Tensor, scale: int, sigma_px: Tensor) -> Tensor:
         weights = ((borders - places) / width).erf().diff(dim=2)
         matrices.append(weights / weights.sum(3, keepdim=True))
     return matrices[0] @ pictures @ matrices[1].mT
+
+
+def _denoised(seen: Tensor, noise: Tensor) -> Tensor:
+    """Through a bilateral or a Lee filter. Both calm flat areas, and leave the noise on edges."""
+    sigma_px, threshold = uniform(seen, 0.5, 1.6), noise * log_uniform(seen, 1, 6)
+    around = F.unfold(F.pad(seen, (2, 2, 2, 2), "replicate"), 5).unflatten(2, seen.shape[2:])
+    squares = torch.arange(-2, 3, device=seen.device).square()
+    near = ((squares[:, None] + squares).view(25, 1, 1) / (-2 * sigma_px**2)).exp()
+    alike = near * (((around - seen) / threshold).square() / -2).exp()
+    mean = _weighted_mean(around, near)
+    variance = _weighted_mean((around - mean).square(), near)
+    lee = mean.lerp(seen, variance / (variance + threshold**2))
+    filtered = torch.where(chosen(seen, 0.5), _weighted_mean(around, alike), lee)
+    filtered = torch.where(chosen(seen, 0.3), blurred(filtered, uniform(seen, 0.3, 0.8)), filtered)
+    return seen.lerp(filtered, uniform(seen, 0.6, 1.3).clamp(max=1))
+
+
+def _weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum(1, keepdim=True) / weights.sum(1, keepdim=True)
+
+
+def _resampled(seen: Tensor, step_px: Tensor) -> Tensor:
+    """Interpolated linearly from a coarser grid, as digital zoom and undistortion leave it."""
+    matrices = []
+    for side in seen.shape[2:]:
+        places = torch.arange(side, device=seen.device)
+        grid = ((places - uniform(seen, 0, 1)) * step_px).clamp(0, side - 1)
+        distances = (places[:, None] - grid).abs()
+        there, back = (1 - distances).relu(), (1 - distances / step_px).relu()
+        matrices.append(back @ there.mT / back.sum(3, keepdim=True))
+    return matrices[0] @ seen @ matrices[1].mT
 
 
 def _noise(seen: Tensor, deviation: Tensor) -> Tensor:

@@ -9,6 +9,8 @@ from mmsr.models.thermal.guide_shift import moved
 from mmsr.train.sensor import blurred, chosen, degrade_thermal, log_uniform, uniform
 
 _SPOTS = 4
+_FAR = 9
+"""In input pixels: beyond this, a spot should change nothing."""
 
 
 def thermal_from_photos(truth: Tensor, guide: Tensor, share: float) -> tuple[Tensor, Tensor]:
@@ -25,6 +27,26 @@ def thermal_from_photos(truth: Tensor, guide: Tensor, share: float) -> tuple[Ten
     made = made * uniform(made, 0.3, 1.2) / (made.std((2, 3), keepdim=True) + 0.05)
     kept = uniform(made, 0.3, 1) * (chosen(made, 0.6) & ~lone)
     return torch.where(used, made + kept * truth, truth), torch.where(used, photo, guide)
+
+
+def softened(truth: Tensor, scale: int, share: float) -> Tensor:
+    """For `share` of the pictures, a scene that is soft in itself, as spreading heat makes it."""
+    soft = blurred(truth, log_uniform(truth, 0.2, 2) * scale)
+    return torch.where(
+        chosen(truth, share), soft.lerp(truth, uniform(truth, -1, 0.6).relu()), truth
+    )
+
+
+def with_one_spot(low: Tensor) -> tuple[Tensor, Tensor]:
+    """Standardised inputs, each with a square of 1 to 7 pixels added, and where it is far away."""
+    side = log_uniform(low, 1, 8).floor()
+    gaps = []
+    for length in low.shape[2:]:
+        places = torch.arange(length, device=low.device) - uniform(low, 0, length).floor()
+        gaps.append(torch.maximum(-places, places + 1 - side).relu())
+    distance = gaps[0].mT.hypot(gaps[1])
+    rise = log_uniform(low, 0.1, 6) * torch.where(chosen(low, 0.75), 1, -1)
+    return low + rise * (distance == 0), distance >= _FAR
 
 
 def with_hot_spots(

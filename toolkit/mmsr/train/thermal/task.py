@@ -1,5 +1,6 @@
 """Learning to enlarge thermal pictures with a visible guide."""
 
+import math
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -16,14 +17,16 @@ from mmsr.models.bicubic import resize
 from mmsr.models.thermal import NORMALISATION
 from mmsr.progress import Progress, silent
 from mmsr.train.batches import Batches
-from mmsr.train.losses import pixel_loss
+from mmsr.train.losses import far_change, pixel_loss
 from mmsr.train.recipe import Training
 from mmsr.train.sensor import degrade_thermal
 from mmsr.train.task import Objective
 from mmsr.train.thermal.augment import (
+    softened,
     thermal_from_photos,
     vary_guides,
     with_hot_spots,
+    with_one_spot,
 )
 from mmsr.train.thermal.data import load_thermal_data
 
@@ -101,6 +104,8 @@ class ThermalTask:
         """Eq. 6 over valid pixels."""
         if training.photo_share:
             truth, guide = thermal_from_photos(truth, guide, training.photo_share)
+        if training.soft_share:
+            truth = softened(truth, self.scale, training.soft_share)
         if training.hot_spot_share:
             shares = training.hot_spot_share, training.sensor_share
             truth, low, weight = with_hot_spots(truth, self.scale, *shares)
@@ -109,4 +114,11 @@ class ThermalTask:
             low = degrade_thermal(truth, self.scale, training.sensor_share)
         if training.bad_guide_share:
             guide = vary_guides(guide, training.bad_guide_share)
-        return pixel_loss(network(low, guide) - truth, valid, training)
+        if not training.far_weight:
+            return pixel_loss(network(low, guide) - truth, valid, training)
+        # A quarter of the patches pass once more, with a spot.
+        spotted, far = with_one_spot(low[: math.ceil(len(low) / 4)])
+        both = network(torch.cat([low, spotted]), torch.cat([guide, guide[: len(far)]]))
+        plain, swayed = both.split([len(low), len(far)])
+        sway = far_change(swayed - plain[: len(far)], far)
+        return pixel_loss(plain - truth, valid, training) + training.far_weight * sway
