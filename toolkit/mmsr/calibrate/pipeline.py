@@ -18,7 +18,6 @@ from mmsr.calibrate.assembly import (
     untied_advice,
 )
 from mmsr.calibrate.joint import fit_jointly
-from mmsr.calibrate.page import write_report
 from mmsr.calibrate.result import CalibrationResult, summarise
 from mmsr.calibrate.scale import check_pitch, measured_scale
 from mmsr.calibrate.single import calibrate_camera
@@ -89,6 +88,8 @@ def _calibrate(
     paths: dict[str, Path],
     progress: Progress,
 ) -> CalibrationResult:
+    from mmsr.calibrate.page import write_report
+
     seeing = {camera: files[stream] for stream, camera in _CAMERA_OF.items() if stream in files}
     done, total = itertools.count(1), sum(map(len, seeing.values()))
     # The depth camera's place was measured against the colour camera's earlier lens.

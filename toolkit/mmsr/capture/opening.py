@@ -8,12 +8,13 @@ from pathlib import Path
 
 from mmsr.capture.backends import backend, realsense
 from mmsr.capture.devices import list_devices
-from mmsr.capture.simulated import SIMULATIONS, SimulatedSource
 from mmsr.capture.source import CameraError, CameraOptions, Source
 from mmsr.errors import InputError, MissingDependencyError
 from mmsr.progress import Progress, silent
 from mmsr.session.layout import bag_files
 from mmsr.settings import Settings
+
+_SIMULATED = ("sim", "sim:paper", "sim:lepton")
 
 
 class Preset(Settings):
@@ -50,7 +51,7 @@ def open_sources(
     """
     if source and preset:
         raise InputError("--source and --preset both choose the cameras. Give one of them.")
-    if topics and (not source or source in SIMULATIONS):
+    if topics and (not source or source in _SIMULATED):
         raise InputError("--topic names a topic of a ROS bag. Give the bag with --source.")
     with ExitStack() as stack:
         if source:
@@ -80,13 +81,15 @@ def _with_projector(options: CameraOptions) -> CameraOptions:
 def _open_stand_in(
     source: str, stills: bool, topics: Mapping[str, str], progress: Progress
 ) -> Source:
-    if source in SIMULATIONS:
+    if source in _SIMULATED:
+        from mmsr.capture.simulated import SIMULATIONS, SimulatedSource
+
         return SimulatedSource(replace(SIMULATIONS[source], pace=0.0 if stills else 1.0))
     path = Path(source)
     if not path.is_file() and not bag_files(path):
         raise InputError(
             f"--source {source}: is no ROS bag, MCAP file or RealSense recording, and none of "
-            f"{', '.join(SIMULATIONS)}. Check the path."
+            f"{', '.join(_SIMULATED)}. Check the path."
         )
     if not topics and realsense.is_recording(path):
         return realsense.open_recording(path, infrared=stills)

@@ -78,14 +78,16 @@ def capture(
 
     from mmsr.capture.folder import refuse_used
     from mmsr.capture.opening import open_sources
-    from mmsr.capture.preview import serve_preview
     from mmsr.capture.recorder import CaptureSettings, Recorder
+    from mmsr.rig import Rig
     from mmsr.rig.board import Board
 
     folder = folder or Path(datetime.now().strftime("session-%Y%m%d-%H%M%S"))
     pattern, stills = Board.parse(board) if board else None, stills or bool(board)
     settings = CaptureSettings.parse({"seconds": seconds, "stills": stills, "rig": rig}, "options")
     refuse_used(folder)
+    if rig:
+        Rig.load(rig)  # before any camera is opened
     with ExitStack() as stack:
         stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
         converting = source is not None and Path(source).exists() and not stills
@@ -100,6 +102,8 @@ def capture(
         stack.callback(signal.signal, signal.SIGINT, signal.SIG_IGN)
         with suppress(KeyboardInterrupt, EOFError):
             if preview:
+                from mmsr.capture.preview import serve_preview
+
                 note(f"Preview: {stack.enter_context(serve_preview(recorder))}")
             how = "Any key takes a shot; q ends." if stills else "Ctrl-C ends."
             note(f"Recording into {folder}. {how}")

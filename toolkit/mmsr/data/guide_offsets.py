@@ -9,7 +9,6 @@ import numpy as np
 from mmsr.data.dataset import open_dataset
 from mmsr.data.pairs import PairsFile
 from mmsr.progress import Progress, silent
-from mmsr.registration.verification import overall_offset_px
 
 SAMPLE = 40
 """The most pairs of a file that are compared, evenly spread."""
@@ -48,6 +47,8 @@ class GuideOffsets:
 
 def guide_offsets(file: PairsFile, progress: Progress = silent) -> GuideOffsets:
     """Search a sample of the pairs for the shift at which their edges agree best."""
+    from mmsr.registration.verification import overall_offset_px
+
     sample = np.unique(np.linspace(0, len(file) - 1, min(SAMPLE, len(file))).round().astype(int))
     offsets, unmatched = [], 0
     for done, index in enumerate(sample):

@@ -1,19 +1,25 @@
 """Which network serves an input."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mmsr.errors import InputError
 from mmsr.inference.device import choose_device
 from mmsr.inference.settings import UpscaleSettings
-from mmsr.inference.upscaler import Rescaled, Upscaler
 from mmsr.models.descriptor import Kind, descriptor_of
-from mmsr.models.inference import tuned
 from mmsr.models.own import recipe_network
 from mmsr.models.registry import Blueprint
 from mmsr.models.shipped import NAMES, SCALES, nearest_scale, shipped_weights
-from mmsr.models.weights import load_weights
+from mmsr.models.weights import load_weights, read_weights
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
+
+if TYPE_CHECKING:
+    import torch
+
+    from mmsr.inference.upscaler import Upscaler
 
 DEFAULT_SCALE = 4
 _SHIPPED: dict[Kind, str] = {"thermal": "mmsr-thermal", "cube": "mmsr-spectral"}
@@ -22,17 +28,22 @@ _SHIPPED: dict[Kind, str] = {"thermal": "mmsr-thermal", "cube": "mmsr-spectral"}
 class Models:
     """The `Upscaler`s that some settings allow, each loaded once. Raises `InputError`.
 
-    Attributes:
-        kind: what the model that was asked for takes, if that is settled.
+    With `later`, only names and files are checked, and torch is not imported before it is needed.
     """
 
-    def __init__(self, settings: UpscaleSettings) -> None:
+    def __init__(self, settings: UpscaleSettings, *, later: bool = False) -> None:
         name, recipe = str(settings.model or ""), settings.recipe
-        self._name, self._device = name or str(recipe or ""), choose_device(settings.device)
+        self._name, self._settings = name or str(recipe or ""), settings
         self._loaded: dict[object, Upscaler] = {}
         self._file = None if name in ("", "bicubic", *NAMES) else Path(name)
         self._weightless = Blueprint(architecture=name) if name == "bicubic" else None
-        self.kind = next((kind for kind, own in _SHIPPED.items() if own == name), None)
+        if self._file and not self._file.is_file():
+            raise InputError(
+                f"{name}: is neither a file nor a shipped model. Choose bicubic, "
+                f"{', '.join(NAMES)}, or the weights.safetensors that `mmsr train` writes."
+            )
+        self._card = read_weights(self._file)[1] if self._file else None
+        self._check_scale(settings.scale)
         if recipe:
             blueprint, learns = recipe_network(Path(recipe))
             if not self._file and (name or learns):
@@ -41,15 +52,26 @@ class Models:
                     f"weights.safetensors that `mmsr train {recipe}` writes."
                 )
             self._weightless = None if self._file else blueprint
-        if self._file and not self._file.is_file():
-            raise InputError(
-                f"{name}: is neither a file nor a shipped model. Choose bicubic, "
-                f"{', '.join(NAMES)}, or the weights.safetensors that `mmsr train` writes."
-            )
-        if self._file or self.kind:
-            self.kind = self.load(self.kind, settings.scale).kind
-        elif not self._weightless:
+        if not (self._file or self._weightless):
             nearest_scale(_SHIPPED["thermal"], settings.scale or DEFAULT_SCALE)
+        if not later:
+            self.get_ready()
+
+    def get_ready(self) -> None:
+        """Choose the device, and load the model if it does not depend on the input."""
+        if self._device and self.kind:
+            self.load(self.kind, self._settings.scale)
+
+    @cached_property
+    def kind(self) -> Kind | None:
+        """What the model that was asked for takes, if that is settled."""
+        if self._card:
+            return self._card.kind
+        return next((kind for kind, own in _SHIPPED.items() if own == self._name), None)
+
+    @cached_property
+    def _device(self) -> torch.device:
+        return choose_device(self._settings.device)
 
     @property
     def fixes_scale(self) -> bool:
@@ -81,22 +103,35 @@ class Models:
 
     def load(self, kind: Kind | None, scale: int | None, bands: int = 1) -> Upscaler:
         """The model for a kind of input, at `scale` or its own default."""
+        self._check_scale(scale)
         name = self._name or _SHIPPED[kind or "thermal"]
         wanted = int(scale or DEFAULT_SCALE)
         key = self._file or (name, wanted, self._weightless and (kind, bands))
         if key not in self._loaded:
             self._loaded[key] = self._load(name, kind, wanted, bands)
-        if scale not in (None, own := self._loaded[key].scale):
-            raise InputError(f"{name}: enlarges ×{own}, not ×{scale}. Drop --scale.")
         return self._loaded[key]
 
+    def weights(self, kind: Kind | None, scale: int | None) -> Path | None:
+        """The file that `load` reads, if the model has one."""
+        if self._weightless or self._file:
+            return self._file
+        name = self._name or _SHIPPED[kind or "thermal"]
+        return shipped_weights(name, nearest_scale(name, scale or DEFAULT_SCALE))
+
+    def _check_scale(self, scale: int | None) -> None:
+        if self._card and scale not in (None, own := self._card.scale):
+            raise InputError(f"{self._name}: enlarges ×{own}, not ×{scale}. Drop --scale.")
+
     def _load(self, name: str, kind: Kind | None, scale: int, bands: int) -> Upscaler:
-        if self._weightless:
+        from mmsr.inference.upscaler import Rescaled, Upscaler
+        from mmsr.models.inference import tuned
+
+        if (path := self.weights(kind, scale)) is None:
+            assert self._weightless
             network = tuned(self._weightless.with_bands(bands).build(scale, name))
             facts = descriptor_of(network)
             kind = None if facts.equivariant else facts.kind or kind
             return Upscaler(network.to(self._device), scale, self._device, kind, name, name)
-        path = self._file or shipped_weights(name, nearest_scale(name, scale))
         network, card = load_weights(path)
         network, scale = tuned(network).to(self._device), card.scale if self._file else scale
         if scale != card.scale:

@@ -6,7 +6,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numba import njit
 
 _ALIASES = {"mono8": "8UC1", "mono16": "16UC1", "8UC3": "bgr8", "8UC4": "bgra8"}
 _DTYPES = {"8UC1": "u1", "16UC1": "u2", "16SC1": "i2", "32FC1": "f4", "64FC1": "f8"}
@@ -86,10 +85,12 @@ def _compressed_depth(data: np.ndarray, encoding: str) -> np.ndarray:
     """Twelve bytes, and then 16-bit values. For float depth those are a / metres + b."""
     a, b = struct.unpack("<4xff", data[:12].tobytes())
     if "rvl" in encoding:
+        from mmsr.capture.bags.rvl import expand_rvl
+
         width, height = struct.unpack("<II", data[12:20].tobytes())
         if width * height > _MOST_PIXELS:
             raise ValueError(encoding)
-        values = _expand_rvl(data[20:].copy().view("<u4"), width * height).reshape(height, width)
+        values = expand_rvl(data[20:].copy().view("<u4"), width * height).reshape(height, width)
     else:
         values = _picture(data[12:])
     if not encoding.startswith("32FC1"):
@@ -97,29 +98,6 @@ def _compressed_depth(data: np.ndarray, encoding: str) -> np.ndarray:
     return np.divide(
         a, values - np.float32(b), np.zeros(values.shape, np.float32), where=values > 0
     )
-
-
-@njit(cache=True, nogil=True, boundscheck=True)
-def _expand_rvl(words: np.ndarray, count: int) -> np.ndarray:
-    """Wilson's RVL: by turns a run of zeros and a run of zigzag-coded differences. Each number
-    comes three bits to a nibble, low bits first; the fourth bit says that more follow."""
-    values = np.zeros(count, np.uint16)
-    nibble = done = last = 0
-    pending = -2  # differences still to come; -2 and -1 stand for the two lengths before them
-    while done < count:
-        number, shift, bits = 0, 0, 8
-        while bits & 8:
-            bits = int(words[nibble >> 3]) >> (28 - 4 * (nibble & 7)) & 15
-            number, shift, nibble = number | (bits & 7) << shift, shift + 3, nibble + 1
-        if pending == -2:
-            done, pending = done + number, -1
-        elif pending == -1:
-            pending = number or -2
-        else:
-            last += (number >> 1) ^ -(number & 1)
-            values[done] = last
-            done, pending = done + 1, pending - 1 or -2
-    return values
 
 
 def _picture(data: np.ndarray) -> np.ndarray:

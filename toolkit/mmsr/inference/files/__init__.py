@@ -1,8 +1,11 @@
 """`mmsr upscale`: super-resolution of a file, a folder or a `pairs.h5`."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,9 +14,7 @@ from mmsr.data.cube_guide import read_cube_guide
 from mmsr.errors import InputError, MissingDependencyError, OutputError
 from mmsr.formats import check_holds, dropped
 from mmsr.formats.gdal import side_files
-from mmsr.fusion.guide import CubeGuide
 from mmsr.inference.check import Check, check
-from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files import jobs
 from mmsr.inference.files.memory import check_memory
 from mmsr.inference.files.outcome import Failure, UpscaleResult
@@ -26,6 +27,11 @@ from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from mmsr.formats.source import CubeSource
+    from mmsr.fusion.guide import CubeGuide
+    from mmsr.inference.enlarger import Enlarger
 
 
 def upscale_files(
@@ -62,7 +68,7 @@ def upscale_files(
         )
     if picture and output.suffix.lower() in jobs.DATASETS:
         raise OutputError(f"{output}: has no room for pictures. Name a folder, or drop --picture.")
-    runner = Runner(settings, Models(settings), preview, overwrite, check)
+    runner = Runner(settings, Models(settings, later=True), preview, overwrite, check)
     result = _upscale(source, output, guide, runner, progress)
     if picture:
         return with_pictures(result, picture, settings.no_data, overwrite, progress)
@@ -99,8 +105,9 @@ def check_file(
     source, settings = Path(source), settings or UpscaleSettings()
     if source.is_dir() or (source.suffix.lower() in jobs.DATASETS and is_dataset(source)):
         raise InputError(f"{source}: holds several inputs. Give one file, or -o with a folder.")
-    runner = Runner(settings, Models(settings), preview=False, overwrite=False)
+    runner = Runner(settings, Models(settings, later=True), preview=False, overwrite=False)
     job = jobs.Job(jobs.input_files(source), Path("unwritten.tif"), Path(guide) if guide else None)
+    _digest(job, runner)  # which refuses a file that cannot be read
     enlarger = _prepare(job, runner)
     return check(enlarger, runner.models, settings), enlarger.notes
 
@@ -125,6 +132,8 @@ def _upscale_folder(
             failures.append(Failure(path, str(error)))
     jobs.check_apart(list(digests))
     checked = {job: runner.check(job, digest) for job, digest in digests.items()}
+    if not all(checked.values()):
+        runner.models.get_ready()  # A fault of the model is not one of each file.
     for index, (job, done) in enumerate(checked.items()):
 
         def overall(stage: str, part: float, whole: float, index: int = index) -> None:
@@ -157,15 +166,26 @@ def _prepare(job: jobs.Job, runner: Runner) -> Enlarger:
     dtype = np.dtype(np.float32) if settings.float32 else source.dtype
     check_holds(job.output, (bands, height * least, width * least), dtype)
     check_memory(source)
-    guide: Guide | CubeGuide | None = None
-    if job.guide and is_cube(source, settings.kind or runner.models.kind):
-        guide = CubeGuide(str(job.guide), read_cube_guide(job.guide, source))
-    elif job.guide:
-        guide = Guide(str(job.guide), open_guide(job.guide, source, settings.scale))
-    elif settings.own_photo and source.format == "picture":
-        guide = own_photo(job.inputs[0])
+    guide = _guide(job, source, settings, settings.kind or runner.models.kind)
+
+    from mmsr.inference.enlarger import Enlarger
+
     enlarger = Enlarger(source, guide, runner.models, settings)
     lost = dropped(job.output, enlarger.enlarged())
     if lost := [name for name in lost if name != "no-data value" or settings.no_data is None]:
         enlarger.notes.append(f"{job.output}: has no room for the {' or '.join(lost)}. A .tif has.")
     return enlarger
+
+
+def _guide(
+    job: jobs.Job, source: CubeSource, settings: UpscaleSettings, kind: str | None
+) -> Guide | CubeGuide | None:
+    if job.guide and is_cube(source, kind):
+        values = read_cube_guide(job.guide, source)
+
+        from mmsr.fusion.guide import CubeGuide
+
+        return CubeGuide(str(job.guide), values)
+    if job.guide:
+        return Guide(str(job.guide), open_guide(job.guide, source, settings.scale))
+    return own_photo(job.inputs[0]) if settings.own_photo and source.format == "picture" else None

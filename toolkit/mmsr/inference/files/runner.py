@@ -1,25 +1,29 @@
 """Doing jobs once each, under one choice of settings."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from mmsr import __version__
 from mmsr.errors import InputError
 from mmsr.formats import write_enlarged
 from mmsr.inference.check import check
 from mmsr.inference.device import within_memory
-from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files.jobs import Job
 from mmsr.inference.files.memory import SMALLER
 from mmsr.inference.files.outcome import Output, describe, finished, record
-from mmsr.inference.files.preview import write_preview
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.outputs.claim import refuse_existing, refuse_inputs
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.outputs.lock import locked
 from mmsr.progress import Progress
+
+if TYPE_CHECKING:
+    from mmsr.inference.enlarger import Enlarger
 
 
 @dataclass(frozen=True)
@@ -76,5 +80,7 @@ class Runner:
             if not self.preview:
                 return done
             if done.written or not job.preview.exists():
+                from mmsr.inference.files.preview import write_preview
+
                 write_preview(job.preview, enlarger or prepare())
             return replace(done, preview=job.preview)
