@@ -1,11 +1,13 @@
 """What both dataset formats share: a header, and one HDF5 group for each named item."""
 
 import hashlib
+import mmap
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
 
@@ -197,6 +199,26 @@ class Container:
         with self._item(name) as group:
             return group[key][place] if key in group else None
 
+    def mapped(self, name: str, key: str) -> np.ndarray:
+        """One of an item's arrays as a read-only memory map. It must be `mappable`."""
+        with self._item(name) as group:
+            array = group[key]
+            return np.ndarray(array.shape, array.dtype, self._map, array.id.get_offset())
+
+    def mappable(self, name: str, *keys: str) -> bool:
+        """Whether these arrays lie in the file in one piece, as all but our masks do."""
+        with self._item(name) as group:
+            return all(
+                array.file == self._file
+                and array.id.get_offset() is not None
+                and array.id.get_type() == h5py.h5t.py_create(array.dtype)
+                for array in map(group.__getitem__, keys)
+            )
+
+    @cached_property
+    def _map(self) -> mmap.mmap:
+        return mmap.mmap(self._file.id.get_vfd_handle(), 0, access=mmap.ACCESS_READ)
+
     def contents(self, name: str) -> tuple[dict[str, Any], dict[str, Slabs]]:
         """All of an item's attributes and arrays, as they are stored."""
         with self._item(name) as group:
@@ -219,6 +241,7 @@ class Container:
 
     def close(self) -> None:
         self._file.close()
+        vars(self).pop("_map", None)
 
     def __enter__(self) -> Self:
         return self

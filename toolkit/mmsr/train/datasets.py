@@ -21,6 +21,7 @@ from mmsr.train.cubes.data import load_cube_data
 from mmsr.train.cubes.example import StoredCube
 from mmsr.train.task import Files, as_paths
 from mmsr.train.thermal.data import StoredPair, load_thermal_data
+from mmsr.train.windows import Windows
 
 _Stored = TypeVar("_Stored", StoredPair, StoredCube)
 
@@ -68,6 +69,7 @@ class _Samples(Dataset[Sample], Generic[_Stored]):
 
         Raises:
             InputError: a file is unusable, the split is empty, or the patch does not fit.
+            OutputError: the temporary folder has no room for the pictures that need filling.
         """
         if split not in SPLITS or min(scale, repeats) < 1:
             raise InputError(
@@ -87,6 +89,7 @@ class _Samples(Dataset[Sample], Generic[_Stored]):
                 f"{source}: cannot give patches of {patch}. Choose a multiple of {scale} up to "
                 f"{smallest}, the shortest side."
             )
+        self._windows = Windows(self._stored) if patch else None
 
     @property
     def seed(self) -> int:
@@ -103,20 +106,20 @@ class _Samples(Dataset[Sample], Generic[_Stored]):
     def __getitem__(self, index: int) -> Sample:
         index = range(len(self))[index]
         picture = index % len(self._stored)
-        if self.patch is None:
-            whole = Patch(picture, 0, 0, max(self._stored[picture].shape), orientation=0)
-            return self._sample(self._stored[picture], whole)
-        height, width = (side - self.patch + 1 for side in self._stored[picture].shape)
+        stored = self._stored[picture]
+        if not (self.patch and self._windows):
+            return self._sample(stored, stored.layers())
+        height, width = (side - self.patch + 1 for side in stored.shape)
         rng = np.random.default_rng([self.seed, index])
         top, left, orientation = rng.integers((height, width, ORIENTATIONS)).tolist()
-        return self._sample(
-            self._stored[picture], Patch(picture, top, left, self.patch, orientation)
-        )
+        patch = Patch(picture, top, left, self.patch, orientation)
+        layers = self._windows.cut(picture, *patch.window)
+        return self._sample(stored, [patch.orient(layer) for layer in layers])
 
     def _load(self, paths: Sequence[Path], split: str) -> Sequence[_Stored]:
         raise NotImplementedError
 
-    def _sample(self, stored: _Stored, patch: Patch) -> Sample:
+    def _sample(self, stored: _Stored, layers: Sequence[np.ndarray]) -> Sample:
         raise NotImplementedError
 
     def _common(self, name: str, scene: str, truth: np.ndarray, valid: np.ndarray) -> Sample:
@@ -135,11 +138,9 @@ class PairsDataset(_Samples[StoredPair]):
     def _load(self, paths: Sequence[Path], split: str) -> Sequence[StoredPair]:
         return getattr(load_thermal_data(paths, self.scale), split).stored
 
-    def _sample(self, stored: StoredPair, patch: Patch) -> Sample:
-        pair = stored.example()
-        layers = pair.truth[None], pair.valid[None], pair.guide
-        truth, valid, guide = (patch.orient(layer[:, *patch.window]) for layer in layers)
-        sample = self._common(pair.name, pair.scene, truth, valid)
+    def _sample(self, stored: StoredPair, layers: Sequence[np.ndarray]) -> Sample:
+        truth, valid, guide = layers
+        sample = self._common(stored.name, stored.scene, truth, valid)
         sample["guide"] = _tensor(guide) / 255
         return sample
 
@@ -153,11 +154,10 @@ class CubesDataset(_Samples[StoredCube]):
     def _load(self, paths: Sequence[Path], split: str) -> Sequence[StoredCube]:
         return getattr(load_cube_data(paths, self.scale), split)
 
-    def _sample(self, stored: StoredCube, patch: Patch) -> Sample:
-        truth, valid = map(patch.orient, stored.window(*patch.window))
+    def _sample(self, stored: StoredCube, layers: Sequence[np.ndarray]) -> Sample:
+        truth, valid = stored.scaled(layers)
         sample = self._common(stored.name, stored.scene, truth, valid)
-        bands = stored.file.optional(stored.name, "band_valid")
-        sample["band_valid"] = _tensor(np.ones(len(truth)) if bands is None else bands, bool)
+        sample["band_valid"] = torch.tensor([b not in stored.bad_bands for b in range(len(truth))])
         return sample
 
 

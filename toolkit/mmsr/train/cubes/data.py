@@ -146,8 +146,9 @@ def _stored(
     height, width = (side - side % scale for side in info.shape[1:])
     cube = StoredCube(file, info.name, info.scene, dataset, (height, width), info.full_scale)
     values, valid, band_valid = cube.read()
-    plain = bool(valid.all() and band_valid.all())
-    return replace(cube, plain=plain), values if valid.any() and band_valid.any() else None
+    plain = bool(valid.all() and band_valid.all()) and file.mappable(info.name, "cube")
+    cube = replace(cube, plain=plain, bad_bands=tuple(np.flatnonzero(~band_valid).tolist()))
+    return cube, values if valid.any() and band_valid.any() else None
 
 
 def _blocks(cube: StoredCube, scale: int) -> dict[str, list[StoredCube]]:

@@ -16,8 +16,8 @@ from mmsr.train import metrics
 class StoredCube:
     """A cube on disk, as the `Picture` of its values at full scale 1 and its mask.
 
-    `shape` is cropped to a multiple of the scale. `plain` cubes have nothing to fill, so a window
-    is read by itself. `origin` is the row and column at which a block of a cube begins.
+    `shape` is cropped to a multiple of the scale. `plain` cubes have nothing to fill, and can be
+    mapped. `origin` is the row and column at which a block of a cube begins.
     """
 
     file: CubesFile
@@ -28,37 +28,34 @@ class StoredCube:
     full_scale: float
     plain: bool = False
     origin: tuple[int, int] = (0, 0)
+    bad_bands: tuple[int, ...] = ()
 
-    def window(self, rows: slice, columns: slice) -> Sequence[np.ndarray]:
-        rows, columns = (
-            slice(*s.indices(n)) for s, n in zip((rows, columns), self.shape, strict=True)
-        )
-        if self.plain:
-            values = self.file.window(self.name, *self._in_file(rows, columns))
-            valid = np.ones(values.shape[1:], bool)
-        else:
+    def layers(self) -> Sequence[np.ndarray]:
+        if not self.plain:
             values, valid, _ = self.read()
-            values, valid = values[:, rows, columns], valid[rows, columns]
-        return (values / np.float32(self.full_scale)).astype(np.float32, copy=False), valid[None]
+            return values, valid[None]
+        values = self.file.mapped(self.name, "cube")[:, *self._place]
+        return values, np.broadcast_to(True, (1, *self.shape))
+
+    def scaled(self, layers: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        values, valid = layers
+        return (values / np.float32(self.full_scale)).astype(np.float32, copy=False), valid
 
     def read(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The stored values with their gaps filled, and which pixels and bands are valid."""
-        place = self._in_file(slice(0, self.shape[0]), slice(0, self.shape[1]))
-        values = self.file.window(self.name, *place)
+        values = self.file.window(self.name, *self._place)
         valid, band_valid = self.file.masks(self.name)
         band_valid = np.ones(len(values), bool) if band_valid is None else band_valid
         values = fill_bands(values, band_valid)
         usable = np.isfinite(values).all(axis=0)
         if valid is not None:
-            usable &= valid[place]
+            usable &= valid[self._place]
         return fill_pixels(values, usable), usable, band_valid
 
-    def _in_file(self, rows: slice, columns: slice) -> tuple[slice, slice]:
-        top, left = self.origin
-        return (
-            slice(top + rows.start, top + rows.stop, rows.step),
-            slice(left + columns.start, left + columns.stop, columns.step),
-        )
+    @property
+    def _place(self) -> tuple[slice, slice]:
+        (top, left), (height, width) = self.origin, self.shape
+        return slice(top, top + height), slice(left, left + width)
 
 
 @dataclass(frozen=True)
@@ -71,14 +68,17 @@ class HeldCube:
     values: np.ndarray
     wavelengths_nm: np.ndarray | None
     number: int = 0
+    plain = True
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.values.shape[1], self.values.shape[2]
 
-    def window(self, rows: slice, columns: slice) -> Sequence[np.ndarray]:
-        values = self.values[:, rows, columns]
-        return values, np.full(values[:1].shape, self.number)
+    def layers(self) -> Sequence[np.ndarray]:
+        return self.values, np.broadcast_to(self.number, (1, *self.shape))
+
+    def scaled(self, layers: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        return layers
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from mmsr.models.bicubic import resize
 from mmsr.models.spectral import NORMALISATION
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
-from mmsr.train.batches import Batches, Picture, to_device
+from mmsr.train.batches import Batches, to_device
 from mmsr.train.cubes.bands import colour_blends, some_bands
 from mmsr.train.cubes.data import load_cube_data, load_rgb
 from mmsr.train.cubes.example import CubeExample, HeldCube
@@ -33,6 +33,7 @@ from mmsr.train.losses import cube_loss, to_rgb
 from mmsr.train.recipe import Training
 from mmsr.train.sensor import degrade_cube
 from mmsr.train.task import Objective
+from mmsr.train.windows import Picture
 
 _EPOCH_STRIDE = 32
 

@@ -23,17 +23,19 @@ from mmsr.train.thermal.example import ThermalExample
 
 SMALLEST_USEFUL_INPUT = 16
 """Low-resolution pictures whose shorter side is below this teach a network little."""
+_MAPPED = "thermal", "visible"
 
 
 @dataclass(frozen=True)
 class StoredPair:
     """A usable pair on disk, as the `Picture` of standardised truth, mask and guide.
 
-    `plain` pairs have no pixel to fill and no guide to resize, so a window is read by itself.
+    `plain` pairs have no pixel to fill and no guide to resize, and can be mapped.
     """
 
     file: PairsFile
     name: str
+    scene: str
     dataset: str
     scale: int
     shape: tuple[int, int]
@@ -46,25 +48,17 @@ class StoredPair:
         assert example, "it was usable when it was listed"
         return example
 
-    def window(self, rows: slice, columns: slice) -> Sequence[np.ndarray]:
-        rows, columns = (
-            slice(*s.indices(n)) for s, n in zip((rows, columns), self.shape, strict=True)
-        )
-        if self.plain:
-            truth = self.file.window(self.name, "thermal", rows, columns)
-            guide = self.file.window(self.name, "visible", rows, columns).transpose(2, 0, 1)
-            valid = np.ones(truth.shape, bool)
-        else:
-            whole = self.example()
-            truth, valid, guide = (
-                a[..., rows, columns] for a in (whole.truth, whole.valid, whole.guide)
-            )
-        mean, deviation = self.statistics
-        return (
-            ((truth.astype(np.float64) - mean) / deviation).astype(np.float32)[None],
-            valid[None],
-            guide,
-        )
+    def layers(self) -> Sequence[np.ndarray]:
+        if not self.plain:
+            example = self.example()
+            return example.truth[None], example.valid[None], example.guide
+        kept = np.s_[: self.shape[0], : self.shape[1]]
+        truth, guide = (self.file.mapped(self.name, key)[kept] for key in _MAPPED)
+        return truth[None], np.broadcast_to(True, (1, *self.shape)), guide.transpose(2, 0, 1)
+
+    def scaled(self, layers: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        (truth, *others), (mean, deviation) = layers, self.statistics
+        return ((truth.astype(np.float64) - mean) / deviation).astype(np.float32), *others
 
 
 @dataclass(frozen=True)
@@ -142,9 +136,10 @@ def load_thermal_data(
         pair = file[info.name]
         if example := ThermalExample.from_pair(pair, dataset, scale):
             plain = pair.guide_scale == 1 and bool(example.valid.all())
+            plain = plain and file.mappable(info.name, *_MAPPED)
             facts = (example.truth.shape, input_statistics(example.low), plain, _digest(example))
             unchecked += bool(info.attributes.get("unchecked"))
-            stored[split].append(StoredPair(file, info.name, dataset, scale, *facts))
+            stored[split].append(StoredPair(file, info.name, pair.scene, dataset, scale, *facts))
         else:
             unusable.append(info.name)
     summary = DataSummary(
