@@ -11,10 +11,8 @@ import cv2
 import numpy as np
 import pytest
 import yaml
-from click.testing import CliRunner
 from spectral import envi
 
-from mmsr.cli import main
 from mmsr.data.cubes import Cube, write_cubes
 from mmsr.data.pairs import Pair, write_pairs
 from mmsr.data.resize import shrink
@@ -74,12 +72,8 @@ def cubes(path, bands=31):
 def pictures(folder, kind, scale=1):
     for index in range(4):
         celsius, photo = view(index, 96 * scale, 128 * scale)
-        if kind == "csv":
-            folder.mkdir(exist_ok=True)
-            np.savetxt(folder / f"{index}.csv", celsius, "%.2f", ",")
-        else:
-            picture = counts(shrink(celsius, scale)) if kind == "thermal" else photo
-            save(folder / f"{index:04}.png" if scale > 1 else folder / f"{index}.png", picture)
+        picture = counts(shrink(celsius, scale)) if kind == "thermal" else photo
+        save(folder / f"{index:04}.png" if scale > 1 else folder / f"{index}.png", picture)
 
 
 def pair_folders(folder):
@@ -125,21 +119,9 @@ def storage(path):
     file.release()
 
 
-def camera_response(path):
-    curves = np.exp(-(((np.arange(400, 721, 10) - np.array([[600], [540], [460]])) / 50) ** 2))
-    path.write_text("\n".join(["Mine", *(" ".join(f"{v:.4f}" for v in row) for row in curves)]))
-
-
 def weights(path):
     path.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(RELEASED / "table/fl-mfrn/weights.safetensors", path)
-
-
-def trained(path):
-    """FL-MFRN at its full size, as `mmsr train` leaves it."""
-    pairs(data := path.parents[2] / "start.h5")
-    line = ["train", "fl-mfrn", "--data", str(data), "--steps", "1", "-o", str(path.parent)]
-    assert CliRunner().invoke(main, line).exit_code == 0
 
 
 def predictions(folder):
@@ -148,8 +130,9 @@ def predictions(folder):
 
 
 def own_network(path):
-    """The two files that the page on models shows."""
-    for code in re.findall(r"```\w+\n(# \S+\n.*?)```", (ROOT / "docs/models.md").read_text(), re.S):
+    """The two files that the page on training shows."""
+    page = (ROOT / "docs/training.md").read_text()
+    for code in re.findall(r"```\w+\n(# \S+\n.*?)```", page, re.S):
         path.with_name(code.split()[1]).write_text(code)
 
 
@@ -171,31 +154,27 @@ def stand_ins(tmp_path_factory):
 
     boards = BoardSimulation(Board.parse("chess:8x6:30mm"), simulated_rig(0.5), views=8)
     makers = {
-        r"(pairs|pbvs|mine|office|street|guided|lone|kitchen/aligned/pairs)\.h5": pairs,
-        r"(cave|cave-crops|harvard)\.h5": cubes,
-        r"(div2k|t91|bsd200)\.h5": partial(cubes, bands=3),
-        r"kitchen|my-session|mmsr-demo/sessions/room-1": partial(recording, room),
+        r"(pairs|mine|office|street|kitchen/aligned/pairs)\.h5": pairs,
+        r"(cave|harvard)\.h5": cubes,
+        r"div2k\.h5": partial(cubes, bands=3),
+        r"kitchen|mmsr-demo/sessions/room-1": partial(recording, room),
         "shots": stills,
         r"hall": partial(recording, replace(room, seed=1)),
         r"board-shots": partial(recording, boards),
         r"(kitchen/)?rig\.yaml": lambda path: room.rig.save(path),
-        r"my-pairs|pbvs": pair_folders,
+        r"my-pairs": pair_folders,
         r"CoReFusion/.*": pbvs,
         r"thermal": partial(pictures, kind="thermal", scale=4),
         r"visible": partial(pictures, kind="photo", scale=4),
-        r"exports": partial(pictures, kind="csv"),
-        r"photos|DIV2K_train_HR": partial(pictures, kind="photo"),
-        r"thermal\.(png|tif)": lambda path: save(path, counts(shrink(CELSIUS, 4))),
-        r"(visible|photo)\.jpg": lambda path: save(path, PHOTO[..., ::-1]),
+        r"DIV2K_train_HR": partial(pictures, kind="photo"),
+        r"thermal\.png": lambda path: save(path, counts(shrink(CELSIUS, 4))),
+        r"photo\.jpg": lambda path: save(path, PHOTO[..., ::-1]),
         r"complete_ms_data": band_pictures,
-        r"(field|cube)\.hdr": envi_cube,
-        r"drone-cubes": lambda folder: envi_cube(folder / "flight.hdr"),
+        r"field\.hdr": envi_cube,
         r"scan\.npy": lambda path: np.save(path, spectra(view(0)[1]).transpose(1, 2, 0)),
         r"(camchain|boson|colour)\.yaml": calibration,
         r"(lepton|stereo)\.xml": storage,
-        r"camspec_database\.txt": camera_response,
-        r"mine\.safetensors|runs/unguided/weights\.safetensors": weights,
-        r"runs/fl-mfrn-pairs/weights\.safetensors": trained,
+        r"runs/unguided/weights\.safetensors": weights,
         r"mine\.yaml": own_network,
         r"my-outputs": predictions,
     }

@@ -1,4 +1,4 @@
-"""The manual's code blocks run: the guides as they stand, and the others on stand-in files."""
+"""The manual's code blocks run: the tutorial as it stands, and the others on stand-in files."""
 
 import re
 import shlex
@@ -17,9 +17,9 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OUT_OF_REACH = re.compile(
     r"^(devices|demo|export|capture(?!.*--source sim)|data fetch(?!.*--from))"
-    r"|--data cave$|\$MMSR|\.pt\b"
+    r"|FLIR"
 )
-"""Commands that need a camera, the network, real data or a published file; and the demo and
+"""Commands that need a camera, the network, or a camera's own file; and the demo and
 `export`, which are slow and have tests of their own. Only their options are checked."""
 
 
@@ -53,14 +53,14 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("MMSR_CACHE", str(tmp_path / "cache"))
 
 
-def test_the_guides_run_as_they_stand(tmp_path):
-    for language, code in blocks(ROOT / "docs/guides.md"):
+def test_the_tutorial_runs_as_it_stands(tmp_path):
+    for language, code in blocks(ROOT / "docs/tutorial.md"):
         if language == "python":
             exec(code, {})
         else:
             for arguments in commands(code):
                 run(arguments)
-    made = ("table-1/results.tex", "table-2/report.html", "thermal.onnx", "my-table/results.json")
+    made = ("table-1/results.tex", "table-2/report.html", "thermal.onnx")
     assert all((tmp_path / name).is_file() for name in made)
 
 
@@ -70,7 +70,7 @@ def test_the_guides_run_as_they_stand(tmp_path):
         pytest.param(*block, id=f"{page.stem}-{number}")
         for page in PAGES
         for number, block in enumerate(blocks(page), 1)
-        if page.stem != "guides" and (block[0] == "python" or any(commands(block[1])))
+        if page.stem != "tutorial" and (block[0] == "python" or any(commands(block[1])))
     ],
 )
 def test_a_block_runs_with_one_step_of_training_and_a_tables_first_rows(

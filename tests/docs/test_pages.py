@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / name for name in ("README.md", "CHANGELOG.md", "benchmarks/results/README.md")]
+PAGES += [*sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("toolkit/mmsr/models/shipped/*.md"))]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_to_files_and_headings(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
@@ -20,7 +21,12 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("page", ["api.md", "papers.md"])
-def test_python_names_exist(page):
-    names = re.findall(r"`(mmsr\.[\w.]+)", (ROOT / "docs" / page).read_text())
-    assert len(names) > 10 and all(pkgutil.resolve_name(name) for name in names)
+def test_python_names_exist():
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    names = set(re.findall(r"`(mmsr\.[\w.]+)", manual))
+    assert len(names) > 50 and all(pkgutil.resolve_name(name) for name in names)
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []

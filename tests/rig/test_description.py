@@ -100,7 +100,7 @@ def test_an_uncalibrated_camera_loads_and_asks_for_calibration_when_used(tmp_pat
 
 
 def test_the_reference_page_has_a_valid_example_and_every_key():
-    page = (Path(__file__).parents[2] / "docs/sessions.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
     rig = Rig.parse(yaml.safe_load(re.search("```yaml\n(.*?)```", page, re.DOTALL)[1]), "page")
     assert rig.transform("thermal", "depth")[0, 3] == -0.05
     assert [
