@@ -220,3 +220,24 @@ def test_a_matrix_of_bands_by_pixels_is_a_cube(make_mat, values, version):
     source = open_cube(make_mat("a.mat", version, A=matrix[:4], Y=matrix, **sides))
     assert_reads(source, values)
     assert (source.key, source.spectral) == ("Y", True)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "wavelength = {LIST}\ndescription = {made by {a} tool,\n on two lines}",
+        "wavelength = {LIST}\ndark file = C:\\{4F2A}",
+        "wavelength = {LIST}\nreflectance scale factor = 100 ; per cent",
+        "wavelength =\n{LIST}",
+        "wavelength = {SPACED}",
+        "wavelength = {LIST}\nwavelength units = Nanometers (nm)",
+        "wavelength = {LIST}\nwavelength units = <unspecified>",
+    ],
+)
+def test_envi_fields_as_other_programs_write_them(tmp_path, values, lines):
+    words = list(map(str, NANOMETRES))
+    lines = lines.replace("LIST", ",".join(words)).replace("SPACED", " ".join(words))
+    sides = "samples = 7\nlines = 5\nbands = 31\ndata type = 12\ninterleave = bsq\nsensor type ="
+    (tmp_path / "a.hdr").write_text(f"ENVI\n{sides}\n{lines}\n")
+    values.astype("<u2").tofile(tmp_path / "a.img")
+    assert_array_equal(open_cube(tmp_path / "a.hdr").wavelengths_nm, NANOMETRES)

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
+import mmsr
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
 from mmsr.formats.exif import upright
@@ -136,3 +137,10 @@ def test_a_leptons_ironbow_orders_levels_as_its_brightness_does(real_data):
     path = min((real_data / "boards/lepton-zed/thermal").iterdir())
     levels, luma = read_thermal(path).values, cv2.imread(path, cv2.IMREAD_GRAYSCALE)
     assert np.corrcoef(levels.ravel(), luma.ravel())[0, 1] > 0.995
+
+
+def test_a_damaged_photo_leaves_the_picture_unguided(tmp_path):
+    path = flir(tmp_path / "a.jpg", photo=".png")
+    path.write_bytes(path.read_bytes().replace(b"IDAT", b"IDAX"))
+    thermal = read_thermal(path)
+    assert_array_equal(mmsr.upscale(thermal), mmsr.upscale(thermal.values))

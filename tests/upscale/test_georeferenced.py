@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import cv2
+import h5py
 import numpy as np
 import pytest
 import rasterio
@@ -242,3 +243,70 @@ def test_an_input_too_large_for_memory_is_refused_at_once(run, monkeypatch, shap
 def test_a_failed_allocation_is_no_crash():
     with pytest.raises(InputError, match="does not fit"), within_memory("a.npy", ""):
         torch.empty(2**60, dtype=torch.uint8)
+
+
+def test_near_infrared_that_gdal_labels_as_alpha_stays_a_band(run, cube):
+    values = (255 * cube(4)[0]).astype(np.uint8)
+    values[3, 2, 2] = 0
+    with create("a.tif", values, **PLACE) as file:
+        assert file.colorinterp[3] == ColorInterp.alpha
+    run(f"a.tif -o b.tif {QUICK}")
+    with rasterio.open("b.tif") as file:
+        assert_array_equal(file.read(), mmsr.upscale(values, model="bicubic", band_axis=0))
+
+
+def test_band_files_keep_their_ground_no_data_and_gains(run, cube):
+    values = (10_000 * cube(3)[0]).astype(np.int16)
+    values[:, :4, :5] = -9999
+    Path("scene").mkdir()
+    for number, band in enumerate(values, 1):
+        with create(f"scene/B{number}.tif", band[None], nodata=-9999, **PLACE) as file:
+            file.scales = [number / 8]
+    run(f"scene --as cube -o out {QUICK}")
+    expected = mmsr.upscale(values, model="bicubic", no_data=-9999, band_axis=0)
+    with rasterio.open(next(Path("out").glob("*.tif"))) as file:
+        assert_array_equal(file.read(), expected)
+        assert (file.transform, file.nodata) == (MAP @ MAP.scale(1 / 4), -9999)
+        assert file.scales == (0.125, 0.25, 0.375)
+
+
+def test_packed_netcdf_values_keep_their_meaning(run, cube):
+    with h5py.File("a.nc", "w") as file:
+        file["radiance"] = (10_000 * cube()[0]).astype(np.int16).transpose(1, 2, 0)
+        file["radiance"].attrs.update(scale_factor=0.01, add_offset=300.0, units=np.bytes_("K"))
+        file["wavelength"] = np.arange(8, 13)
+    run(f"a.nc -o b.tif {QUICK}")
+    with rasterio.open("b.tif") as file:
+        assert (file.scales[4], file.offsets[4], file.units[4]) == (0.01, 300, "K")
+
+
+def test_scaled_counts_are_not_called_kelvin_where_the_scale_is_lost(run, celsius):
+    with create("a.tif", (100 * (celsius + 273)).astype(np.uint16)) as file:
+        file.scales, file.units = [0.01], ["K"]
+    assert "no room for the scale and offset" in run(f"a.tif -o b.csv {QUICK}").output
+    assert read_thermal("b.csv").unit is None
+
+
+def test_a_unit_in_words_is_converted_and_a_flat_picture_is_drawn(run):
+    with create("a.tif", np.full((1, 30, 40), 20, np.float32)) as file:
+        file.units = ["degrees Celsius"]
+    run(f"a.tif -o flat.tif --picture {QUICK}")
+    run(f"a.tif -o b.tif --palette gray --unit F --range 32,212 {QUICK}")
+    assert cv2.imread("b.tif.picture.png")[300, 200, 0] == pytest.approx(255 * 0.2, abs=2)
+
+
+def test_wavelength_tags_may_carry_their_unit(tmp_path, cube):
+    with create(str(tmp_path / "a.tif"), cube(2)[0]) as file:
+        file.update_tags(1, wavelength="0.45 um", bbl="1")
+        file.update_tags(2, wavelength="0.55 um")
+    assert mmsr.open_cube(tmp_path / "a.tif").wavelengths_nm.tolist() == [450, 550]
+
+
+def test_the_clear_part_of_a_png_is_masked(run, scene):
+    grey = (10 * (scene()[0] - 283)).astype(np.uint8)
+    pixels = np.dstack([grey, grey, grey, np.full_like(grey, 255)])
+    pixels[:8, :9] = 255, 0, 255, 0
+    Image.fromarray(pixels).save("a.png")
+    picture = read_thermal("a.png")
+    assert_array_equal(picture.valid, pixels[..., 3] > 0)
+    assert_array_equal(picture.values[picture.valid], grey[picture.valid])

@@ -18,6 +18,8 @@ from mmsr.fusion.blur import Blur
 from mmsr.fusion.classical import gsa, mtf_glp
 from mmsr.fusion.guide import CubeGuide
 from mmsr.fusion.response import Window
+from mmsr.inference.guided_cubes import GuidedCube
+from mmsr.inference.tiling import Tiling
 from mmsr.pictures import encode_picture, read_picture
 from mmsr.simulate.photos import as_photo
 
@@ -212,3 +214,68 @@ def test_a_lone_cube_is_stored_with_its_guide_and_scored_on_a_block(tmp_path):
     bicubic, ideal, photo = (row.mpsnr for row in run.results.rows)
     assert ideal > bicubic + 40
     assert photo > bicubic + 6
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda light: np.dstack([light, np.ones(light.shape[:2])]),
+        lambda light: np.dstack([light, np.full(light.shape[:2], np.nan)]),
+        lambda light: np.where(np.arange(light.size).reshape(light.shape) == 9, 9.97e36, light),
+    ],
+    ids=["opaque alpha", "empty channel", "unmarked fill value"],
+)
+def test_what_holds_no_light_in_a_guide_costs_nothing(make):
+    truth, light = world()
+    low = shrink(truth, 4)
+    assert gain_db(upscale(low, make(light)), enlarge(low, 4), truth) > 25
+
+
+def test_a_small_guides_shortest_axis_is_its_channels():
+    truth, light = world()
+    low, light = shrink(truth[:, :32, :32], 4), light[:32, :32]
+    np.testing.assert_array_equal(upscale(low, light.transpose(2, 0, 1)), upscale(low, light))
+
+
+def test_a_large_cube_is_calibrated_where_its_guide_lies(monkeypatch):
+    monkeypatch.setattr(calibration, "_HELD_OUTPUT_SIDE", 96)
+    monkeypatch.setattr(calibration, "_HELD_SIDE", 79)
+    truth, light = world(side=632)
+    guide = np.full_like(light, np.nan)
+    guide[100:264, 100:264] = light[100:264, 100:264] ** (1 / 1.8)
+    assert calibrated(shrink(truth, 4), guide).tone.gamma == pytest.approx(1.8, abs=0.1)
+
+
+def test_many_channels_make_the_tiles_smaller():
+    truth, light = world()
+    low = shrink(truth, 2)
+
+    def side(guide):
+        def read(rows, columns):
+            return low[:, rows, columns], np.ones(low[:, rows, columns].shape, bool)
+
+        return GuidedCube(low.shape, read, CubeGuide("", guide)).prepare(2, Tiling(400, 12)).side
+
+    assert side(np.tile(light, 10)) < side(light) / 2
+
+
+def test_an_envi_guide_is_placed_by_its_map_in_the_command_and_in_python(run):
+    truth, light = world(side=320)
+    low, truth = shrink(truth[:, 200:264, 16:80], 4), truth[:, 200:264, 16:80]
+    for name, values, grid in (
+        ("cube", low, rasterio.Affine(4, 0, 516, 0, -4, 700)),
+        ("pan", light.transpose(2, 0, 1), rasterio.Affine(1, 0, 500, 0, -1, 900)),
+    ):
+        profile = dict(zip(("count", "height", "width"), values.shape, strict=True))
+        profile |= {"dtype": "float32", "transform": grid, "crs": 32631}
+        with rasterio.open(f"{name}.img", "w", "ENVI", **profile) as file:
+            file.write(values)
+    run("cube.hdr --guide pan.hdr -o out.npy")
+    assert gain_db(np.load("out.npy"), enlarge(low, 4), truth) > 15
+    sharp = mmsr.upscale(mmsr.open_cube("cube.hdr"), mmsr.open_cube("pan.hdr"))
+    np.testing.assert_array_equal(sharp, np.load("out.npy"))
+
+
+def test_one_line_is_too_small_to_check(run):
+    np.save("line.npy", np.arange(40.0)[None])
+    assert "nothing can be checked" in run("line.npy --check", status=2).output

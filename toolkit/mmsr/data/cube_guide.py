@@ -1,12 +1,14 @@
 """Reading the picture that guides a cube, in its own type and with all its channels."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from mmsr.data.import_pairs.folders import view_name
 from mmsr.errors import InputError
 from mmsr.formats import CUBE_READERS, tiff
+from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.gdal import warped_guide
 from mmsr.formats.source import CubeSource, ReadOptions
 from mmsr.pictures import SUFFIXES, check_size, list_pictures, read_picture
@@ -41,19 +43,27 @@ def read_cube_guide(path: Path, cube: CubeSource) -> np.ndarray:
     if (reader := CUBE_READERS.get(path.suffix.lower())) is None:
         return np.atleast_3d(read_picture(path, upright=True))
     source = reader(path, ReadOptions())
-    values = guide_values(source)
+    values = guide_values(source, cube)
     stated = source.spectral or (path.suffix.lower() in tiff.SUFFIXES and tiff.holds_bands(path))
-    if stated or values.shape[2] == min(values.shape):
+    if stated or source.georeference or values.shape[2] == min(values.shape):
         return values
     stored = values.transpose(["HWB".index(axis) for axis in source.axes])
     return np.moveaxis(stored, int(np.argmin(stored.shape)), 2)
 
 
-def guide_values(source: CubeSource) -> np.ndarray:
-    """A file's good bands as H×W×channels, with NaN where they have no data."""
+def guide_values(source: CubeSource, cube: CubeSource) -> np.ndarray:
+    """A file's good bands as H×W×channels, with NaN where they have no data. If both are
+    georeferenced, they are on the cube's ground."""
     check_size(source.path, *source.shape[1:])
-    values = source.read()
-    values = values if source.band_valid is None else values[source.band_valid]
+    good = slice(None) if source.band_valid is None else source.band_valid
+    if source.georeference and cube.georeference:
+        with TemporaryDirectory() as folder:
+            copy = Path(folder, "guide.tif")
+            tiff.write_tiff(copy, Enlarged(source, 1, source.dtype, [(0, 0, source.read())]))
+            warped = warped_guide(copy, cube.georeference, cube.shape[1:], name=source.path)
+        if warped is not None:
+            return warped[..., good]
+    values = source.read()[good]
     missing = source.missing(values)
     if values.dtype == np.uint8:  # Its no-data value is also a photo's white or black.
         missing &= missing.all(axis=0)

@@ -49,25 +49,7 @@ def read_thermal(path: str | Path, *, upright: bool = False) -> ThermalPicture:
 
 def open_thermal(path: Path) -> CubeSource:
     """An upright thermal picture, with its stored values, as a cube of one band."""
-    picture = _as_stored(path, upright=True)
-    cube, unit = picture.values[None], picture.metadata.unit
-    levels = picture.uncalibrated or ("grey levels" if cube.dtype == np.uint8 else "")
-    if picture.unit and not unit:
-        unit = {"K": "K", "C": "°C", "F": "°F"}[picture.unit]
-    elif levels and not unit:
-        unit = f"uncalibrated {levels}"
-    return CubeSource(
-        (path,),
-        "picture",
-        cube.__getitem__,
-        cube.shape,
-        cube.dtype,
-        "BHW",
-        no_data=picture.no_data,
-        valid=picture.valid,
-        georeference=picture.georeference,
-        metadata=replace(picture.metadata, unit=unit),
-    )
+    return _as_stored(path, upright=True).as_cube(path)
 
 
 def is_thermal_file(path: Path) -> bool:

@@ -60,6 +60,7 @@ def dropped(path: Path, enlarged: Enlarged) -> list[Detail]:
         "no-data value": source.no_data,
         "list of bad bands": source.band_valid,
         "mask": source.valid,
+        "scale and offset": source.metadata.scaled or None,
         "GPS position": camera_tags(enlarged)[0].get(IFD.GPSInfo),
     }
     keeps = _BY_SUFFIX[path.suffix.lower()].keeps

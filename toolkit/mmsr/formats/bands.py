@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mmsr.errors import InputError
 from mmsr.formats import tiff
-from mmsr.formats.source import CubeSource, Place, ReadOptions
+from mmsr.formats.source import Band, CubeSource, Place, ReadOptions
 from mmsr.pictures import read_picture
 
 _NUMBERED = re.compile(r"(?P<prefix>.*?)(?P<number>\d+(\.\d+(?= ?nm))?) ?(?P<nm>nm)?", re.I)
@@ -38,38 +39,50 @@ def open_bands(pictures: Sequence[Path]) -> CubeSource:
             raise InputError(f"{after}: has the same number as {before.name}. Remove one of them.")
         if step > 1 and numbers[0] <= 1:
             raise InputError(f"{after}: follows {before.name}, so a band is missing. Add it.")
-    first = _read_band(pictures[0])
+    # A TIFF is read by windows. Other pictures are decoded whole, so they are not kept.
+    tiffs = {path: _open_band(path) for path in pictures if path.suffix.lower() in tiff.SUFFIXES}
+    first = tiffs.get(pictures[0]) or _open_band(pictures[0])
 
     def read(place: Place) -> np.ndarray:
         window = np.empty([part.stop - part.start for part in place], first.dtype)
         for index, path in enumerate(pictures[place[0]]):
-            band = _read_band(path)
-            if (band.shape, band.dtype) != (first.shape, first.dtype):
+            band = tiffs.get(path) or _open_band(path)
+            if _kind(band) != _kind(first):
                 raise InputError(
-                    f"{path}: is {band.shape} {band.dtype}, but {pictures[0].name} is "
-                    f"{first.shape} {first.dtype}. Save all bands alike, or pass --as rgb if "
-                    "these are photographs."
+                    f"{path}: is {_kind(band)}, but {pictures[0].name} is {_kind(first)}. "
+                    "Save all bands alike, or pass --as rgb if these are photographs."
                 )
-            window[index] = band[place[1:]]
+            window[index] = band.read(*place[1:])[0]
         return window
 
+    bands = [(*tiffs.get(path, first).metadata.bands, Band())[0] for path in pictures]
     return CubeSource(
         tuple(pictures),
         "bands",
         read,
-        (len(pictures), *first.shape),
+        (len(pictures), *first.shape[1:]),
         first.dtype,
         "BHW",
         wavelengths_nm=numbers if all(match["nm"] for match in matches) else None,
         full_scale=255.0 if first.dtype == np.uint8 else None,
+        no_data=first.no_data,
+        valid=first.valid,
+        georeference=first.georeference,
+        metadata=replace(first.metadata, bands=tuple(bands)),
     )
 
 
-def _read_band(path: Path) -> np.ndarray:
+def _open_band(path: Path) -> CubeSource:
     if path.suffix.lower() in tiff.SUFFIXES:
-        picture = np.moveaxis(tiff.open_tiff(path, ReadOptions()).read(), 0, 2)
+        band = tiff.open_tiff(path, ReadOptions())
     else:
-        picture = read_picture(path)
-    if not is_grey(picture):
+        pixels = np.atleast_3d(read_picture(path))
+        band = CubeSource((path,), "picture", pixels.__getitem__, pixels.shape, pixels.dtype, "HWB")
+    if band.shape[0] > 1 and not is_grey(band.read().transpose(1, 2, 0)):
         raise InputError(f"{path}: is in colour, so it is no band. Remove it, or pass --as rgb.")
-    return picture if picture.ndim == 2 else picture[..., 0]
+    return band
+
+
+def _kind(band: CubeSource) -> str:
+    marked = "" if band.no_data is None else f" with {band.no_data:g} for no data"
+    return f"{band.shape[1:]} {band.dtype}{marked}"

@@ -1,4 +1,4 @@
-"""ENVI: a text header beside a file of raw values. ESRI's header of the same suffix is read too."""
+"""ENVI: a text header beside a file of raw values."""
 
 import math
 import re
@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from mmsr.errors import InputError, OutputError
+from mmsr.formats import esri
 from mmsr.formats.enlarged import Enlarged, Tile
 from mmsr.formats.format import EVERY_DETAIL, Format
-from mmsr.formats.gdal import described, open_raster, opened
+from mmsr.formats.gdal import described, opened
 from mmsr.formats.georeference import Georeference
 from mmsr.formats.source import (
     CubeSource,
@@ -29,9 +30,12 @@ from mmsr.outputs.atomic import atomic_path, write_text
 
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 INTERLEAVES = {"bsq": "BHW", "bil": "HBW", "bip": "HWB"}
-DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".cube", ".cue", ".hyspex")
-DATA_SUFFIXES += tuple(f".{name}" for name in INTERLEAVES)  # type: ignore[assignment]
-_FIELD = re.compile(r"^[^\S\n]*([^;=\n][^=\n]*)=[^\S\n]*(\{[^{}]*\}|.*)", re.MULTILINE)
+DATA_SUFFIXES = (
+    *("", ".img", ".dat", ".raw", ".bin", ".cube", ".cue", ".hyspex"),
+    *(f".{name}" for name in INTERLEAVES),
+)
+_BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+_FIELD = re.compile(rf"^[^\S\n]*([^;=\n][^=\n]*)=(\s*{_BRACED}|.*)", re.MULTILINE)
 _ON_THE_MAP = ("map info", "coordinate system string", "projection info", "geo points")
 _OF_THE_SHOT = ("acquisition time", "sensor type")
 _RPC_TERMS = [
@@ -53,7 +57,7 @@ class _Header:
 
     def numbers(self, key: str) -> np.ndarray:
         try:
-            return np.array([word for word in self.text(key).split(",") if word.strip()], float)
+            return np.array(self.text(key).partition(";")[0].replace(",", " ").split(), float)
         except ValueError as error:
             raise self.wrong(key, "numbers") from error
 
@@ -98,8 +102,8 @@ def open_envi(path: Path, options: ReadOptions) -> CubeSource:
     """`path` is the header or the data file. With no `byte order`, values are little-endian."""
     name, data = envi_files(path)
     text = read_text(name)
-    if re.search(r"^\s*ncols\s+\d", text, re.IGNORECASE | re.MULTILINE):
-        return _open_esri(name, text, data)
+    if esri.SIGNATURE.search(text):
+        return esri.open_esri(name, text, data)
     header = _parse(name, text)
     axes = INTERLEAVES.get(header.text("interleave").lower())
     if axes is None:
@@ -170,13 +174,15 @@ def _parse(path: Path, text: str) -> _Header:
     fields: _Fields = {}
     for name, value in _FIELD.findall(text):
         key, value = " ".join(name.replace("_", " ").lower().split()), value.strip()
-        if value.startswith("{") != value.endswith("}"):
+        if not value.startswith("{"):
+            fields[key] = value
+        elif not value.endswith("}"):
             raise InputError(f"{path}: `{key}` has no end. A header must close every brace.")
-        if value.startswith("{") and key != "description":
+        elif key == "description":
+            fields[key] = value[1:-1].strip()
+        else:
             listed = re.sub(r"^\s*;.*", "", value[1:-1], flags=re.MULTILINE)
             fields[key] = [word.strip() for word in listed.split(",")]
-        else:
-            fields[key] = value.strip("{}").strip()
     if not fields:
         raise InputError(f"{path}: is not an ENVI header. It needs lines such as `samples = 640`.")
     return _Header(path, fields)
@@ -211,16 +217,6 @@ def _find_data(header: Path) -> Path:
     return found[0]
 
 
-def _open_esri(header: Path, text: str, data: Path) -> CubeSource:
-    source = replace(open_raster(data, "EHdr", "esri"), files=(header, data))
-    if data.stat().st_size < (size := math.prod(source.shape) * source.dtype.itemsize):
-        raise InputError(f"{data}: has under the {size} bytes that it should. Copy it again.")
-    listed = re.search(r"WAVELENGTHS\s(.*)WAVELENGTHS_END", text, re.DOTALL)
-    with reading(header):
-        wavelengths = to_nanometres(np.array(listed[1].split(), float)) if listed else None
-    return replace(source, wavelengths_nm=wavelengths)
-
-
 def _with_side_file(source: CubeSource, header: _Header) -> CubeSource:
     """What GDAL makes of the map fields and any `.aux.xml`. It is shown a header in plain form."""
     bands, lines, samples = map(str, source.shape)
@@ -241,6 +237,7 @@ def _with_side_file(source: CubeSource, header: _Header) -> CubeSource:
 def _with_header(source: CubeSource, header: _Header) -> CubeSource:
     """The header's own fields go before a side file's."""
     count, unit = source.shape[0], header.text("wavelength units")
+    gains, offsets = header.numbers("data gain values"), header.numbers("data offset values")
 
     def of_band(key: str, index: int) -> str:
         listed = header.fields.get(key, [])
@@ -248,7 +245,7 @@ def _with_header(source: CubeSource, header: _Header) -> CubeSource:
 
     stated = {
         "wavelengths_nm": to_nanometres(header.numbers("wavelength"), unit),
-        "full_scale": _full_scale(header),
+        "full_scale": _stated_scale(header) or scale_of_gains(gains, offsets),
         "no_data": header.number("data ignore value"),
         "band_valid": good != 0 if (good := header.numbers("bbl")).size else None,
     }
@@ -257,8 +254,8 @@ def _with_header(source: CubeSource, header: _Header) -> CubeSource:
         tags = {key: value for key in ("wavelength", "fwhm") if (value := of_band(key, index))}
         tags |= {"wavelength_units": unit} if tags and unit else {}
         name = of_band("band names", index) or band.name
-        gain = float(of_band("data gain values", index) or band.gain)
-        offset = float(of_band("data offset values", index) or band.offset)
+        gain = float(gains[index]) if len(gains) == count else band.gain
+        offset = float(offsets[index]) if len(offsets) == count else band.offset
         bands.append(replace(band, name=name, tags={**band.tags, **tags}, gain=gain, offset=offset))
     shot = {key.replace(" ", "_"): header.text(key) for key in _OF_THE_SHOT if header.text(key)}
     metadata = Metadata(header.text("data units") or source.metadata.unit, shot, tuple(bands))
@@ -266,14 +263,13 @@ def _with_header(source: CubeSource, header: _Header) -> CubeSource:
     return replace(source, metadata=metadata, **given)  # type: ignore[arg-type]
 
 
-def _full_scale(header: _Header) -> float | None:
-    gains, offsets = header.numbers("data gain values"), header.numbers("data offset values")
+def _stated_scale(header: _Header) -> float | None:
     for key in ("reflectance scale factor", "ceiling"):
         if (value := header.number(key)) is not None:
             if not 0 < value < math.inf:
                 raise header.wrong(key, "the value that stands for full scale")
             return value
-    return scale_of_gains(gains, offsets)
+    return None
 
 
 def _described(enlarged: Enlarged) -> _Fields:
@@ -284,7 +280,7 @@ def _described(enlarged: Enlarged) -> _Fields:
             fields[key] = [band.tags[key] for band in bands]
     if any(band.name for band in bands):
         fields["band names"] = [re.sub(r"[,{}\n]", " ", band.name) for band in bands]
-    if any((band.gain, band.offset) != (1, 0) for band in source.metadata.bands):
+    if source.metadata.scaled:
         fields["data gain values"] = [str(band.gain) for band in bands]
         fields["data offset values"] = [str(band.offset) for band in bands]
     elif source.full_scale is not None and source.format != "envi":

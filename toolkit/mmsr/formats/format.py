@@ -11,7 +11,13 @@ from mmsr.formats.source import CubeSource, ReadOptions
 from mmsr.formats.thermal import ThermalPicture
 
 Detail = Literal[
-    "georeferencing", "wavelengths", "no-data value", "list of bad bands", "mask", "GPS position"
+    "georeferencing",
+    "wavelengths",
+    "no-data value",
+    "list of bad bands",
+    "mask",
+    "GPS position",
+    "scale and offset",
 ]
 EVERY_DETAIL: tuple[Detail, ...] = get_args(Detail)
 

@@ -1,6 +1,7 @@
 """Rasters through GDAL, by way of rasterio, which is imported only when one is opened."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -27,6 +28,7 @@ from mmsr.pictures import check_size
 
 DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _CACHE_BYTES, _MAX_GUIDE_SCALE = 2**27, 16
+_NUMBER = re.compile(r"^\s*\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @contextmanager
@@ -72,7 +74,7 @@ def open_raster(path: Path, driver: str, format: str, page: int = 0) -> CubeSour
 
         source = described(CubeSource((path,), format, stored, shape, dtype, "BHW"), dataset)
         valid = None
-        if "per_dataset" in [flag.name for flag in dataset.mask_flag_enums[0]]:
+        if [flag.name for flag in dataset.mask_flag_enums[0]] == ["per_dataset"]:
             valid = dataset.read_masks(indexes[0]) > 0
         for index in set(dataset.indexes) - set(indexes):  # GDAL itself masks only by some alphas.
             alpha = dataset.read(index)
@@ -92,15 +94,12 @@ def described(source: CubeSource, dataset: Any) -> CubeSource:
     ]
     bands = tuple(every[index - 1] for index in _value_bands(dataset))
     items = [{key.lower(): value for key, value in band.tags.items()} for band in bands]
-    wavelengths, good = (
-        np.array([item[key] for item in items if key in item], float)
-        for key in ("wavelength", "bbl")
-    )
+    wavelengths, good = (_leading_numbers(items, key) for key in ("wavelength", "bbl"))
     gains, offsets = np.array([(band.gain, band.offset) for band in bands]).T
-    unit = items[0].get("wavelength_units", "")
+    unit = items[0].get("wavelength_units") or _NUMBER.sub("", items[0].get("wavelength", ""))
     return replace(
         source,
-        wavelengths_nm=to_nanometres(wavelengths, unit) if wavelengths.size == len(bands) else None,
+        wavelengths_nm=to_nanometres(wavelengths, unit),
         full_scale=scale_of_gains(gains, offsets),
         no_data=dataset.nodata,
         band_valid=good != 0 if good.size else None,
@@ -119,12 +118,17 @@ def georeference_of(path: Path) -> Georeference | None:
 
 
 def warped_guide(
-    path: Path, onto: Georeference | None, shape: tuple[int, ...], scale: int | None = None
+    path: Path,
+    onto: Georeference | None,
+    shape: tuple[int, ...],
+    scale: int | None = None,
+    name: Path | None = None,
 ) -> np.ndarray | None:
     """A georeferenced guide on an H×W grid that is made `scale` times as fine.
 
     It is sH×sW×bands float32, with NaN where it has no data. The default scale is the nearest to
     the guide's own resolution. None unless both have a transform, and both or neither a CRS.
+    `name` is what messages call it, if not its path.
 
     Raises:
         InputError: the guide is damaged, or shows none of the grid.
@@ -145,8 +149,8 @@ def warped_guide(
                 ratio = abs(onto.transform.determinant / native.transform.determinant) ** 0.5
             scale = min(max(round(ratio), 1), _MAX_GUIDE_SCALE)
         height, width = shape[0] * scale, shape[1] * scale
-        check_size(path, height, width)
-        indexes = _value_bands(dataset)
+        check_size(name or path, height, width)
+        indexes = _opaque_bands(dataset)
         with WarpedVRT(
             dataset,
             **systems,
@@ -160,7 +164,7 @@ def warped_guide(
             guide[warped.read(warped.count) == 0] = np.nan
     if np.isnan(guide).all():
         raise InputError(
-            f"{path}: lies elsewhere on the map than the picture that it should guide. "
+            f"{name or path}: lies elsewhere on the map than the picture that it should guide. "
             "Give a guide of the same ground, or correct its georeferencing."
         )
     return guide
@@ -174,7 +178,28 @@ def as_colour(guide: np.ndarray) -> np.ndarray:
     return np.rint(colour * gain).clip(0, 255).astype(np.uint8)
 
 
+def holds_values(alpha: np.ndarray) -> bool:
+    """Transparency is even, or mostly clear and opaque. A band of measurements is neither."""
+    between = (alpha > 0) & (alpha < alpha.max())
+    return bool(between.mean() > 0.25)
+
+
+def _leading_numbers(items: list[dict[str, str]], key: str) -> np.ndarray:
+    """The number that a tag begins with in each band. Empty unless all have one."""
+    found = [match[0] for item in items if (match := _NUMBER.match(item.get(key, "")))]
+    return np.array(found if len(found) == len(items) else [], float)
+
+
 def _value_bands(dataset: Any) -> list[int]:
+    """By default GDAL labels the last of four 8-bit bands as alpha, also if it is near infrared."""
+    indexes = _opaque_bands(dataset)
+    if indexes == [1, 2, 3] and dataset.count == 4:
+        sample = dataset.read(4, out_shape=tuple(min(side, 256) for side in dataset.shape))
+        indexes += [4] * holds_values(sample)
+    return indexes
+
+
+def _opaque_bands(dataset: Any) -> list[int]:
     colours = enumerate(dataset.colorinterp, 1)
     return [index for index, colour in colours if colour.name != "alpha" or index == 1]
 

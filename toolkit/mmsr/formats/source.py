@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,30 @@ class Metadata:
     bands: tuple[Band, ...] = ()
     opaque: float | None = None
 
+    @property
+    def scaled(self) -> bool:
+        """Whether the stored values need a gain or an offset to be in the unit."""
+        return any((band.gain, band.offset) != (1, 0) for band in self.bands)
+
+
+@dataclass(frozen=True)
+class EmbeddedPhoto:
+    """The photo that a camera took with a thermal picture, and roughly where that lies in it.
+
+    Attributes:
+        real_to_ir: FLIR's Real2IR: how many times wider the photo's view is than the thermal one.
+        offset_xy: from the photo's centre to the thermal view's, in the photo's pixels.
+    """
+
+    decode: Callable[[], np.ndarray] = field(repr=False)
+    real_to_ir: float | None = None
+    offset_xy: tuple[int, int] = (0, 0)
+
+    @cached_property
+    def rgb(self) -> np.ndarray:
+        """h×w×3 uint8, turned as the thermal picture is. Raises `InputError` if it is damaged."""
+        return self.decode()
+
 
 @dataclass(frozen=True)
 class CubeSource:
@@ -94,6 +119,7 @@ class CubeSource:
     georeference: Georeference | None = None
     key: str | None = None
     spectral: bool = False
+    photo: EmbeddedPhoto | None = None
     metadata: Metadata = field(default_factory=Metadata)
 
     @property

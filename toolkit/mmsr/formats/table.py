@@ -13,7 +13,7 @@ from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.format import Format
 from mmsr.formats.source import read_text, reading
-from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture
+from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture, degrees_of
 from mmsr.outputs.atomic import atomic_path
 from mmsr.pictures import MAX_PIXELS
 
@@ -82,7 +82,8 @@ def read_table(path: Path, upright: bool) -> ThermalPicture:
 
 def write_csv(path: Path, enlarged: Enlarged) -> None:
     """Rows of numbers. A source that names its unit gets a title, so a bare grid stays bare."""
-    titled = enlarged.source.metadata.unit.lstrip("°") in KELVIN_PER_DEGREE
+    metadata = enlarged.source.metadata
+    titled = degrees_of(metadata.unit) and not metadata.scaled
     title = enlarged.description.replace(",", "") if titled else ""
     with atomic_path(path) as scratch:
         np.savetxt(scratch, enlarged.whole()[0], "%s", ",", header=title)

@@ -1,39 +1,34 @@
 """A thermal picture from somebody's file."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
 from mmsr.errors import InputError
 from mmsr.formats.georeference import Georeference
-from mmsr.formats.source import Metadata
+from mmsr.formats.source import CubeSource, EmbeddedPhoto, Metadata
 
 KELVIN_PER_DEGREE = {"K": 1.0, "C": 1.0, "F": 5 / 9}
+SYMBOLS = {"K": "K", "C": "°C", "F": "°F"}
+_FREEZING = {"K": 273.15, "C": 0.0, "F": 32.0}
+_DEGREES = re.compile(r"(?:°|deg(?:rees?)?[ _]?)?(K(?:elvin)?|C(?:elsius)?|F(?:ahrenheit)?)", re.I)
+
+
+def degrees_of(unit: str) -> str | None:
+    """`K`, `C` or `F`, if a unit such as `°C` or `kelvin` is one of them."""
+    return found[1][0].upper() if (found := _DEGREES.fullmatch(unit)) else None
+
+
+def conversion(old: str, new: str) -> tuple[float, float]:
+    """The gain and the offset that lead from one of `K`, `C` and `F` to another."""
+    gain = KELVIN_PER_DEGREE[old] / KELVIN_PER_DEGREE[new]
+    return gain, _FREEZING[new] - gain * _FREEZING[old]
 
 
 class UndecodableError(InputError):
     """A kind of thermal file that is not read. A folder run lists it and goes on."""
-
-
-@dataclass(frozen=True)
-class EmbeddedPhoto:
-    """The photo that a camera took with a thermal picture, and roughly where that lies in it.
-
-    Attributes:
-        real_to_ir: FLIR's Real2IR: how many times wider the photo's view is than the thermal one.
-        offset_xy: from the photo's centre to the thermal view's, in the photo's pixels.
-    """
-
-    decode: Callable[[], np.ndarray] = field(repr=False)
-    real_to_ir: float | None = None
-    offset_xy: tuple[int, int] = (0, 0)
-
-    @cached_property
-    def rgb(self) -> np.ndarray:
-        """h×w×3 uint8, turned as the thermal picture is. Raises `InputError` if it is damaged."""
-        return self.decode()
 
 
 @dataclass(frozen=True)
@@ -59,3 +54,17 @@ class ThermalPicture:
     photo: EmbeddedPhoto | None = None
     georeference: Georeference | None = None
     metadata: Metadata = field(default_factory=Metadata)
+
+    def as_cube(self, path: Path) -> CubeSource:
+        """A cube of one band, whose format is `picture`."""
+        cube = self.values[None]
+        levels = self.uncalibrated or ("grey levels" if cube.dtype == np.uint8 else "")
+        unit = SYMBOLS[self.unit] if self.unit else levels and f"uncalibrated {levels}"
+        return replace(
+            CubeSource((path,), "picture", cube.__getitem__, cube.shape, cube.dtype, "BHW"),
+            no_data=self.no_data,
+            valid=self.valid,
+            georeference=self.georeference,
+            photo=self.photo,
+            metadata=replace(self.metadata, unit=self.metadata.unit or unit),
+        )

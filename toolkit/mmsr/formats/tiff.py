@@ -28,11 +28,10 @@ from mmsr.formats.source import (
     raw_array,
     reading,
 )
-from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture
+from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture, degrees_of
 from mmsr.outputs.atomic import atomic_path
 
 SUFFIXES = (".tif", ".tiff")
-_DEGREES = re.compile(r"(?:°|deg(?:rees?)?[ _]?)?(K(?:elvin)?|C(?:elsius)?|F(?:ahrenheit)?)", re.I)
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,10 @@ class _Pages:
 
 def holds_bands(path: Path) -> bool:
     """Whether a TIFF is a cube, and not one grey or colour picture."""
-    return not _pages(path).colour and open_tiff(path, ReadOptions()).shape[0] > 1
+    pages = _pages(path)
+    if pages.colour and (pages.samples < 4 or pages.count > 1):
+        return False
+    return open_tiff(path, ReadOptions()).shape[0] > (3 if pages.colour else 1)
 
 
 def open_tiff(path: Path, options: ReadOptions) -> CubeSource:
@@ -98,9 +100,8 @@ def read_tiff(path: Path, upright: bool) -> ThermalPicture:
         picture = ThermalPicture(pixels[..., 0])
     else:
         shown = np.asarray(~source.missing(source.read()).all(0) & (valid is None or valid))
-        pixels[~shown] = pixels[np.unravel_index(shown.argmax(), shown.shape)]
-        picture = from_pixels(path, pixels)
-        valid, no_data = shown if picture.valid is None else shown & picture.valid, None
+        picture = from_pixels(path, pixels, shown)
+        valid, no_data = picture.valid, None
         metadata = replace(metadata, bands=())
     turn = pages.orientation if upright and not source.georeference else 1
     picture = replace(
@@ -112,10 +113,9 @@ def read_tiff(path: Path, upright: bool) -> ThermalPicture:
         metadata=metadata,
     )
     band, unit = source.metadata.bands[0], source.metadata.unit
-    if degrees := _DEGREES.fullmatch(unit):
-        unit, plain = degrees[1][0].upper(), (band.gain, band.offset) == (1, 0)
-        step = KELVIN_PER_DEGREE[unit] * band.gain
-        return replace(picture, unit=unit if plain else None, kelvin_per_count=step)
+    if degrees := degrees_of(unit):
+        step, plain = KELVIN_PER_DEGREE[degrees] * band.gain, not source.metadata.scaled
+        return replace(picture, unit=degrees if plain else None, kelvin_per_count=step)
     if unit.startswith("uncalibrated "):
         return replace(picture, uncalibrated=unit.removeprefix("uncalibrated "))
     gain = re.search(r"""TlinearGain(?:>|=["'])(0\.\d+)""", pages.xmp)

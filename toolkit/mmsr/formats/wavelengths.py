@@ -21,14 +21,15 @@ _LONGEST_MICROMETRES = 30
 def to_nanometres(values: np.ndarray, unit: str = "") -> np.ndarray | None:
     """With no unit, values up to 30 are micrometres. Band numbers and frequencies give None."""
     values = np.asarray(values, np.float64).ravel()
-    unit = unit.strip().lower().removesuffix("s")
+    unit = unit.lower().strip("<[( )]>").partition(" ")[0].removesuffix("s")
     if not values.size or not np.all(np.isfinite(values) & (values > 0)):
         return None
     if unit in _NANOMETRES_IN:
         return np.round(values * _NANOMETRES_IN[unit], 6)
     if unit == "wavenumber":
         return 1e7 / values
-    if unit not in ("", "unknown") or np.array_equal(values, np.arange(values.size) + 1):
+    numbered = np.array_equal(values, np.arange(values.size) + 1)
+    if numbered or unit not in ("", "unknown", "unspecified"):
         return None
     return to_nanometres(values, "um" if values.max() <= _LONGEST_MICROMETRES else "nm")
 

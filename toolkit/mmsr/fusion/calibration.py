@@ -11,7 +11,7 @@ from mmsr.fusion.filters import detail
 from mmsr.fusion.guide import CubeGuide, Sampler, cropped
 from mmsr.fusion.matching import match
 from mmsr.fusion.response import Mixing, Read, Window, best_level, robust_weights
-from mmsr.registration.geometry import Mapping, Size, distance_px, magnification, rescaling
+from mmsr.registration.geometry import Mapping, Size, distance_px, magnification, project, rescaling
 
 MIN_SIDE = 8
 """A cube with a shorter side has too few pixels to be matched."""
@@ -133,9 +133,11 @@ def _sample(read: Read, relation: Relation, sampler: Sampler) -> tuple[tuple[sli
         shrunk, covered = part.shrunk(sampler)
         return best_level(window, shrunk, covered)[1] * float((covered & window.valid).mean())
 
-    tops, lefts = (
-        np.unique(np.linspace(0, max(n - side, 0), 3, dtype=int)) for n in (height, width)
-    )
+    shown = project(np.linalg.inv(relation.mapping.homography), sampler.guide.known_xy)
+    first = shown.min(axis=0).clip(0)
+    last = np.minimum(shown.max(axis=0), (width, height)) - side
+    corners = np.linspace(first, last, 3).clip(0, np.maximum(np.subtract((width, height), side), 0))
+    lefts, tops = (np.unique(along.astype(int)) for along in corners.T)
     places = [np.s_[top : top + side, left : left + side] for top in tops for left in lefts]
     place = max(places, key=agreement)
     return place, read(*place)

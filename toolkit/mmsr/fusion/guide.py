@@ -19,6 +19,8 @@ from mmsr.registration.geometry import (
 )
 
 MAX_CHANNELS = 32
+_BRIGHTEST = 1e4
+"""In whites. Beyond it lies no light, but a fill value that the file does not declare."""
 _ALIASING = 1.3
 """A guide that is more than this many times as fine as the output is averaged down first."""
 
@@ -78,9 +80,24 @@ class CubeGuide:
         return bool(whole and known.max(initial=0) > 1)
 
     @cached_property
+    def channels(self) -> list[int]:
+        """Those that show something, which an opaque alpha or an empty band does not."""
+        known = [plane[np.isfinite(plane)] for plane in self._sample.transpose(2, 0, 1)]
+        return [index for index, own in enumerate(known) if (own != own[:1]).any()] or [0]
+
+    @cached_property
+    def known_xy(self) -> np.ndarray:
+        """n×2: an even sample of the pixels that have data."""
+        known = np.isfinite(self._sample[..., self.channels]).all(axis=2)
+        return np.argwhere(known)[:, ::-1] * float(self._step)
+
+    @property
+    def _step(self) -> int:
+        return max(1, min(self.size) // 256)
+
+    @cached_property
     def _sample(self) -> np.ndarray:
-        step = max(1, min(self.size) // 256)
-        return self.values[::step, ::step].astype(np.float64)
+        return self.values[:: self._step, :: self._step].astype(np.float64)
 
     @cached_property
     def range(self) -> tuple[np.ndarray, np.ndarray]:
@@ -97,12 +114,14 @@ class CubeGuide:
     def standard(self, window: tuple[slice, slice], channel: int) -> np.ndarray:
         """Part of a channel as float32, with black at 0 and white at 1."""
         black, span = self.range
-        return np.asarray((self.values[(*window, channel)] - black[channel]) / span[channel], "f4")
+        values = (self.values[(*window, channel)] - black[channel]) / span[channel]
+        values[np.abs(values) > _BRIGHTEST] = np.nan
+        return np.asarray(values, np.float32)
 
     def reduced(self, size: Size) -> np.ndarray:
         """All the `standard` channels, averaged down to a size."""
         planes, width = [], size[0]
-        for channel in range(self.values.shape[2]):
+        for channel in self.channels:
             strips = (
                 self.standard(np.s_[top : top + 512, :], channel)
                 for top in range(0, self.size[1], 512)
@@ -135,11 +154,11 @@ class Sampler:
         )
         xy -= np.array([left, top], np.float32)
         window, planes = np.s_[top:bottom, left:right], []
-        for channel in range(self.guide.values.shape[2]):
+        for index, channel in enumerate(self.guide.channels):
             if self._reduced is None:
                 plane = self.guide.standard(window, channel)
             else:
-                plane = self._reduced[channel][window]
+                plane = self._reduced[index][window]
             if not (known := np.isfinite(plane)).all():
                 shown &= _read(known.astype(np.float32), xy, cv2.INTER_LINEAR) > 0.5
                 plane = fill_pixels(plane, known)

@@ -1,5 +1,6 @@
 """Fusing one window of a cube with its guide, and how far to trust the result."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -19,7 +20,7 @@ _PREDICTED, _UNPREDICTED = 0.02, 0.55
 """The same of a band's local detail that the guide leaves unexplained."""
 _PHOTO_ERROR = 1.5 / 255
 """What rounding and JPEG leave in an 8-bit guide."""
-_BANDS_AT_ONCE = 32
+_BANDS_AT_ONCE, _BUDGET_BYTES = 32, 2**29
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ class Sharpened:
     values: np.ndarray
     trust: np.ndarray
     detail: np.ndarray
+
+
+def largest_side(channels: int, scale: int) -> int:
+    """Of a window, in cube pixels, whose features and their products fit in `_BUDGET_BYTES`."""
+    count = len(features(np.ones((channels, 2, 2))))
+    return math.isqrt(_BUDGET_BYTES // (count * (32 * count + 16 * scale**2)))
 
 
 def sharpen(

@@ -13,10 +13,9 @@ from mmsr.data.readers.band_axis import axis_in_doubt, may_be_frames
 from mmsr.errors import InputError
 from mmsr.formats.source import CubeSource, axes_with_bands_on
 from mmsr.formats.thermal import ThermalPicture
-from mmsr.fusion.guide import MAX_CHANNELS, CubeGuide
+from mmsr.fusion.guide import CubeGuide
 from mmsr.inference.enlarger import Enlarger
-from mmsr.inference.files.sources import picture_source
-from mmsr.inference.guides import Guide, is_cube
+from mmsr.inference.guides import Guide, is_cube, own_photo
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 
@@ -107,13 +106,13 @@ class LoadedModel:
             tile=tile,
             remove_dead_pixels=remove_dead_pixels,
         )
-        colour: Guide | CubeGuide | None = None
+        colour: Guide | CubeGuide | None
         if guide is not None and is_cube(source, self.models.kind):
-            colour = _cube_guide(guide)
+            colour = _cube_guide(guide, source)
         elif guide is not None:
             colour = Guide("guide", _levels(guide))
-        elif isinstance(values, ThermalPicture) and values.photo:
-            colour = Guide("its own photo", values.photo.rgb, values.photo)
+        else:
+            colour = own_photo(source)
         enlarger = Enlarger(source, colour, self.models, settings)
         for note in enlarger.notes:
             warnings.warn(note, stacklevel=self.stacklevel)
@@ -139,7 +138,7 @@ def _source(values: Values, band_axis: int | None) -> CubeSource:
     if isinstance(values, CubeSource):
         return values
     if isinstance(values, ThermalPicture):
-        return replace(picture_source(name, values.values, values.valid), no_data=values.no_data)
+        return values.as_cube(name)
     if isinstance(values, str | Path):
         raise InputError(
             f"{values}: is a path. Open it with `mmsr.read_thermal` or `mmsr.open_cube`, "
@@ -149,7 +148,7 @@ def _source(values: Values, band_axis: int | None) -> CubeSource:
         values = np.ma.filled(values.astype(np.float64), np.nan)
     array = np.asarray(values)
     if array.ndim == 2:
-        return picture_source(name, array)
+        return ThermalPicture(array).as_cube(name)
     if array.ndim != 3:
         raise InputError(f"{name}: has the shape {array.shape}. Give H×W, or bands×H×W.")
     if band_axis is None and array.shape[2] <= 4 < array.shape[0]:
@@ -174,9 +173,9 @@ def _refuse_doubt(cube: CubeSource) -> None:
         )
 
 
-def _cube_guide(given: ArrayLike | CubeSource) -> CubeGuide:
+def _cube_guide(given: ArrayLike | CubeSource, cube: CubeSource) -> CubeGuide:
     if isinstance(given, CubeSource):
-        return CubeGuide("guide", guide_values(given))
+        return CubeGuide("guide", guide_values(given, cube))
     if isinstance(given, np.ma.MaskedArray):
         given = np.ma.filled(given.astype(np.float32), np.nan)
     return CubeGuide("guide", _channels_last(given))
@@ -186,7 +185,7 @@ def _channels_last(given: ArrayLike) -> np.ndarray:
     if isinstance(given, str | Path):
         raise InputError(f"{given}: is a path. Give its pixels, or call `mmsr.upscale_files`.")
     values = np.asarray(given)
-    if values.ndim == 3 and values.shape[0] <= MAX_CHANNELS < values.shape[2]:
+    if values.ndim == 3 and values.shape[0] < min(values.shape[1:]):
         return values.transpose(1, 2, 0)
     return values[..., None] if values.ndim == 2 else values
 

@@ -43,17 +43,20 @@ def check(enlarger: Enlarger, models: Models, settings: UpscaleSettings) -> Chec
     source, scale = enlarger.source, enlarger.model.scale
     if not models.fixes_scale:
         scale = max(2, min(scale, min(source.shape[1:]) // _WANTED_SIDE))
+    refusal = InputError(
+        f"{source.path}: is too small to be shrunk ×{scale}, or its middle is blank, so "
+        "nothing can be checked. Drop --check."
+    )
     rows, columns = _middle(enlarger, scale)
+    if min(part.stop - part.start for part in (rows, columns)) < _LEAST_SIDE * scale:
+        raise refusal
     stored, valid = enlarger.read(rows, columns)
     truth = fill_samples(stored, valid)
     low = shrink(truth, scale)
     baseline = _squared_errors(enlarge(low, scale), truth, valid)
     counted = baseline > 1e-20 * _squared_errors(0 * truth, truth, valid)
-    if min(low.shape[1:]) < _LEAST_SIDE or not counted.any():
-        raise InputError(
-            f"{source.path}: is too small to be shrunk ×{scale}, or its middle is blank, so "
-            "nothing can be checked. Drop --check."
-        )
+    if not counted.any():
+        raise refusal
     shrunk = CubeSource(source.files, source.format, low.__getitem__, low.shape, low.dtype, "BHW")
     shrunk = replace(shrunk, full_scale=source.full_scale)
 

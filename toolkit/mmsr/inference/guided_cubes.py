@@ -8,14 +8,12 @@ from mmsr.data.fill import fill_samples
 from mmsr.fusion.calibration import MIN_SIDE, calibrate, locate, own_scale
 from mmsr.fusion.guide import CubeGuide, cropped
 from mmsr.fusion.response import Window
-from mmsr.fusion.sharpening import MARGIN, sharpen
+from mmsr.fusion.sharpening import MARGIN, largest_side, sharpen
 from mmsr.inference.cubes import Read
 from mmsr.inference.tiling import STRIDE, Span, Tiling
 from mmsr.registration.geometry import magnification
 
 _LEAST_FINER = 1.4
-_OUTPUT_SIDE = 1536
-"""A tile's largest side in output pixels, which bounds the memory of the guide's features."""
 
 
 class GuidedCube:
@@ -50,7 +48,7 @@ class GuidedCube:
         """Calibrate a guide that can be used. Returns the network's tiling, made fit for fusion."""
         assert self._located
         self._calibration = calibrate(self._window, self.guide, self._located, scale)
-        side = min(tiling.side, _OUTPUT_SIDE // scale // STRIDE * STRIDE)
+        side = min(tiling.side, largest_side(len(self.guide.channels), scale) // STRIDE * STRIDE)
         return replace(tiling, side=side, margin=min(MARGIN, side // 4 // STRIDE * STRIDE))
 
     def __call__(

@@ -1,12 +1,13 @@
 """Laying a photo on a thermal picture, or finding that it does not belong there."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from mmsr.data.guide import fit_guide, same_aspect
-from mmsr.formats.source import CubeSource
-from mmsr.formats.thermal import EmbeddedPhoto
+from mmsr.errors import InputError
+from mmsr.formats.source import CubeSource, EmbeddedPhoto
 from mmsr.inference.upscaler import as_rgb
 from mmsr.registration import refine, register
 from mmsr.registration.photo import centred_guess
@@ -22,6 +23,14 @@ class Guide:
     name: str
     colour: np.ndarray
     embedded: EmbeddedPhoto | None = None
+
+
+def own_photo(source: CubeSource) -> Guide | None:
+    """The photo that a FLIR camera stored in a thermal JPEG. A damaged one is no loss to that."""
+    if source.photo:
+        with suppress(InputError):
+            return Guide(f"{source.path}'s own photo", source.photo.rgb, source.photo)
+    return None
 
 
 def is_cube(source: CubeSource, kind: str | None) -> bool:

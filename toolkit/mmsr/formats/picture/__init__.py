@@ -9,7 +9,7 @@ import numpy as np
 from mmsr import pictures
 from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.format import Format
-from mmsr.formats.gdal import georeference_of
+from mmsr.formats.gdal import georeference_of, holds_values
 from mmsr.formats.picture.palettes import invert_palette
 from mmsr.formats.thermal import ThermalPicture
 from mmsr.outputs.atomic import atomic_path, write_bytes
@@ -46,13 +46,23 @@ def read_jpeg(path: Path, upright: bool) -> ThermalPicture:
     )
 
 
-def from_pixels(path: Path, pixels: np.ndarray) -> ThermalPicture:
-    """From grey, RGB or RGBA. Raises `FalseColourError`."""
+def from_pixels(path: Path, pixels: np.ndarray, shown: np.ndarray | None = None) -> ThermalPicture:
+    """From grey, RGBA, or RGB of which only some pixels are `shown`. Raises `FalseColourError`."""
     if pixels.ndim == 2:
         return ThermalPicture(pixels)
-    if pixels.shape[2] == 4 and _is_a_picture(pixels[..., 3]):
-        return ThermalPicture(np.ascontiguousarray(pixels[..., 3]))
-    colour = np.ascontiguousarray(pixels[..., :3])
+    if pixels.shape[2] == 4:
+        if holds_values(alpha := pixels[..., 3]):  # as MFNet's does
+            return ThermalPicture(np.ascontiguousarray(alpha))
+        shown = alpha > 0 if alpha.any() else None
+    colour = np.array(pixels[..., :3], order="C")
+    if shown is None or shown.all():
+        return _from_colour(path, colour)
+    colour[~shown] = colour[np.unravel_index(shown.argmax(), shown.shape)]
+    picture = _from_colour(path, colour)
+    return replace(picture, valid=shown if picture.valid is None else shown & picture.valid)
+
+
+def _from_colour(path: Path, colour: np.ndarray) -> ThermalPicture:
     red, green, blue = cv2.split(colour)
     spread = cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue))
     if not (spread > 0).any():
@@ -91,12 +101,6 @@ def write_tagged(path: Path, enlarged: Enlarged) -> None:
 def write_plain(path: Path, enlarged: Enlarged) -> None:
     """A format with no room for tags."""
     write_bytes(path, pictures.encode_picture(enlarged.whole()[0], path.suffix.lower()))
-
-
-def _is_a_picture(alpha: np.ndarray) -> bool:
-    """Transparency is even, or mostly clear and opaque. MFNet's fourth channel is neither."""
-    between = (alpha > 0) & (alpha < alpha.max())
-    return bool(between.mean() > 0.25)
 
 
 _BYTES, _WORDS, _MOST = ("uint8",), ("uint8", "uint16"), pictures.MAX_PIXELS

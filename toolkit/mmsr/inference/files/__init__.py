@@ -21,8 +21,8 @@ from mmsr.inference.files.outcome import Failure, UpscaleResult
 from mmsr.inference.files.pairs import upscale_pairs
 from mmsr.inference.files.picture import PictureStyle, with_pictures
 from mmsr.inference.files.runner import Runner
-from mmsr.inference.files.sources import open_guide, open_source, own_photo
-from mmsr.inference.guides import Guide, is_cube
+from mmsr.inference.files.sources import open_guide, open_source
+from mmsr.inference.guides import Guide, is_cube, own_photo
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.outputs.fingerprint import files_fingerprint
@@ -188,4 +188,4 @@ def _guide(
         return CubeGuide(str(job.guide), values)
     if job.guide:
         return Guide(str(job.guide), open_guide(job.guide, source, settings.scale))
-    return own_photo(job.inputs[0]) if settings.own_photo and source.format == "picture" else None
+    return own_photo(source) if settings.own_photo else None

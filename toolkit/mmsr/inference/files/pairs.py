@@ -12,11 +12,11 @@ from mmsr.data.container import claim_dataset, dataset_format
 from mmsr.data.guide import fit_guide
 from mmsr.data.pairs import UPSCALED, Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
+from mmsr.formats.thermal import ThermalPicture
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files.jobs import Job, check_apart, names_file
 from mmsr.inference.files.outcome import Output, describe
 from mmsr.inference.files.runner import Runner
-from mmsr.inference.files.sources import picture_source
 from mmsr.inference.guides import Guide, GuideUse
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.progress import Progress, silent
@@ -53,7 +53,7 @@ def upscale_pairs(
 
 def _prepare(pairs: PairsFile, name: str, runner: Runner) -> Enlarger:
     pair, label = pairs[name], pairs.path / name
-    source = picture_source(label, pair.thermal, pair.thermal_valid)
+    source = ThermalPicture(pair.thermal, valid=pair.thermal_valid).as_cube(label)
     source = replace(source, no_data=runner.settings.no_data)
     guide = Guide(f"{label}/visible", pair.visible) if runner.settings.own_photo else None
     return Enlarger(source, guide, runner.models, runner.settings)

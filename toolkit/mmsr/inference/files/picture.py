@@ -13,6 +13,7 @@ from PIL import Image
 from mmsr.data.thermal import valid_pixels
 from mmsr.errors import InputError, MmsrError
 from mmsr.formats.source import ReadOptions, readable
+from mmsr.formats.thermal import SYMBOLS, conversion, degrees_of
 from mmsr.inference.files.jobs import PICTURE, input_files
 from mmsr.inference.files.outcome import Failure, Output, UpscaleResult
 from mmsr.inference.files.sources import open_source
@@ -21,7 +22,6 @@ from mmsr.outputs.claim import claim
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress
 
-_FROM_CELSIUS = {"°C": (1, 0), "°F": (1.8, 32), "K": (1, 273.15)}
 _SIDES_PX = (640, 4096)
 """The least and the most that the longer side of a frame is drawn at."""
 
@@ -51,7 +51,7 @@ class PictureStyle:
             )
         if self.limits and not -np.inf < self.limits[0] < self.limits[1] < np.inf:
             raise InputError("--range: its low end must lie below its high end, as in 15,40.")
-        if self.unit not in (None, "C", "F", "K"):
+        if self.unit not in (None, *SYMBOLS):
             raise InputError(f"--unit {self.unit}: is unknown. Give C, F or K.")
 
 
@@ -77,7 +77,8 @@ def with_pictures(
             outputs[index] = replace(each, notes=(*each.notes, reason))
             continue
         measured = ranges[_conversion(each, style)[0]]
-        own = replace(style, limits=style.limits or (min(measured), max(measured)))
+        spare = 0 if min(measured) < max(measured) else max(1, abs(measured[0]) / 1000)
+        own = replace(style, limits=style.limits or (min(measured) - spare, max(measured) + spare))
         try:
             outputs[index] = replace(each, picture=_picture(each, own, no_data, overwrite))
         except MmsrError as error:
@@ -86,7 +87,7 @@ def with_pictures(
 
 
 def _picture(output: Output, style: PictureStyle, no_data: float | None, overwrite: bool) -> Path:
-    if style.unit and output.unit not in _FROM_CELSIUS:
+    if style.unit and not degrees_of(output.unit):
         raise InputError(
             f"{output.input}: does not state its temperature unit, so it cannot be converted. "
             "Drop --unit, and the scale bar shows its own values."
@@ -118,11 +119,10 @@ def _valid_values(output: Output, no_data: float | None) -> np.ma.MaskedArray:
 
 def _conversion(output: Output, style: PictureStyle) -> tuple[str, float, float]:
     """The unit that is shown, and the gain and the offset that lead to it."""
-    if output.unit not in _FROM_CELSIUS:
+    if not (own := degrees_of(output.unit)):
         return output.unit, 1, 0
-    unit = {"C": "°C", "F": "°F", "K": "K"}[style.unit or ("F" if output.unit == "°F" else "C")]
-    (own_gain, own_offset), (gain, offset) = _FROM_CELSIUS[output.unit], _FROM_CELSIUS[unit]
-    return unit, gain / own_gain, offset - own_offset * gain / own_gain
+    shown = style.unit or ("F" if own == "F" else "C")
+    return SYMBOLS[shown], *conversion(own, shown)
 
 
 def _is_drawn(path: Path, digest: str) -> bool:
@@ -158,19 +158,10 @@ def _draw(path: Path, output: Output, values: np.ndarray, style: PictureStyle, d
     figure.colorbar(image, bar, format="%g").set_label(unit or "Value", parse_math=False)
     x, y = ((place + 0.5) * output.scale for place in output.extremes.hottest_xy)
     hottest = gain * output.extremes.measured[1] + offset
-    reading = f"{hottest:.1f} {unit}" if unit in _FROM_CELSIUS else f"{hottest:.6g}"
+    reading = f"{hottest:.1f} {unit}" if degrees_of(unit) else f"{hottest:.6g}"
     label = f"saturated: above {reading}" if output.extremes.saturated else f"max {reading}"
     outline = [patheffects.withStroke(linewidth=3, foreground="black")]
-    frame.plot(
-        x,
-        y,
-        "o",
-        color="white",
-        mfc="none",
-        ms=14,
-        path_effects=outline,
-        clip_on=False,
-    )
+    frame.plot(x, y, "wo", mfc="none", ms=14, path_effects=outline, clip_on=False)
     frame.annotate(
         label,
         (x, y),

@@ -7,24 +7,15 @@ import numpy as np
 
 from mmsr.data.fill import fill_pixels
 from mmsr.data.readers import open_cube
-from mmsr.data.thermal import is_thermal_file, open_thermal, read_thermal
+from mmsr.data.thermal import is_thermal_file, open_thermal
 from mmsr.errors import InputError
 from mmsr.formats import CUBE_READERS, tiff
 from mmsr.formats.bands import open_bands
 from mmsr.formats.gdal import as_colour, warped_guide
 from mmsr.formats.picture.palettes import FalseColourError
 from mmsr.formats.source import CubeSource, ReadOptions
-from mmsr.inference.guides import Guide
 from mmsr.models.descriptor import Kind
 from mmsr.pictures import read_colour
-
-
-def picture_source(path: Path, values: np.ndarray, valid: np.ndarray | None = None) -> CubeSource:
-    """An H×W picture as a cube of one band, whose format is `picture`."""
-    cube = values[None]
-    return CubeSource(
-        (path,), "picture", cube.__getitem__, cube.shape, cube.dtype, "BHW", valid=valid
-    )
 
 
 def open_source(files: tuple[Path, ...], kind: Kind | None, options: ReadOptions) -> CubeSource:
@@ -66,16 +57,6 @@ def open_guide(path: Path, source: CubeSource, scale: int | None) -> np.ndarray:
         return read_colour(path)
     filled = fill_pixels(np.moveaxis(warped, 2, 0), ~np.isnan(warped[..., 0]))
     return as_colour(np.moveaxis(filled, 0, 2))
-
-
-def own_photo(path: Path) -> Guide | None:
-    """The photo that a FLIR camera stored in a thermal JPEG. A damaged one is no loss to that."""
-    if path.suffix.lower() in (".jpg", ".jpeg") and (
-        photo := read_thermal(path, upright=True).photo
-    ):
-        with suppress(InputError):
-            return Guide(f"{path}'s own photo", photo.rgb, photo)
-    return None
 
 
 def _colour_map(cube: CubeSource) -> CubeSource:
