@@ -65,6 +65,14 @@ def test_the_report_shows_the_worst_first(aligned, in_browser):
     assert shown[:3] == [["ir_5", 3], ["ir_6", 0], ["ir_4", 6]]
 
 
+def test_the_report_opens_with_a_kept_pair_and_fits_a_phone(aligned, in_browser):
+    script = """document.body.style.width = "340px";
+        const first = document.querySelector("figure, table, ul");
+        return [first.textContent, document.body.scrollWidth]"""
+    first, width = in_browser(aligned.output / "report.html", script)
+    assert first.split()[2] in ("ir_0,", "ir_1,", "ir_2,", "ir_3,") and width <= 340 + 32
+
+
 def test_a_finished_job_is_left_and_another_is_refused(folder, aligned):
     assert not align_folder(folder, None, SETTINGS).written
     with pytest.raises(OutputError, match="--overwrite"):

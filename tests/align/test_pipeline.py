@@ -179,7 +179,7 @@ def test_the_report_works_in_a_browser(recorded, room, tmp_path, in_browser):
     )
     assert scene in seen["title"] and "simulated" in seen["title"]
     assert "50%" in seen["before"] and "80%" in seen["after"] and seen["blink"] == "hide"
-    assert seen["widths"] == [640, 640, 640, 320, 320, 640, 640] * result.pairs
+    assert seen["widths"] == [640, 320, *[640] * 5] + [640, 640, 640, 320, 640, 640] * result.pairs
     assert (seen["charts"], seen["fetched"]) == (2, 0)
 
 

@@ -48,8 +48,10 @@ def test_the_report_shows_every_view_in_a_browser(copy_of, simulation, in_browse
         """const all = query => [...document.querySelectorAll(query)];
         return {widths: all('.gallery img').map(picture => picture.naturalWidth),
                 rejected: all('.rejected').map(caption => caption.textContent),
+                first: document.querySelector('img, table').naturalWidth,
                 summary: document.querySelector('#summary').innerText};""",
     )
+    assert shown["first"] == 640
     assert shown["widths"] == [300] * 9
     assert shown["rejected"] == ["<b>blank.png: the whole board was not found"]
     assert f"8 of 9\t{result.cameras['thermal'].rms_px:.3f}" in shown["summary"]

@@ -131,7 +131,7 @@ def test_info_names_leaks_and_its_page_keeps_names_as_text(tmp_path):
     ]
     html = page.read_text()
     assert "p1 (train) and &lt;script&gt; (test)" in html and "<script>" not in html
-    assert html.count("<img") == 2 * 9 + 2 * 2
+    assert html.count("<img") == 4 + 2 * 9 + 2 * 2
     assert "--overwrite" in CliRunner().invoke(main, command).stderr
     assert "p2 (train) and near (test)" in CliRunner().invoke(main, command[:3]).stdout
 

@@ -62,7 +62,6 @@ class Previews(BaseModel):
     """A pair's pictures for the report, as data URIs."""
 
     view: BeforeAfter
-    mask: str
     homography: str
 
 

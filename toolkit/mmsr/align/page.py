@@ -26,6 +26,8 @@ def write_report(path: Path, session: Session, result: AlignResult, saved: Check
     worst = MOST_SHOWN // 2
     others = np.linspace(worst, len(ranked) - 1, MOST_SHOWN - worst).astype(int)
     shown = ranked if len(ranked) <= MOST_SHOWN else ranked[:worst] + [ranked[i] for i in others]
+    kept = [frame for frame in ranked if not frame.dropped]
+    typical = kept[len(kept) // 2 :][:1]
     dropped = defaultdict(list)
     for frame in frames:
         if frame.dropped:
@@ -36,7 +38,8 @@ def write_report(path: Path, session: Session, result: AlignResult, saved: Check
         result=result,
         simulated=session.rig.simulated,
         rendered=ranked,
-        previews=saved.previews({frame.index for frame in shown}),
+        typical=typical[0] if typical else None,
+        previews=saved.previews({frame.index for frame in shown + typical}),
         dropped=dropped,
         explanations=EXPLANATIONS,
         charts=[chart for chart in (_path(saved), _errors(session, rendered)) if chart.series],

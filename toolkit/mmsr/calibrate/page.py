@@ -16,7 +16,9 @@ from mmsr.pictures import DamagedPictureError, read_picture
 from mmsr.report.charts import Chart, Series
 from mmsr.report.page import false_colour, picture_uri, write_page
 
-_WIDTH = 300
+_WIDTH, _COVERAGE_WIDTH = 300, 640
+_NONE = np.empty((0, 2))
+_RED, _CYAN = (255, 40, 40), (0, 220, 255)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ def write_report(
             "result": result.cameras[name],
             "values": dict(zip(own.lens.names, own.lens.values(own.camera), strict=True)),
             "lenses": fits[name].held_out_px,
-            "charts": _charts(bundle),
+            "coverage": _coverage(fits[name], bundle),
+            "residuals": _residuals(bundle),
             "views": _views(fits[name], bundle),
         }
         for name, bundle in final_bundles(fits, joint).items()
@@ -50,16 +53,17 @@ def write_report(
     write_page(path, "calibration.html", result=result, cameras=cameras, simulated=simulated)
 
 
-def _charts(bundle: Bundle) -> list[Chart]:
-    member = bundle.members[0]
-    (width, height), found = member.camera.size, member.pixels.reshape(-1, 2)
-    frame = Series("picture", np.array([0, 1, 1, 0, 0]) * width, np.array([0, 0, 1, 1, 0]) * height)
-    points = Series("board points", found[:, 0], height - found[:, 1], dots=True)
+def _coverage(own: CameraFit, bundle: Bundle) -> str | None:
+    errors, pixels = rms_px(bundle.residuals(), 1), bundle.members[0].pixels
+    typical = errors.argsort()[len(errors) // 2]
+    file = own.files[own.shots[typical]]
+    return _thumbnail(file, pixels[typical], pixels.reshape(-1, 2), _COVERAGE_WIDTH)
+
+
+def _residuals(bundle: Bundle) -> Chart:
     x, y = bundle.residuals().reshape(-1, 2).T
-    return [
-        Chart("Coverage", "x, px", "px from the bottom", [points, frame], equal_axes=True),
-        Chart("Residuals", "x, px", "y, px", [Series("", x, y, dots=True)], equal_axes=True),
-    ]
+    points = Series("", x, y, dots=True)
+    return Chart("Reprojection residuals", "x, px", "y, px", [points], equal_axes=True)
 
 
 def _views(own: CameraFit, bundle: Bundle) -> list[_View]:
@@ -74,14 +78,17 @@ def _views(own: CameraFit, bundle: Bundle) -> list[_View]:
     ]
 
 
-def _thumbnail(file: Path, pixels: np.ndarray | None = None) -> str | None:
+def _thumbnail(
+    file: Path, pixels: np.ndarray = _NONE, others: np.ndarray = _NONE, width: int = _WIDTH
+) -> str | None:
     try:
         grey = next(grey_channels(read_picture(file)))
     except DamagedPictureError:
         return None
-    zoom = _WIDTH / grey.shape[1]
+    zoom = width / grey.shape[1]
     small = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     picture = false_colour(small, palette="gray")
-    for x, y in [] if pixels is None else np.round(16 * ((pixels + 0.5) * zoom - 0.5)).tolist():
-        cv2.circle(picture, (int(x), int(y)), 28, (255, 40, 40), -1, cv2.LINE_AA, shift=4)
+    for points, radius, colour in ((others, 24, _CYAN), (pixels, 14 + width // 20, _RED)):
+        for x, y in np.round(16 * ((points + 0.5) * zoom - 0.5)).tolist():
+            cv2.circle(picture, (int(x), int(y)), radius, colour, -1, cv2.LINE_AA, shift=4)
     return picture_uri(picture)

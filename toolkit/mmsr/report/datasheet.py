@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from mmsr.data.container import SPLITS, ItemInfo
@@ -18,6 +19,7 @@ from mmsr.errors import OutputError
 from mmsr.outputs.claim import refuse_existing, refuse_inputs
 from mmsr.outputs.lock import locked
 from mmsr.progress import Progress, silent
+from mmsr.report.before_after import hatched, outlined
 from mmsr.report.page import false_colour, picture_uri, write_page
 
 SHOWN, SHOWN_LEAKS = 40, 24
@@ -48,7 +50,7 @@ def _write(source: Path, page: Path, progress: Progress) -> list[Leak]:
         for info in file.infos():
             sides[info.split].append(info)
         sheets = [
-            (side, len(sides[side]), [(i, _pictures(file, i.name)) for i in _spread(sides[side])])
+            (side, len(sides[side]), [(i, _thumbnails(file, i.name)) for i in _spread(sides[side])])
             for side in (*SPLITS, None)
             if side in sides
         ]
@@ -56,23 +58,46 @@ def _write(source: Path, page: Path, progress: Progress) -> list[Leak]:
             page,
             "datasheet.html",
             name=source.name,
+            opening=_opening(file),
             summary=summary,
             facts=facts(summary),
             provenance=file.provenance,
             leaks=leaks,
             guides=guide_offsets(file, progress).fault if isinstance(file, PairsFile) else "",
-            drawn=[[_pictures(file, n)[0] for n in leak.names] for leak in leaks[:SHOWN_LEAKS]],
+            drawn=[[_thumbnails(file, n)[0] for n in leak.names] for leak in leaks[:SHOWN_LEAKS]],
             sheets=sheets,
         )
     return leaks
 
 
-def _spread(infos: Sequence[ItemInfo]) -> list[ItemInfo]:
-    return [infos[i] for i in np.unique(np.linspace(0, len(infos) - 1, SHOWN).astype(int))]
+def _spread(infos: Sequence[ItemInfo], count: int = SHOWN) -> list[ItemInfo]:
+    places = np.linspace(0, len(infos) - 1, min(count, len(infos)))
+    return [infos[i] for i in places.round().astype(int)]
 
 
-def _pictures(file: PairsFile | CubesFile, name: str) -> list[str]:
-    pictures = [quicklook(file, name)]
+def _opening(file: PairsFile | CubesFile) -> list[tuple[str, str]]:
+    """Four captioned pictures: of four cubes, or of two pairs with their edges laid together."""
+    shown = []
+    for info in _spread(file.infos(), 2 if isinstance(file, PairsFile) else 4):
+        shown.append((info.name, _picture(file, info.name)))
+        if isinstance(file, PairsFile):
+            guide = (file.optional(info.name, key) for key in ("visible", "valid"))
+            edges = outlined(quicklook(file, info.name), *guide)
+            shown.append(("Its guide, under the thermal edges", edges))
+    return [(caption, picture_uri(picture)) for caption, picture in shown]
+
+
+def _picture(file: PairsFile | CubesFile, name: str) -> np.ndarray:
+    picture = quicklook(file, name)
     if isinstance(file, PairsFile):
-        pictures = [false_colour(pictures[0], (0, 255)), file.optional(name, "visible")]
+        return hatched(false_colour(picture, (0, 255)), file.optional(name, "thermal_valid"))
+    return hatched(picture, file.masks(name)[0])
+
+
+def _thumbnails(file: PairsFile | CubesFile, name: str) -> list[str]:
+    pictures = [_picture(file, name)]
+    if isinstance(file, PairsFile):
+        size = pictures[0].shape[1::-1]
+        guide = cv2.resize(file.optional(name, "visible"), size, interpolation=cv2.INTER_AREA)
+        pictures.append(hatched(guide, file.optional(name, "valid")))
     return [picture_uri(picture, max_width=200) for picture in pictures]

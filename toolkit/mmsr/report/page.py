@@ -41,6 +41,13 @@ def picture_uri(picture: np.ndarray, *, max_width: int = 640, lossless: bool = F
     return f"data:image/{kind};base64,{content.decode()}"
 
 
+def in_colour(cube: np.ndarray, colours: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """A cube as uint8 RGB by a 3×bands matrix. The `reference` cube sets the white level."""
+    white = np.percentile(np.tensordot(colours, reference, 1), 99.5) or 1
+    linear = np.tensordot(cube, colours, (0, 1)) / white
+    return np.asarray((255 * linear.clip(0, 1) ** (1 / 2.2)).round(), np.uint8)
+
+
 def false_colour(
     values: np.ndarray, limits: tuple[float, float] | None = None, palette: str = "inferno"
 ) -> np.ndarray:

@@ -162,7 +162,8 @@ def _outcome(work: Work, index: int, saved: Path) -> Outcome:
         with write_pairs(stored) as writer:
             writer.add(replace(done.pair, attributes=known | measured))
     if done.thermal is not None and done.before is not None:
-        view = before_after(done.thermal, done.before, done.pair.visible if done.pair else None)
+        after = (done.pair.visible, done.pair.valid) if done.pair else (None, None)
+        view = before_after(done.thermal, done.before, *after)
     write_text(record, _Saved(outcome=done.outcome, view=view).model_dump_json())
     return done.outcome
 
@@ -191,8 +192,9 @@ def _write_report(
     # Many dropped pairs must not crowd out the worst of those that are kept.
     dropped = len(ranked) - result.pairs
     shown = ranked[: min(dropped, _MOST_SHOWN // 4)] + ranked[dropped:]
+    typical = ranked[dropped + result.pairs // 2 :][:1]
     views = {}
-    for outcome in shown[:_MOST_SHOWN]:
+    for outcome in shown[:_MOST_SHOWN] + typical:
         if view := _Saved.model_validate_json((saved / f"{outcome.index}.json").read_bytes()).view:
             views[outcome.index] = view
     write_page(
@@ -201,6 +203,7 @@ def _write_report(
         result=result,
         outcomes=ranked,
         views=views,
+        typical=typical[0] if typical else None,
         before=work.before,
         simulated=work.provenance.get("simulated"),
     )

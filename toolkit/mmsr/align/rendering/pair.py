@@ -204,11 +204,7 @@ def _previews(
         except DamagedPictureError:
             mount = shot.visible_from_thermal
     plane = render_plane(picture, rig.camera("visible"), small, mount, shot.distance_m)
-    mask = cv2.resize(
-        valid.view(np.uint8) * np.uint8(255), small.size, interpolation=cv2.INTER_AREA
-    )
     return Previews(
-        view=before_after(thermal, *guides),
-        mask=picture_uri(mask, lossless=True),
+        view=before_after(thermal, *guides, valid),
         homography=picture_uri(cv2.copyTo(plane.colour, plane.seen.view(np.uint8))),
     )

@@ -41,7 +41,7 @@ def to_section(results: Results, crops: Sequence[Crop]) -> Section:
     def keyed(charts: Sequence[Chart]) -> list[Chart]:
         return [replace(chart, keys=keys) for chart in charts]
 
-    shown = [(c.name, _embedded(c.panels), _embedded(c.errors), keyed(c.charts)) for c in crops]
+    shown = [(c.name, embedded(c.panels), embedded(c.errors), keyed(c.charts)) for c in crops]
     speeds = keyed(quality_against_time(results))
     return Section(to_grid(results), shown, speeds, replace(curves, keys=keys) if curves else None)
 
@@ -56,5 +56,6 @@ def write_exports(folder: Path, results: Results, crops: Sequence[Crop]) -> None
     write_text(folder / RESULTS, results.model_dump_json(indent=2) + "\n")
 
 
-def _embedded(panels: Sequence[Panel]) -> list[tuple[str, str]]:
+def embedded(panels: Sequence[Panel]) -> list[tuple[str, str]]:
+    """Each panel's caption and data URI."""
     return [(panel.caption, picture_uri(panel.picture, lossless=True)) for panel in panels]

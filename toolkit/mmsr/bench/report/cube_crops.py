@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from mmsr.bench.benchmark import Crop, Panel, heaviest_window
 from mmsr.data.camera_response import colour_matrix
 from mmsr.data.resize import enlarge
 from mmsr.report.charts import Chart, Series
-from mmsr.report.page import false_colour
+from mmsr.report.page import false_colour, in_colour
 from mmsr.train.cubes.example import CubeExample
 from mmsr.train.metrics import mpsnr
 
@@ -47,12 +48,7 @@ class CloseUp:
         """The input, each method and the truth, then their errors and the charts."""
         example, worst = self._example, float(np.percentile(self._lost, 99.5))
         colours, kind = colour_matrix(self._wavelengths_nm, len(self._truth))
-        white = np.percentile(np.tensordot(colours, self._truth, 1), 99.5) or 1
-
-        def rendered(cube: np.ndarray) -> np.ndarray:
-            linear = np.tensordot(cube, colours, (0, 1)) / white
-            return (255 * linear.clip(0, 1) ** (1 / 2.2)).round().astype(np.uint8)
-
+        rendered = partial(in_colour, colours=colours, reference=self._truth)
         truth, charts = rendered(self._truth), [self._errors_by_band(views)]
         ranked = np.argwhere(self._valid)[self._lost[self._valid].argsort()].tolist()
         for ring, colour, rank, share in _PIXELS if ranked else ():
@@ -71,14 +67,14 @@ class CloseUp:
         )
         errors = tuple(
             Panel(
-                f"{method}, RMS error from 0 to {worst:.3g}",
+                f"RMS error, 0 to {worst:.3g}",
                 false_colour(
                     _error_map(view.window - self._truth, example.band_valid) * self._valid,
                     (0, worst),
                     "gray",
                 ),
             )
-            for method, view in views.items()
+            for view in views.values()
         )
         return Crop(name, panels, errors, tuple(charts))
 

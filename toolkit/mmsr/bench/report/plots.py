@@ -16,7 +16,13 @@ def quality_against_time(results: Results) -> list[Chart]:
             dot = Series(_label(row), np.array([row.time_ms]), np.array([value]), True, row.method)
             dots.setdefault(row.dataset, []).append(dot)
     return [
-        Chart(f"On {dataset}", "Time (ms)", FIGURES[metric][0], series, log_x=True)
+        Chart(
+            f"Quality against time, on {dataset}",
+            "Time (ms)",
+            FIGURES[metric][0],
+            series,
+            log_x=True,
+        )
         for dataset, series in dots.items()
         if len(series) > 1
     ]
@@ -36,7 +42,7 @@ def validation_curves(results: Results) -> Chart | None:
         )
         for row in trained.values()
     ]
-    title = "On the validation pictures. The table scores the weights at each curve's highest point"
+    title = "Validation curves. The table scores the weights at each curve's highest point"
     axes = ("Budget spent (%)", "Gain over bicubic (dB)")
     return Chart(title, *axes, series, from_zero=True) if series else None
 

@@ -30,10 +30,10 @@ def thermal_crop(example: ThermalExample, estimates: Mapping[str, np.ndarray]) -
     white = f"{worst * kelvin:.3g} K" if kelvin else f"{worst:.3g}"
     errors = tuple(
         Panel(
-            f"{name}, error from 0 to {white}",
+            f"Absolute error, 0 to {white}",
             false_colour(_error(example, each)[window], (0, worst), "gray"),
         )
-        for name, each in estimates.items()
+        for each in estimates.values()
     )
     return Crop(f"{example.dataset}: {example.name}", panels, errors)
 
