@@ -42,6 +42,16 @@ def test_the_cubes_are_scored_and_shown(finished):
     assert f"{hsisr.mpsnr:.4f}" in page and "Error by band" in page
 
 
+def test_with_no_rig_the_photo_is_registered_and_guides_a_picture_and_a_cube(finished):
+    thermal, cube = finished.thermal_rmse_k, finished.cube_rmse
+    assert finished.registration_error_px < 0.5
+    assert thermal.guided != thermal.unguided and thermal.guided < 0.8 * thermal.bicubic
+    assert cube.guided < 0.8 * cube.unguided < 0.8 * cube.bicubic
+    opening = finished.report.read_text(encoding="utf-8").partition("<h2>")[0]
+    assert f"RMSE {thermal.guided:.2f} K" in opening and f"RMSE {cube.guided:.4f}" in opening
+    assert opening.count("<figcaption>Truth<") == 2 and "<table" not in opening
+
+
 def test_rooms_are_aligned_with_the_rig_that_the_demo_calibrated(finished):
     folder, calibration = finished.report.parent, finished.calibration
     found, true = Rig.load(folder / "rig.yaml"), TINY.boards().rig
@@ -59,7 +69,7 @@ def test_run_again_the_command_prints_the_results_and_writes_nothing(finished, m
     printed = CliRunner().invoke(main, ["demo", str(folder)])
     plain = json.loads(CliRunner().invoke(main, ["demo", str(folder), "--json"]).stdout)
     assert "finished already" in printed.stderr
-    assert printed.stdout.count("on simulated data") == 3
+    assert printed.stdout.count("on simulated data") == 4
     assert plain["simulated"]
     assert plain["rooms"][0]["error_px"] == finished.rooms[0].error_px
     assert plain["results"]["rows"][1]["psnr"] == finished.results.rows[1].psnr

@@ -17,9 +17,10 @@ def demo(folder: Path, overwrite: bool, as_json: bool) -> None:
     """Run the whole chain on a simulated rig.
 
     Calibrates the rig, records several rooms, aligns them, splits them by scene, trains briefly and
-    prints the table; then does the same for simulated hyperspectral cubes. It needs no download and
-    no hardware. All goes into DIR (by default mmsr-demo), where report.html shows the pairs and the
-    results. Run again, it resumes.
+    prints the table; then does the same for simulated hyperspectral cubes. Last, with no rig, it
+    registers a loose photo and upscales a thermal picture and a cube with it. It needs no download
+    and no hardware. All goes into DIR (by default mmsr-demo), where report.html shows the pictures
+    and the results. Run again, it resumes.
 
     \b
     Examples:
@@ -56,4 +57,10 @@ def demo(folder: Path, overwrite: bool, as_json: bool) -> None:
     print_grid(to_grid(run.results))
     click.echo()
     print_grid(to_grid(run.cube_results))
+    click.secho("\nUpscaling with no rig, on simulated data (RMSE)\n", bold=True)
+    click.echo("Input        Bicubic  No photo  Loose photo")
+    click.echo("-----------  -------  --------  -----------")
+    for name, rmse in (("thermal (K)", run.thermal_rmse_k), ("cube", run.cube_rmse)):
+        click.echo(f"{name:11}  {rmse.bicubic:7.4f}  {rmse.unguided:8.4f}  {rmse.guided:11.4f}")
+    click.echo(f"\nTrue registration error: {run.registration_error_px:.2f} thermal pixels")
     click.echo(f"\nPairs:  {run.dataset}\nReport: {run.report}")

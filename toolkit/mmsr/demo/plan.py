@@ -21,7 +21,7 @@ class DemoPlan(Settings):
     """
 
     views: int = Field(default=20, ge=5)
-    rooms: int = Field(default=6, ge=3)
+    rooms: int = Field(default=4, ge=3)
     seconds: PositiveFloat = 1.5
     scale: PositiveFloat = 0.5
     steps: PositiveInt = 300

@@ -1,4 +1,4 @@
-"""The demo's steps: simulate, calibrate, align, split, train and score, measure, and report."""
+"""The demo's steps: simulate, calibrate, align, split, train and score, upscale, and report."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,6 +17,7 @@ from mmsr.demo.accuracy import (
     compare_pairs,
     room_accuracy,
 )
+from mmsr.demo.no_rig import Errors, upscale_without_rig
 from mmsr.demo.page import write_demo_page
 from mmsr.demo.plan import DemoPlan
 from mmsr.outputs.job import claim_folder
@@ -47,12 +48,18 @@ _OWN_FILES = (
 
 @dataclass(frozen=True)
 class DemoRun:
-    """A finished demo. `reused` means that it was finished already, and nothing was written."""
+    """A finished demo. `reused` means that it was finished already, and nothing was written.
+
+    `thermal_rmse_k`, `cube_rmse` and `registration_error_px` are those of upscaling with no rig.
+    """
 
     calibration: CalibrationAccuracy
     rooms: tuple[RoomAccuracy, ...]
     results: Results
     cube_results: Results
+    thermal_rmse_k: Errors
+    cube_rmse: Errors
+    registration_error_px: float
     dataset: Path
     report: Path
     reused: bool
@@ -104,11 +111,24 @@ def _run_steps(folder: Path, plan: DemoPlan, overwrite: bool, progress: Progress
     cubes = _bench_cubes(folder, plan, overwrite, progress)
     calibration = calibration_accuracy(calibrated, Rig.load(rig_file), boards.rig)
     rooms = compare_pairs(dataset, sessions, rig_file, simulations, progress)
+    progress("Upscaling with no rig", 0, 1)
+    no_rig = upscale_without_rig()
     reused = bench.reused and cubes.reused and report.exists()
     if not reused:
-        write_demo_page(report, calibration, rooms, bench.section(), cubes.section())
+        write_demo_page(report, no_rig, calibration, rooms, bench.section(), cubes.section())
     accuracy = tuple(room_accuracy(room) for room in rooms.values())
-    return DemoRun(calibration, accuracy, bench.results, cubes.results, dataset, report, reused)
+    return DemoRun(
+        calibration,
+        accuracy,
+        bench.results,
+        cubes.results,
+        no_rig.thermal.errors,
+        no_rig.cube.errors,
+        no_rig.registration_error_px,
+        dataset,
+        report,
+        reused,
+    )
 
 
 def _bench_cubes(folder: Path, plan: DemoPlan, overwrite: bool, progress: Progress) -> BenchRun:
