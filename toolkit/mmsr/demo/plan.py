@@ -20,12 +20,12 @@ class DemoPlan(Settings):
         cube_steps: of the hyperspectral network's.
     """
 
-    views: int = Field(default=20, ge=5)
+    views: int = Field(default=14, ge=5)
     rooms: int = Field(default=4, ge=3)
-    seconds: PositiveFloat = 1.5
+    seconds: PositiveFloat = 1.0
     scale: PositiveFloat = 0.5
-    steps: PositiveInt = 300
-    cube_steps: PositiveInt = 150
+    steps: PositiveInt = 150
+    cube_steps: PositiveInt = 80
 
     def boards(self) -> BoardSimulation:
         """The stills that the rig is calibrated from."""

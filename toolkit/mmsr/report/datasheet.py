@@ -81,9 +81,8 @@ def _opening(file: PairsFile | CubesFile) -> list[tuple[str, str]]:
     for info in _spread(file.infos(), 2 if isinstance(file, PairsFile) else 4):
         shown.append((info.name, _picture(file, info.name)))
         if isinstance(file, PairsFile):
-            guide = (file.optional(info.name, key) for key in ("visible", "valid"))
-            edges = outlined(quicklook(file, info.name), *guide)
-            shown.append(("Its guide, under the thermal edges", edges))
+            arrays = (file.optional(info.name, key) for key in ("thermal", "visible", "valid"))
+            shown.append(("Its guide, under the thermal edges", outlined(*arrays)))
     return [(caption, picture_uri(picture)) for caption, picture in shown]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from mmsr.bench.benchmark import Crop, Panel, heaviest_window
 from mmsr.data.camera_response import colour_matrix
 from mmsr.data.resize import enlarge
+from mmsr.report.before_after import hatched
 from mmsr.report.charts import Chart, Series
 from mmsr.report.page import false_colour, in_colour
 from mmsr.train.cubes.example import CubeExample
@@ -65,17 +66,11 @@ class CloseUp:
             ),
             Panel(f"Truth, in {kind}", truth),
         )
-        errors = tuple(
-            Panel(
-                f"RMS error, 0 to {worst:.3g}",
-                false_colour(
-                    _error_map(view.window - self._truth, example.band_valid) * self._valid,
-                    (0, worst),
-                    "gray",
-                ),
-            )
-            for view in views.values()
+        maps = (
+            _error_map(view.window - self._truth, example.band_valid) for view in views.values()
         )
+        greys = (hatched(false_colour(each, (0, worst), "gray"), self._valid) for each in maps)
+        errors = tuple(Panel(f"RMS error, 0 to {worst:.3g}", grey) for grey in greys)
         return Crop(name, panels, errors, tuple(charts))
 
     def _errors_by_band(self, views: Mapping[str, View]) -> Chart:

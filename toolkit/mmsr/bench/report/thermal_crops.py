@@ -6,6 +6,7 @@ import numpy as np
 
 from mmsr.bench.benchmark import Crop, Panel, heaviest_window
 from mmsr.data.resize import enlarge
+from mmsr.report.before_after import hatched
 from mmsr.report.page import false_colour
 from mmsr.train.thermal.example import ThermalExample
 
@@ -26,12 +27,12 @@ def thermal_crop(example: ThermalExample, estimates: Mapping[str, np.ndarray]) -
         *(panel(f"{name}, {example.psnr(each):.2f} dB", each) for name, each in estimates.items()),
         panel("Truth", example.truth),
     )
-    kelvin = example.kelvin_per_count
+    kelvin, valid = example.kelvin_per_count, example.valid[window]
     white = f"{worst * kelvin:.3g} K" if kelvin else f"{worst:.3g}"
     errors = tuple(
         Panel(
             f"Absolute error, 0 to {white}",
-            false_colour(_error(example, each)[window], (0, worst), "gray"),
+            hatched(false_colour(_error(example, each)[window], (0, worst), "gray"), valid),
         )
         for each in estimates.values()
     )
