@@ -17,6 +17,7 @@ pytestmark = pytest.mark.slow
 ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
 REPORT_WEIGHTS = """
 import os, sys
+import torch
 from safetensors.torch import save_file
 from mmsr.cli import main
 from mmsr.train.loop import Trainer
@@ -27,6 +28,16 @@ def fit_and_report(self, *arguments):
     history = fit(self, *arguments)
     weights = {name: value.detach().contiguous() for name, value in self.network.named_parameters()}
     save_file(weights, f"rank-{os.environ['RANK']}.safetensors")
+
+    alone, (objective,), (batch,) = self.card.build(8, ""), self.objectives, self._draw(0, 9)[1]
+    alone.load_state_dict(self.network.state_dict())
+    objective.loss(alone, *batch).backward()
+    self.update.set_rate(0)
+    self.update(objective, batch)
+    assert len(batch[0]) == self.training.batch
+    torch.testing.assert_close(self.network.state_dict(), alone.state_dict())
+    for shared, own in zip(self.network.parameters(), alone.parameters()):
+        assert (shared.grad - own.grad).norm() < 1e-4 * own.grad.norm() + 1e-8
     return history
 
 Trainer.fit = fit_and_report
@@ -53,8 +64,12 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     assert equal(tmp_path / "killed/weights.safetensors", tmp_path / "unbroken/weights.safetensors")
 
 
-def test_two_processes_keep_identical_weights_and_write_one_run(tmp_path):
-    recipe, data = write_recipe(tmp_path / "small.yaml"), write_blocks(tmp_path / "a.h5")
+@pytest.mark.parametrize("batch", [1, 3])
+def test_two_processes_make_the_updates_of_one_and_write_one_run(tmp_path, batch):
+    """With masks and batch normalisation, on a batch that cannot be halved."""
+    recipe = write_recipe(tmp_path / "small.yaml", mixed_precision=False)
+    recipe.write_text(recipe.read_text().replace("batch: 4", f"batch: {batch}"))
+    data = write_blocks(tmp_path / "a.h5", hidden=0)
     (tmp_path / "report.py").write_text(REPORT_WEIGHTS)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from mmsr.fusion.response import Window
 from mmsr.inference.arrays import load_model
 from mmsr.models.descriptor import Descriptor
 from mmsr.simulate.photos import as_photo
+from mmsr.train.batches import to_device
 
 
 class Fusion(nn.Module):
@@ -40,9 +41,9 @@ class Fusion(nn.Module):
 
     def forward(self, low: Tensor, guide: Tensor) -> Tensor:
         picture = 255 * guide[0].permute(1, 2, 0).cpu().numpy()
-        return torch.from_numpy(self.fuse(low[0].cpu().numpy(), picture))[None].to(low)
+        return torch.from_numpy(self.fuse(low[0].cpu().numpy(), picture, low.device))[None].to(low)
 
-    def fuse(self, low: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    def fuse(self, low: np.ndarray, guide: np.ndarray, device: torch.device) -> np.ndarray:
         """From a bands×h×w cube and an H×W×channels guide."""
         raise NotImplementedError
 
@@ -52,11 +53,11 @@ class GuidedUpscale(Fusion):
 
     def __init__(self, scale: int) -> None:
         super().__init__(scale)
-        self._upscale = load_model("mmsr-spectral", scale)
+        self._load = cache(partial(load_model, "mmsr-spectral", scale))
 
-    def fuse(self, low: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    def fuse(self, low: np.ndarray, guide: np.ndarray, device: torch.device) -> np.ndarray:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return self._upscale(low, guide, band_axis=0)
+            return self._load(device=str(device))(low, guide, band_axis=0)
 
 
 class Classical(Fusion):
@@ -64,7 +65,7 @@ class Classical(Fusion):
 
     method: Callable[[np.ndarray, np.ndarray, Separable], np.ndarray]
 
-    def fuse(self, low: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    def fuse(self, low: np.ndarray, guide: np.ndarray, device: torch.device) -> np.ndarray:
         def read(rows: slice, columns: slice) -> Window:
             values = low[:, rows, columns].astype(np.float64)
             return Window(values, np.ones(values.shape[1:], bool))
@@ -108,7 +109,7 @@ class GuidedCubeBenchmark(CubeBenchmark):
         side = TIMED_OUTPUT // self.scale * self.scale
         truth = self._example(0).truth[:, :side, :side]
         low, guide = shrink(truth, self.scale), np.tensordot(self._response[0], truth, 1)
-        return torch.tensor(low[None], device=device).float(), torch.tensor(guide[None]).float()
+        return to_device(low[None], device), to_device(guide[None], device)
 
     @cached_property
     def _response(self) -> tuple[np.ndarray, str]:

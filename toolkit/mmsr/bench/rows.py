@@ -11,6 +11,7 @@ from mmsr.bench.methods import Method, Plan
 from mmsr.bench.results import Entry
 from mmsr.bench.scoring import score
 from mmsr.bench.speed import forecast_s, median_time_ms
+from mmsr.inference.device import FREE_MEMORY, within_memory
 from mmsr.inference.upscaler import Upscaler
 from mmsr.progress import Progress
 from mmsr.train.folder import HISTORY
@@ -28,7 +29,8 @@ def forecast_rows(
             if not all(saved.holds(benchmark, row) for row in method.rows):
                 name = method.recipe.name
                 cell = saved.builder.suite.runs_folder(benchmark, runs) / name
-                needed = forecast_s(method, benchmark, device, not (cell / HISTORY).exists())
+                with within_memory(name, FREE_MEMORY):
+                    needed = forecast_s(method, benchmark, device, not (cell / HISTORY).exists())
                 seconds[name] = seconds.get(name, 0) + needed
     return seconds
 

@@ -14,7 +14,7 @@ from mmsr.bench.report import REPORT, Section, to_section
 from mmsr.bench.results import Results
 from mmsr.bench.suite import CubeOptions, check_request, open_suite
 from mmsr.bench.table import load_table
-from mmsr.inference.device import choose_device
+from mmsr.inference.device import FREE_MEMORY, choose_device, within_memory
 from mmsr.outputs.claim import refuse_inputs
 from mmsr.progress import Progress, silent
 from mmsr.train.folder import WEIGHTS, is_leader
@@ -128,8 +128,9 @@ def run_bench(
         trials: dict[Benchmark, dict[str, Trial]] = {each: {} for each in suite.benchmarks}
         try:
             for benchmark, method in cells:
-                loaded = load_method(method, train(benchmark, method), benchmark, hardware)
-                trials[benchmark] |= score_rows(benchmark, method, *loaded, saved, progress)
+                with within_memory(method.recipe.name, FREE_MEMORY):
+                    loaded = load_method(method, train(benchmark, method), benchmark, hardware)
+                    trials[benchmark] |= score_rows(benchmark, method, *loaded, saved, progress)
         except KeyboardInterrupt:
             if so_far := saved.write_partial():
                 raise BenchInterrupted(so_far, saved.folder) from None

@@ -47,10 +47,10 @@ _TRAINING_OPTIONS = (
     ),
     click.option(
         "--device",
-        type=click.Choice(["auto", "cpu", "cuda"]),
+        type=click.Choice(["auto", "cpu", "cuda", "mps"]),
         default="auto",
         show_default=True,
-        help="auto takes a GPU if there is one.",
+        help="auto takes a CUDA GPU if there is one.",
     ),
     overwrite_option,
     json_option,

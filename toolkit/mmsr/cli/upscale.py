@@ -36,7 +36,9 @@ def _limits(_: click.Context, __: click.Parameter, text: str | None) -> tuple[fl
 @click.option("--scale", type=int, metavar="S", help="2 to 16.  [default: the guide's, else 4]")
 @click.option("--model", metavar="NAME|FILE", help="bicubic, a shipped model, or a weights file.")
 @recipe_option
-@click.option("--device", default="auto", metavar="D", help="cpu, cuda or cuda:N.  [default: auto]")
+@click.option(
+    "--device", default="auto", metavar="D", help="cpu, cuda, cuda:N or mps.  [default: auto]"
+)
 @click.option("--preview", is_flag=True, help="Also write a before-and-after picture.")
 @click.option("--picture", is_flag=True, help="Also write the frame in colour, for a report.")
 @click.option("--palette", metavar="P", help="The picture's colour map.  [default: inferno]")

@@ -1,53 +1,91 @@
 """The one choice of a device, and what is known of it."""
 
+from __future__ import annotations
+
 import os
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
-import torch
 
 from mmsr.errors import InputError
 
+if TYPE_CHECKING:
+    import torch
+
+FREE_MEMORY = "Close other programs, or choose a smaller network."
+_LEAST_BYTES = 2**28
+"""A GPU with less free memory than this cannot hold our larger networks."""
+_NO_MEMORY = re.compile("out of memory|allocate|ALLOC(ATION)?_FAILED|Invalid buffer size")
+_OF_A_GPU = re.compile(
+    r"CUDA|CUBLAS|(?i:cudnn)|\bMPS\b|unable to find an engine|Invalid buffer size"
+)
+
+
+def check_device(name: str) -> None:
+    """Raise `InputError` unless `choose_device` knows the name."""
+    if not re.fullmatch(r"auto|cpu|mps(:0)?|cuda(:\d+)?", name):
+        raise InputError(f"--device {name}: is unknown. Give auto, cpu, cuda, cuda:N or mps.")
+
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
-    """`cpu`, `cuda`, `cuda:N`, or for `auto` a GPU if one works. Raises `InputError`."""
-    name = str(name)
+    """`cpu`, `cuda`, `cuda:N`, `mps`, or for `auto` a CUDA GPU if one works.
+
+    Raises:
+        InputError: the device is unknown, absent or unusable.
+    """
+    check_device(name := str(name))
+
+    import torch
+
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
-    if not re.fullmatch(r"auto|cuda(:\d+)?", name):
-        raise InputError(f"--device {name}: is unknown. Give auto, cpu, cuda or cuda:N.")
-    if not torch.cuda.is_available():
+    device = torch.device("cuda" if name == "auto" else name)
+    if not torch.get_device_module(device).is_available():
         raise InputError(
-            f"{name}: torch finds no such device. Use --device cpu, or install torch for CUDA."
+            f"{name}: torch finds no such device. Use --device cpu, or install torch for "
+            f"{device.type.upper()}."
         )
+    shared = int(os.environ.get("WORLD_SIZE", 1)) > 1
     try:
-        own = name if ":" in name else f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
-        torch.ones(1, device=own).add(1).item()
+        if shared and device == torch.device("cuda"):
+            torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+        room = torch.ones(_LEAST_BYTES // 4, device=device)
+        torch.conv2d(room[:64].view(1, 1, 8, 8), room[:9].view(1, 1, 3, 3)).sum().item()
     except RuntimeError as error:  # such as a GPU that this torch has no kernels for
-        cause = f"torch cannot use the GPU ({str(error).splitlines()[0]})"
-        if name != "auto":
-            raise InputError(
-                f"{name}: {cause}. Use --device cpu, or install a torch that supports it."
-            ) from error
+        cause = f"torch cannot use the GPU ({_first_sentence(error)})"
+        if name != "auto" or shared:  # the other processes would wait for this one's GPU
+            remedy = (
+                "free its memory" if out_of_memory(error) else "install a torch that supports it"
+            )
+            raise InputError(f"{device}: {cause}. Use --device cpu, or {remedy}.") from error
         warnings.warn(f"{cause}, so the CPU is used.", stacklevel=2)
         return torch.device("cpu")
-    return torch.device("cuda" if name == "auto" else name)
+    return device
 
 
 def describe(device: torch.device) -> str:
     """The hardware, for the record of a result."""
+    import torch
+
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
+    if device.type == "mps":
+        return torch.backends.mps.get_name()
     return f"CPU ({torch.backends.cpu.get_cpu_capability()}), {torch.get_num_threads()} thread(s)"
 
 
 def memory_limit(device: torch.device | None = None) -> int:
     """A GPU's bytes; else the machine's, or a lower limit of this process or its container."""
-    if device and device.type == "cuda":
+    if device and device.type != "cpu":
+        import torch
+
+        if device.type == "mps":
+            return torch.mps.recommended_max_memory()
         return torch.cuda.get_device_properties(device).total_memory
     limits = [psutil.virtual_memory().total]
     with suppress(OSError, ValueError):
@@ -58,20 +96,43 @@ def memory_limit(device: torch.device | None = None) -> int:
     return min(limit for limit in limits if limit > 0)
 
 
+def out_of_memory(error: Exception) -> bool:
+    """Whether it is a failed allocation. Most of torch's are plain `RuntimeError`s."""
+    said = isinstance(error, RuntimeError) and _NO_MEMORY.search(str(error))
+    return bool(said) or isinstance(error, MemoryError)
+
+
+def gpu_failed(error: Exception) -> bool:
+    """Whether it comes from a GPU's driver, allocator or libraries."""
+    return isinstance(error, RuntimeError) and bool(_OF_A_GPU.search(str(error)))
+
+
 @contextmanager
 def within_memory(path: object, remedy: str) -> Iterator[None]:
-    """Report a failed allocation as an `InputError`. Torch's is a plain `RuntimeError`."""
+    """Report a failed allocation, with its `remedy`, or a GPU that fails, as an `InputError`."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "allocate" not in str(error):
+        if out_of_memory(error) and gpu_failed(error):
+            told = f"does not fit in the GPU's free memory. {remedy} Or use --device cpu."
+        elif out_of_memory(error):
+            told = f"does not fit in memory. {remedy}"
+        elif gpu_failed(error):
+            told = f"fails on this GPU ({_first_sentence(error)}). Use --device cpu."
+        else:
             raise
-        raise InputError(f"{path}: does not fit in memory. {remedy}") from error
+        raise InputError(f"{path}: {told}") from error
+
+
+def _first_sentence(error: Exception) -> str:
+    return re.split(r"\n|\. ", str(error))[0]
 
 
 @contextmanager
 def without_tf32() -> Iterator[None]:
     """Convolve in true float32. A GPU's default, TF32, keeps 11 of a sensor's 16 bits."""
+    import torch
+
     convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
     before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
     try:

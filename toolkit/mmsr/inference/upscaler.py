@@ -1,15 +1,25 @@
 """The one way to feed a network, for validation, scoring, `upscale` and `export`."""
 
+import warnings
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mmsr.errors import InputError
-from mmsr.inference.device import memory_limit, without_tf32
+from mmsr.inference.device import (
+    FREE_MEMORY,
+    gpu_failed,
+    memory_limit,
+    out_of_memory,
+    within_memory,
+    without_tf32,
+)
+from mmsr.inference.settings import MIN_TILE
 from mmsr.inference.tiling import Tiling, choose_tiling
 from mmsr.models.bicubic import resize
 from mmsr.models.descriptor import Descriptor, Kind, descriptor_of
@@ -77,18 +87,8 @@ class Upscaler:
         needed = self.descriptor.memory.pixel_bytes(bands, scale) * height * width
         if needed <= min(WHOLE_BYTES, memory_limit(self.device) / 2):
             return self.run(low.astype(np.float32), guide)
-        tiling, high = self.tiling(bands), np.empty((bands, height * scale, width * scale), "f4")
-        for down, across in product(tiling.spans(height), tiling.spans(width)):
-            seen = np.s_[:, down.outer(self.guide_scale), across.outer(self.guide_scale)]
-            own = low[:, down.seen, across.seen].astype(np.float32)
-            tile = self.run(own, None if guide is None else guide[seen])
-            kept = high[:, down.outer(scale), across.outer(scale)]
-            inner = np.s_[:, down.inner(scale), across.inner(scale)]
-            kept[inner] = tile[inner]
-        return high
+        return self._tiled(self.tiling(bands), low.astype(np.float32), guide)
 
-    @torch.no_grad()
-    @without_tf32()
     def run(
         self,
         low: np.ndarray,
@@ -98,11 +98,45 @@ class Upscaler:
     ) -> np.ndarray:
         """One bands×h×w tile through the network, or a `wrapper` of it with `further` arguments.
 
-        `guide` is channels×H×W uint8, of any number of channels, at `guide_scale`.
+        `guide` is channels×H×W uint8, of any number of channels, at `guide_scale`. What a GPU
+        has no memory for is done in smaller tiles.
 
         Raises:
-            InputError: the network gives another shape than it should.
+            InputError: the network gives another shape than it should, or the device fails.
         """
+        side = max(low.shape[1:])
+        aligned = guide is None or guide.shape[2] == low.shape[2] * self.guide_scale
+        with within_memory(self.name, FREE_MEMORY):
+            try:
+                return self._at_once(low, guide, wrapper, *further)
+            except RuntimeError as error:
+                if not (gpu_failed(error) and out_of_memory(error) and aligned and side > MIN_TILE):
+                    raise
+        warnings.warn(
+            f"{self.name}: the GPU's memory is short, so tiles are smaller.", stacklevel=1
+        )
+        tiling = self.tiling(len(low), max(MIN_TILE, 2 * side // 3))
+        return self._tiled(tiling, low, guide, wrapper, *further)
+
+    def _tiled(
+        self, tiling: Tiling, low: np.ndarray, guide: np.ndarray | None, *wrapped: Any
+    ) -> np.ndarray:
+        (bands, height, width), scale = low.shape, self.scale
+        high = np.empty((bands, height * scale, width * scale), low.dtype)
+        for down, across in product(tiling.spans(height), tiling.spans(width)):
+            seen = np.s_[:, down.outer(self.guide_scale), across.outer(self.guide_scale)]
+            own = low[:, down.seen, across.seen]
+            tile = self.run(own, None if guide is None else guide[seen], *wrapped)
+            kept = high[:, down.outer(scale), across.outer(scale)]
+            inner = np.s_[:, down.inner(scale), across.inner(scale)]
+            kept[inner] = tile[inner]
+        return high
+
+    @torch.no_grad()
+    @without_tf32()
+    def _at_once(
+        self, low: np.ndarray, guide: np.ndarray | None, wrapper: nn.Module | None, *further: Tensor
+    ) -> np.ndarray:
         tile = torch.tensor(low[None], device=self.device)
         high = (wrapper or self.network)(tile, self._guide(guide, low), *further)
         wanted = (1, len(low), low.shape[1] * self.scale, low.shape[2] * self.scale)

@@ -24,8 +24,8 @@ _CORNERS = [
 def to_device(
     values: ArrayLike, device: torch.device, dtype: torch.dtype = torch.float32
 ) -> Tensor:
-    """Values on a device, without waiting for the work that is queued there."""
-    return torch.as_tensor(values, dtype=dtype).to(device, non_blocking=True)
+    """Values on a device, without waiting for the work that is queued on a CUDA one."""
+    return torch.as_tensor(values, dtype=dtype).to(device, non_blocking=device.type == "cuda")
 
 
 class Batches:

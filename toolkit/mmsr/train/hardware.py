@@ -19,7 +19,7 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware computes in it; emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def start_fabric(device: torch.device, mixed_precision: bool) -> Fabric:
@@ -35,6 +35,8 @@ def start_fabric(device: torch.device, mixed_precision: bool) -> Fabric:
     if everywhere == 1:
         alone = LightningEnvironment()  # Otherwise Fabric acts on SLURM's variables.
         return Fabric(accelerator=device.type, devices=1, plugins=[precision, alone])
+    if device.type == "mps":
+        raise InputError("mps: takes one process only. Run without torchrun, or on the CPU.")
     here = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     fabric = Fabric(
         accelerator=device.type,

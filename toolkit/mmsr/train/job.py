@@ -11,7 +11,13 @@ from torch import nn
 
 from mmsr import __version__
 from mmsr.errors import InputError
-from mmsr.inference.device import memory_limit, within_memory
+from mmsr.inference.device import (
+    FREE_MEMORY,
+    gpu_failed,
+    memory_limit,
+    out_of_memory,
+    within_memory,
+)
 from mmsr.models.inference import tuned
 from mmsr.models.registry import count_parameters
 from mmsr.models.weights import DataSummary, ModelCard, load_weights
@@ -73,10 +79,11 @@ def train_and_test(
     trained = train_on(task, recipe, training, folder, seed, device, overwrite, progress, init)
     if not (before and before[1].scale == task.scale and task.summary.test and is_leader()):
         return trained
-    old, new = (
-        task.validate(tuned(network).to(device), device, "test")
-        for network, _ in (before, load_weights(trained.weights))
-    )
+    with within_memory(recipe.name, FREE_MEMORY):
+        old, new = (
+            task.validate(tuned(network).to(device), device, "test")
+            for network, _ in (before, load_weights(trained.weights))
+        )
     return replace(trained, test_gain_over_start_db=new - old)
 
 
@@ -112,8 +119,9 @@ def train_on(
     else:
         network = card.build(task.scale, recipe.name)
     task.objectives(training)  # Faults of the data are told before those of the network.
-    _rehearse(network, task, training, device, recipe.name)
-    trainer = Trainer(network, card, task, training, folder, device)
+    with within_memory(recipe.name, _SMALLER):
+        _rehearse(network, task, training, device, recipe.name)
+        trainer = Trainer(network, card, task, training, folder, device)
 
     settings = {
         "model": card.model_dump(include={"architecture", "arguments", "scale", "normalisation"}),
@@ -177,6 +185,8 @@ def _rehearse(
         if high.shape != (wanted := (2, bands, size, size)):
             raise ValueError(f"it gives {tuple(high.shape)}, not {wanted}")
     except Exception as error:  # Someone's own code can raise anything.
+        if out_of_memory(error) or gpu_failed(error):
+            raise
         raise InputError(
             f"{name}: fails on a batch of {tuple(low.shape)} ({type(error).__name__}: {error}). "
             "Change its arguments or its `patch`, or mend its `forward(low, guide)`."

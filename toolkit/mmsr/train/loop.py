@@ -51,15 +51,12 @@ class Trainer:
     ) -> None:
         self.card, self.task, self.training, self.folder = card, task, training, folder
         self.fabric = start_fabric(device, training.mixed_precision)
-        share = math.ceil(training.batch / self.fabric.world_size)
-        self.objectives = task.objectives(training.model_copy(update={"batch": share}))
+        self.objectives = task.objectives(training)
         self.network = _channels_last(network.to(self.fabric.device))
         self.optimiser = make_optimiser(network, training)
         # A user's own network may branch on its values, which a graph would freeze.
         graphed = device.type == "cuda" and ":" not in card.architecture
-        self.update = Updater(
-            self.fabric, network, self.optimiser, graphed and self.fabric.world_size == 1
-        )
+        self.update = Updater(self.fabric, network, self.optimiser, training.batch, graphed)
         self.total_steps = training.budget.total_steps(task.steps_per_epoch(training))
 
     def on_leader(self, work: Callable[[], T]) -> T:
@@ -113,7 +110,7 @@ class Trainer:
 
     def _draw(self, seed: int, step: int) -> tuple[int, list[Sequence[torch.Tensor]]]:
         """A step's seed for torch, so that dropout and noise resume too, and its batches."""
-        rng = np.random.default_rng([seed, step, self.fabric.global_rank])
+        rng = np.random.default_rng([seed, step, 0])
         torch_seed = int(rng.integers(2**32))
         return torch_seed, [each.draw(rng, self.fabric.device) for each in self.objectives]
 

@@ -2,13 +2,14 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from lightning_fabric import Fabric
 from torch import Tensor, nn
 
+from mmsr.train.distributed import SharedBatch
 from mmsr.train.task import Objective
 
 _WARM_UP = 3
@@ -26,15 +27,23 @@ class Updater:
     """Runs a batch forward and backward, and steps the optimiser.
 
     Our networks are thousands of small kernels, and Python takes longer to launch one than a GPU
-    to run it. If it is `graphed`, each objective's whole update is recorded once and replayed.
+    to run it. If it is `graphed`, a lone process records each objective's whole update once, and
+    replays it.
     """
 
     def __init__(
-        self, fabric: Fabric, network: nn.Module, optimiser: torch.optim.Optimizer, graphed: bool
+        self,
+        fabric: Fabric,
+        network: nn.Module,
+        optimiser: torch.optim.Optimizer,
+        batch: int,
+        graphed: bool,
     ) -> None:
         self._fabric, self._optimiser = fabric, optimiser
-        self._model, self._stepper = fabric.setup(network, optimiser)
-        self._stream = torch.cuda.Stream(fabric.device) if graphed else None
+        model, self._stepper = fabric.setup(network, optimiser)
+        alone = fabric.world_size == 1
+        self._model: Callable[..., object] = model if alone else SharedBatch(model, network, batch)
+        self._stream = torch.cuda.Stream(fabric.device) if graphed and alone else None
         self._graphs: dict[Objective, _Graph] = {}
         self._calls: Counter[Objective] = Counter()
         self._set_up_s = 0.0

@@ -17,7 +17,9 @@ class Fcnn3d(nn.Module):
     For `edges`, see `Edges`.
     """
 
-    descriptor = Descriptor("cube", guide_channels=0, memory=Memory(band_high=560), exports=False)
+    descriptor = Descriptor(
+        "cube", guide_channels=0, memory=Memory(high=900, band_high=540), exports=False
+    )
 
     def __init__(
         self, scale: int, width: int = 64, skip: bool = False, edges: bool = False

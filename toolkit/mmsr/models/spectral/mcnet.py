@@ -17,7 +17,7 @@ class McNet(nn.Module):
     For `edges`, see `Edges`.
     """
 
-    descriptor = Descriptor("cube", guide_channels=0, memory=Memory(band_high=400))
+    descriptor = Descriptor("cube", guide_channels=0, memory=Memory(band_low=1600, band_high=350))
 
     def __init__(
         self, scale: int, width: int = 64, skip: bool = False, edges: bool = False

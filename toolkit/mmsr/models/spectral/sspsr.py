@@ -17,7 +17,7 @@ class Sspsr(nn.Module):
         "cube",
         (2, 4, 8, 16, 32),
         guide_channels=0,
-        memory=Memory(high=1200, band_high=120),
+        memory=Memory(high=3000, band_high=90),
         faster=channels_last,
     )
 

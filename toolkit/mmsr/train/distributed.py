@@ -1,0 +1,78 @@
+"""One batch shared between the processes of `torchrun`, with the update that one process makes."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, distributed, nn
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.utils._pytree import tree_map_only
+
+
+class SharedBatch:
+    """Called like the network on a whole batch, it runs this process's share alone.
+
+    Every process draws the same batch, is given the others' outputs, and computes the same loss.
+    Its gradient reaches that process's own share only.
+
+    Args:
+        model: `network` inside DistributedDataParallel.
+    """
+
+    def __init__(self, model: nn.Module, network: nn.Module, batch: int) -> None:
+        rank, processes = distributed.get_rank(), distributed.get_world_size()
+        start, stop = (batch * each // processes for each in (rank, rank + 1))
+        # With more processes than patches, some repeat one, which counts for nothing.
+        self._own, counts = slice(start, max(stop, start + 1)), stop > start
+        self._model, self._batch, self._counts = model, batch, counts
+        self._gain = processes * counts  # gradients are averaged over the processes
+        for module in network.modules():
+            if isinstance(module, _BatchNorm):
+                module.forward = partial(_batch_norm, module, counts)  # type: ignore[method-assign]
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        arguments, named = tree_map_only(Tensor, lambda each: each[self._own], (arguments, named))
+        return tree_map_only(Tensor, self._gathered, self._model(*arguments, **named))
+
+    def _gathered(self, own: Tensor) -> Tensor:
+        whole = own.new_zeros(self._batch, *own.shape[1:])
+        whole[self._own] = own.detach() * self._counts
+        distributed.all_reduce(whole)
+        whole[self._own] += self._gain * (own - own.detach())
+        return whole
+
+
+def _batch_norm(norm: _BatchNorm, counts: bool, features: Tensor) -> Tensor:
+    """With the statistics of all the shares. Torch's `SyncBatchNorm` does not run on a CPU."""
+    if not norm.training:
+        return type(norm).forward(norm, features)
+    values = features.float().movedim(1, -1)
+    variance, mean = torch.var_mean(values, tuple(range(values.ndim - 1)), correction=0)
+    size = torch.full_like(mean, counts * values[..., 0].numel())
+    shares = mean.new_zeros(distributed.get_world_size(), 3, len(mean))
+    shares[distributed.get_rank()] = torch.stack([size, mean, variance])
+    sizes, means, variances = _Sum.apply(shares).unbind(1)
+    size = sizes.sum(0)
+    mean = (sizes * means).sum(0) / size
+    variance = (sizes * (variances + (means - mean).square())).sum(0) / size
+    if norm.running_mean is not None and norm.running_var is not None:
+        batches = norm.get_buffer("num_batches_tracked").add_(1)
+        momentum = 1 / batches if norm.momentum is None else norm.momentum
+        norm.running_mean.lerp_(mean.detach(), momentum)
+        norm.running_var.lerp_(variance.detach() * size.detach() / (size.detach() - 1), momentum)
+    values = (values - mean) * (variance + norm.eps).rsqrt()
+    values = values if norm.weight is None else values * norm.weight
+    values = values if norm.bias is None else values + norm.bias
+    return values.movedim(-1, 1).to(features.dtype)
+
+
+class _Sum(torch.autograd.Function):
+    """The sum over the processes, whose gradient is such a sum too."""
+
+    @staticmethod
+    def forward(_: Any, values: Tensor) -> Tensor:
+        total = values.clone(memory_format=torch.contiguous_format)
+        distributed.all_reduce(total)
+        return total
+
+    backward = forward  # type: ignore[assignment]
