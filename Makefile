@@ -6,7 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 -
 LIBRARIES := libusb-1.0-0 libgl1 libegl1 libx11-6 libudev1 libidn2-0 libgomp1
 INSTALL := apt-get install -y --no-install-recommends $(LIBRARIES)
 
-.PHONY: demo test quick lint install libraries
+.PHONY: demo test quick lint gpu-check install libraries
 
 demo: install
 	$(BIN)/mmsr demo
@@ -22,6 +22,9 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+gpu-check: .venv/.installed
+	$(BIN)/python benchmarks/gpu_check.py
 
 install: libraries .venv/.installed
 
