@@ -110,15 +110,19 @@ def simulated(bands, side, scale=SCALE):
 def speed():
     """A simulated 31×128×128 cube at ×4, with a photo that must be registered."""
     *_, low, photo = simulated(31, 128)
-    for name, guide in (("no guide", None), ("photo", photo)):
+    started = time.process_time()
+    upscale = mmsr.upscale
+    print(f"importing torch, numba and the rest: {time.process_time() - started:.2f} s of CPU")
+    for name, guide in (("photo", photo), ("no guide", None)):
         times = []
         for _ in range(4):
             started = np.array([time.process_time(), time.perf_counter()])
-            mmsr.upscale(low, guide, scale=SCALE, band_axis=0)
+            upscale(low, guide, scale=SCALE, band_axis=0)
             times.append([time.process_time(), time.perf_counter()] - started)
         cpu, wall = np.median(times[1:], axis=0)
         print(
-            f"{name}: {cpu:.2f} s of CPU, {wall:.2f} s in all; at first {times[0][0]:.2f} s of CPU"
+            f"{name}: {cpu:.2f} s of CPU, {wall:.2f} s in all; "
+            f"at first {times[0][0]:.2f} s of CPU, {times[0][1]:.2f} s in all"
         )
 
 
