@@ -1,3 +1,4 @@
+import errno
 import json
 import struct
 import sys
@@ -309,3 +310,23 @@ def test_real_bags(real_data, here):
     topics = "--topic visible=/dvs/image_raw --topic thermal=/dvs1/image_raw"
     run(f"capture c --source {files}/ros-two-cameras.mcap {topics}")
     assert [len(list(here.glob(f"c/{name}/*"))) for name in ("visible", "thermal")] == [4, 3]
+
+
+def test_a_compressed_file_that_is_cut_short_gives_what_it_has(here):
+    with write_bag("walk.bag", "mcap-file") as bag:
+        bag.rig(RIG)
+        walk(bag, 20)
+    [file] = here.glob("walk.bag/*.zstd")
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 7 // 10])
+    assert "frames that it still has are kept" in capture()
+    assert np.array_equal(open_session("out").thermal(9).values, picture("thermal", 9))
+
+
+def test_no_room_to_unpack_is_not_called_damage(monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with write_bag("walk.bag", "sqlite3-file") as bag:
+        walk(bag)
+    monkeypatch.setattr("shutil.copyfileobj", full)
+    assert "TMPDIR" in capture(status=2)

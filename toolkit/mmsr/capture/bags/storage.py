@@ -74,10 +74,8 @@ class BagFile:
             if start.startswith(_SQLITE):
                 yield from self._sqlite(path, wanted)
             elif start.startswith(_ZSTD):
-                with tempfile.TemporaryDirectory() as scratch, zstd.open(path) as packed:
-                    with Path(scratch, path.stem).open("wb") as plain:
-                        shutil.copyfileobj(packed, plain)
-                    yield from self._read(Path(plain.name), wanted)
+                with tempfile.TemporaryDirectory() as scratch:
+                    yield from self._read(self._expand(path, Path(scratch, path.stem)), wanted)
             elif start.startswith((_ROS1, _MCAP)):
                 ros1 = start.startswith(_ROS1)
                 file.seek(len(_ROS1 if ros1 else _MCAP))
@@ -88,6 +86,20 @@ class BagFile:
                 raise InputError(
                     f"{self.path}: is no ROS bag, MCAP file or RealSense recording. Copy it again."
                 )
+
+    def _expand(self, path: Path, plain: Path) -> Path:
+        """As much of a compressed file as is there."""
+        try:
+            with zstd.open(path) as packed, plain.open("wb") as file:
+                shutil.copyfileobj(packed, file)
+        except EOFError:
+            self.whole = False
+        except OSError as error:
+            raise InputError(
+                f"{path}: cannot be unpacked into {plain.parent.parent} ({error.strerror}). "
+                "Set TMPDIR to a folder with room for it."
+            ) from error
+        return plain
 
     def _ros1(self, file: BinaryIO, end: int, wanted: Wanted) -> Messages:
         for header, size in _ros1_records(file, end):
