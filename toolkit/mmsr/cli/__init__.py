@@ -1,5 +1,7 @@
 """The `mmsr` command. Each subcommand imports its heavy libraries only when it runs."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -69,3 +71,4 @@ def main() -> None:
       mmsr align my-session
       mmsr bench --table 1 --data my-session/aligned/pairs.h5
     """
+    atexit.register(gc.freeze)  # Python's last collections take half a second over torch's objects.

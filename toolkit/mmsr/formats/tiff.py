@@ -3,6 +3,7 @@
 import errno
 import logging
 import math
+import os
 import re
 import zlib
 from dataclasses import dataclass, replace
@@ -61,12 +62,15 @@ def holds_bands(path: Path) -> bool:
     pages = _pages(path)
     if pages.colour and (pages.samples < 4 or pages.count > 1):
         return False
-    return open_tiff(path, ReadOptions()).shape[0] > (3 if pages.colour else 1)
+    return _open(path, pages, ReadOptions()).shape[0] > (3 if pages.colour else 1)
 
 
 def open_tiff(path: Path, options: ReadOptions) -> CubeSource:
     """Bands are the samples of one page, or else the pages."""
-    pages = _pages(path)
+    return _open(path, _pages(path), options)
+
+
+def _open(path: Path, pages: _Pages, options: ReadOptions) -> CubeSource:
     if pages.count > 1 and pages.samples > 1:
         raise InputError(f"{path}: holds {pages.count} pictures of several bands. Save one a file.")
     source = open_raster(path, "GTiff", "tiff", pages.indexes[0])
@@ -86,7 +90,7 @@ def read_tiff(path: Path, upright: bool) -> ThermalPicture:
     from mmsr.formats import exif
 
     pages = _pages(path, is_picture=True)
-    source = open_tiff(path, ReadOptions())
+    source = _open(path, pages, ReadOptions())
     if pages.count > 1 or source.shape[0] not in (1, 3):
         raise InputError(
             f"{path}: holds {source.shape[0]} pictures. Save one frame a file, or pass --as cube."
@@ -242,6 +246,7 @@ def _compress(raw: IO[bytes], path: Path, enlarged: Enlarged) -> list[tuple[rang
     profile: dict[str, Any] = {
         "compress": "deflate",
         "zlevel": 1,
+        "num_threads": min(os.cpu_count() or 1, 4),
         "predictor": 1 if dtype.kind == "f" else 2,
     }
     profile |= {"blockysize": strip, "bigtiff": "if_safer", "endianness": "little"}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from mmsr.errors import InputError
 from mmsr.formats.source import ReadOptions
+from mmsr.inference.device import check_device
 
 if TYPE_CHECKING:
     from mmsr.models.descriptor import Kind
@@ -47,6 +48,7 @@ class UpscaleSettings:
     own_photo: bool = True
 
     def __post_init__(self) -> None:
+        check_device(str(self.device))
         if self.scale is not None and self.scale not in range(2, MAX_SCALE + 1):
             raise InputError(f"--scale {self.scale}: is not a whole number from 2 to {MAX_SCALE}.")
         if self.tile is not None and self.tile < MIN_TILE:

@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from mmsr.errors import InputError
+
+_QUICK_BYTES = 2**27
 
 
 def fingerprint(*parts: object) -> str:
@@ -25,3 +28,8 @@ def files_fingerprint(paths: Iterable[Path]) -> str:
                 f"{path}: cannot be read ({error.strerror}). Check the path and its permissions."
             ) from error
     return fingerprint(digests)
+
+
+def slow_to_fingerprint(paths: Iterable[Path]) -> bool:
+    """Whether files are so large that what their reader may refuse is better found first."""
+    return sum(map(os.path.getsize, filter(os.path.isfile, paths))) > _QUICK_BYTES

@@ -19,7 +19,7 @@ from mmsr.data.readers.survey import Survey
 from mmsr.errors import InputError
 from mmsr.formats.bands import open_bands
 from mmsr.formats.source import CubeSource, ReadOptions, readable
-from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint, slow_to_fingerprint
 from mmsr.progress import Progress, silent
 
 _MAXIMUM = "the dataset's maximum"
@@ -92,6 +92,8 @@ def import_cubes(
         paths = cube_paths(files.paths[0]) if files.layout == "file" else files.paths
         inputs += paths
         read = [*paths, guides[files.name]] if guides else paths
+        if slow_to_fingerprint(paths):
+            _open(files, settings, known)
         contents.append((files.name, files.split, files_fingerprint(read)))
     digest = fingerprint("import cubes", asdict(settings), contents)
     with claim_dataset(output, digest, inputs, overwrite) as finished:

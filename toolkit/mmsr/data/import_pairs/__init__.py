@@ -1,6 +1,7 @@
 """Folders of aligned pictures into a pairs dataset."""
 
 import math
+from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from mmsr.errors import InputError
 from mmsr.formats.gdal import as_colour, warped_guide
 from mmsr.formats.source import readable
 from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture, UndecodableError
-from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint, slow_to_fingerprint
 from mmsr.pictures import read_picture
 from mmsr.progress import Progress, silent
 
@@ -90,12 +91,15 @@ def import_pairs(
     source, output = Path(source) if isinstance(source, str) else source, Path(output)
     found = find_pairs(source)
     pairs = [replace(files, scene=scene or files.scene) for files in found.pairs]
-    contents = []
+    root = source.thermal.parent if isinstance(source, CameraFolders) else source
+    unit, contents = unit or ThermalUnit(), []
     for done, files in enumerate(pairs):
         progress("Checking pictures", done, len(pairs))
+        if slow_to_fingerprint((files.thermal, files.visible)):
+            with suppress(UndecodableError):
+                _read_pair(files, root, guide_scale, unit)
         pictures = files_fingerprint((files.thermal, files.visible))
         contents.append((files.name, files.scene, files.split, pictures))
-    unit = unit or ThermalUnit()
     digest = fingerprint("import", guide_scale, astuple(unit), contents)
     recordings = tuple(map(refusal, found.recordings))
     inputs = astuple(source) if isinstance(source, CameraFolders) else (source,)
@@ -105,7 +109,6 @@ def import_pairs(
             with h5py.File(output, "r", locking=False) as file:
                 earlier = tuple(file.attrs.get("refused", "").splitlines())
             return Imported(False, found.unpaired, recordings + earlier)
-        root = source.thermal.parent if isinstance(source, CameraFolders) else source
         refused: list[str] = []
         with write_pairs(
             output, fingerprint=digest, source=readable(root.resolve().name)

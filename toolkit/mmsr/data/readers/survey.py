@@ -25,13 +25,15 @@ class Survey:
     def tiles(self, limit_bytes: int = TILE_BYTES) -> Iterator[tuple[Place, np.ndarray]]:
         """The source's tiles, with 0 for every missing value."""
         for place, values in self._source.tiles(limit_bytes):
-            missing = self._source.missing(values)
-            values[missing] = 0
-            present = ~missing[self._listed]
-            self._has_data[self._listed] |= present.any(axis=(1, 2))
-            self._bands_present[place[1:]] = present.sum(axis=0, dtype=np.uint16)
-            peaks = values.max(axis=(1, 2))[self._listed]
-            self.peak = max(self.peak, float(peaks.max(initial=0)))
+            present = self._bands_present[place[1:]]
+            for index, band in enumerate(values):  # one at a time, so that it stays in the cache
+                missing = self._source.missing(band)
+                if gaps := missing.any():
+                    band[missing] = 0
+                if self._listed[index]:
+                    self._has_data[index] |= not (gaps and missing.all())
+                    present += ~missing if gaps else 1
+                    self.peak = max(self.peak, float(band.max()))
             yield place, values
 
     @property

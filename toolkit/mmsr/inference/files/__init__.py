@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,7 +26,7 @@ from mmsr.inference.files.sources import open_guide, open_source
 from mmsr.inference.guides import Guide, is_cube, own_photo
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
-from mmsr.outputs.fingerprint import files_fingerprint
+from mmsr.outputs.fingerprint import files_fingerprint, slow_to_fingerprint
 from mmsr.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -107,7 +108,6 @@ def check_file(
         raise InputError(f"{source}: holds several inputs. Give one file, or -o with a folder.")
     runner = Runner(settings, Models(settings, later=True), preview=False, overwrite=False)
     job = jobs.Job(jobs.input_files(source), Path("unwritten.tif"), Path(guide) if guide else None)
-    _digest(job, runner)  # which refuses a file that cannot be read
     enlarger = _prepare(job, runner)
     return check(enlarger, runner.models, settings), enlarger.notes
 
@@ -128,7 +128,7 @@ def _upscale_folder(
                 jobs.input_files(path), output, partner, runner.settings.float32
             )
             digests[job] = _digest(job, runner)
-        except InputError as error:
+        except (InputError, MissingDependencyError) as error:
             failures.append(Failure(path, str(error)))
     jobs.check_apart(list(digests))
     checked = {job: runner.check(job, digest) for job, digest in digests.items()}
@@ -147,16 +147,22 @@ def _upscale_folder(
         if guides and not job.guide and not made.guided:
             alone = f"{made.input}: has no partner in {guide}, so it is enlarged without a guide."
             made = replace(made, notes=(*made.notes, alone))
+        if made.written and made.explained is not None:
+            gc.collect()  # A cube's guide is held by a cycle of references.
         outputs.append(made)
     return UpscaleResult(tuple(outputs), tuple(failures))
 
 
 def _digest(job: jobs.Job, runner: Runner) -> str:
     read = [*job.inputs, *job.guide_files]
+    if slow_to_fingerprint(read):
+        _open(job, runner)
     return runner.digest(files_fingerprint(read + [s for path in read for s in side_files(path)]))
 
 
-def _prepare(job: jobs.Job, runner: Runner) -> Enlarger:
+def _open(
+    job: jobs.Job, runner: Runner
+) -> tuple[CubeSource, Guide | CubeGuide | None, UpscaleSettings]:
     settings = replace(runner.settings, float32=runner.settings.float32 or job.float32)
     source = open_source(job.inputs, settings.kind or runner.models.kind, settings.reading)
     if settings.no_data is not None:
@@ -166,7 +172,11 @@ def _prepare(job: jobs.Job, runner: Runner) -> Enlarger:
     dtype = np.dtype(np.float32) if settings.float32 else source.dtype
     check_holds(job.output, (bands, height * least, width * least), dtype)
     check_memory(source)
-    guide = _guide(job, source, settings, settings.kind or runner.models.kind)
+    return source, _guide(job, source, settings, settings.kind or runner.models.kind), settings
+
+
+def _prepare(job: jobs.Job, runner: Runner) -> Enlarger:
+    source, guide, settings = _open(job, runner)
 
     from mmsr.inference.enlarger import Enlarger
 

@@ -38,8 +38,8 @@ class Runner:
 
     @cached_property
     def _digest(self) -> str:
-        settings = replace(self.settings, model=str(self.settings.model), recipe=None, device="")
-        return fingerprint(__version__, self.models.digest, asdict(settings))
+        chosen = {"model": str(self.settings.model), "recipe": None, "device": ""}
+        return fingerprint(__version__, self.models.digest, asdict(self.settings) | chosen)
 
     def digest(self, *inputs: str) -> str:
         """The fingerprint of a job, given those of its inputs."""
