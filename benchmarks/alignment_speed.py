@@ -45,9 +45,10 @@ def open3d_slam(session, count):
 
 
 def seconds(work):
-    start = time.perf_counter()
+    """By the clock, and of CPU time."""
+    start = np.array([time.perf_counter(), time.process_time()])
     work()
-    return time.perf_counter() - start
+    return [time.perf_counter(), time.process_time()] - start
 
 
 def main(folder, scratch):
@@ -56,14 +57,18 @@ def main(folder, scratch):
     session = open_session(folder)
     frames = len(session.streams["depth"])
     open3d_slam(session, 5)
-    peer = frames / seconds(partial(open3d_slam, session, frames))
-    print(f"{folder.name}, {frames} depth frames\n  Open3D slam.Model: {peer:.1f} frames/s")
+    peer = seconds(partial(open3d_slam, session, frames))
+    print(f"{folder.name}, {frames} depth frames")
+    print(f"  Open3D slam.Model: {frames / peer[0]:.1f} frames/s on {peer[1] / peer[0]:.1f} cores")
     for label, every in (("mmsr align", None), ("mmsr align --every 1", 1)):
         settings = AlignSettings(every=every)
         run = partial(align_session, folder, scratch / "out", settings, overwrite=True)
         pairs = run().pairs
-        rate = frames / np.median([seconds(run) for _ in range(3)])
-        print(f"  {label}: {rate:.1f} frames/s, {pairs} pairs, {rate / peer:.1f} times Open3D")
+        own = np.median([seconds(run) for _ in range(3)], axis=0)
+        print(
+            f"  {label}: {frames / own[0]:.1f} frames/s on {own[1] / own[0]:.1f} cores, {pairs} "
+            f"pairs, {peer[0] / own[0]:.1f} times Open3D ({peer[1] / own[1]:.1f} in CPU time)"
+        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Each step against a closed form or the simulator's truth."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
@@ -18,7 +20,7 @@ from mmsr.align.tracking.registration import register_frame
 from mmsr.align.tracking.shift import thermal_shift
 from mmsr.align.tracking.timeline import steadied
 from mmsr.rig import Camera
-from mmsr.rig.pose import invert, pose_from_twist, view_change
+from mmsr.rig.pose import invert, pose_from_twist, transform, view_change
 from mmsr.simulate.recording import Simulation
 from mmsr.simulate.textures import smooth_noise
 
@@ -68,10 +70,22 @@ def test_near_and_far_shift_by_80_and_13_pixels_and_the_hidden_strip_is_invalid(
     inverse[:, 200:300] = 1 / 0.5
     places = thermal_to_visible(inverse, camera, camera, pose)
     assert places[0, 30, [250, 100]] == pytest.approx([250 + 80, 100 + 40 / 3], abs=1e-3)
-    blockers = warp_depth(inverse, camera, camera, pose)
+    blockers = partial(warp_depth, inverse, camera, target_from_source=pose)
     valid = render(np.zeros((64, 640, 3), np.uint8), camera, camera, pose, inverse, blockers).valid
     assert not valid[30, 300:366].any()
     assert valid[30, 202:298].all() and valid[30, 369:620].all() and valid[30, :198].all()
+
+
+@pytest.mark.parametrize("model", ["brown", "fisheye"])
+def test_a_depth_map_is_reprojected_as_its_points_are(model):
+    source = Camera((64, 48), 50, 50, 31.5, 23.5)
+    target = Camera((64, 48), 60, 58, 30, 25, (-0.1, 0.02, 0.001, -0.002), model)
+    pose = pose_from_twist(np.array([0.05, 0, 0.1, 0, 0.1, 0]))
+    depth = np.random.default_rng(0).uniform(1, 3, source.shape)
+    points = transform(pose, source.unproject(source.pixels()) * depth[..., None])
+    places = reproject(invert_depth(depth), source, target, pose)
+    np.testing.assert_allclose(np.dstack(places[:2]), target.project(points), atol=1e-3)
+    np.testing.assert_allclose(places[2], 1 / points[..., 2], rtol=1e-5)
 
 
 def test_holes_are_filled_within_a_surface_but_not_across_an_edge():

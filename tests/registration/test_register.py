@@ -28,6 +28,12 @@ def test_finds_a_photo_that_is_turned_and_mirrored():
     assert np.median(error_px(found.visible_xy[..., ::-1], truth)) < 0.2
 
 
+def test_finds_a_photo_that_lies_on_its_side():
+    thermal, photo, truth = pair(2, view(degrees=5))
+    y, x = np.moveaxis(mmsr.register(thermal, np.rot90(photo)).visible_xy, -1, 0)
+    assert np.median(error_px(np.dstack([photo.shape[1] - 1 - x, y]), truth)) < 0.2
+
+
 def test_valid_marks_what_a_narrower_photo_shows():
     thermal, photo, truth = pair(3, view(wider=1.1))
     found = mmsr.register(thermal, photo[:, 90:560])

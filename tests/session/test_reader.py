@@ -157,3 +157,15 @@ def test_frames_are_found_by_time_across_a_stall():
     assert stream.missing_frames() == 15
     assert stream.nearest(1.0) == 30 - 15
     assert stream.between(0.3, 0.88) == range(9, 12)
+
+
+def test_a_frame_is_decoded_once_only_while_its_file_is_held(folder):
+    session = open_session(folder)
+    files = session.streams["thermal"].files
+    session.cache.hold(files[:1])
+    assert [session.thermal(i).values[0, 0] for i in (0, 1)] == [7329, 7330]
+    for time_s in TIMES_S:
+        write_frame(folder, "thermal", time_s, np.full((12, 16), 1, np.uint16))
+    assert [session.thermal(i).values[0, 0] for i in (0, 1)] == [7329, 1]
+    session.cache.hold(files[1:])
+    assert session.thermal(0).values[0, 0] == 1

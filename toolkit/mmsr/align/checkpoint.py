@@ -78,11 +78,15 @@ class Checkpoint:
             with PairsFile(self._file(number, ".h5")) as file:
                 yield file
 
-    def pairs(self) -> Iterator[Pair]:
-        """The pairs whose frames have not been dropped since they were saved."""
+    def kept(self) -> Iterator[tuple[PairsFile, list[str]]]:
+        """Each segment's file, and the names of the pairs whose frames have not been dropped."""
         for segment, file in zip(self.segments, self.files(), strict=True):
-            kept = {frame.name for frame in segment.frames if not frame.dropped}
-            yield from (pair for pair in file if Path(pair.thermal_file).stem in kept)
+            dropped = {frame.name for frame in segment.frames if frame.dropped}
+            yield file, [name for name in file.names if name not in dropped]
+
+    def pairs(self) -> Iterator[Pair]:
+        """The pairs that are `kept`."""
+        return (file[name] for file, names in self.kept() for name in names)
 
     def previews(self, wanted: set[int]) -> dict[int, Previews]:
         """The pictures of the wanted thermal frames."""

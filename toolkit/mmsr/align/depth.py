@@ -4,6 +4,8 @@ Parallax and a stereo camera's noise are both even in inverse depth, and a plane
 """
 
 import math
+from dataclasses import replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -11,6 +13,8 @@ from numba import njit
 
 from mmsr.rig import Camera
 from mmsr.rig.lens import project_point
+
+Numbers = tuple[float, ...]
 
 
 def invert_depth(depth: np.ndarray) -> np.ndarray:
@@ -22,7 +26,7 @@ def reproject(
     inverse: np.ndarray, source: Camera, target: Camera, target_from_source: np.ndarray
 ) -> np.ndarray:
     """3×H×W: each source pixel's x, y and inverse depth in the target. x is -1e4 if it has none."""
-    return _reproject(inverse, source.rays(), target.lens, np.ascontiguousarray(target_from_source))
+    return _reproject(*_carried(inverse, source, target, target_from_source))
 
 
 def look_up(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -36,8 +40,24 @@ def warp_depth(
     """The same surface as the target camera sees it, nearer points hiding farther ones."""
     step = max(1, int(source.fx / target.fx / 1.4))
     footprint = 0.55 * step * max(target.fx / source.fx, target.fy / source.fy)
-    pose = np.ascontiguousarray(target_from_source)
-    return _splat(inverse, source.rays(), target.lens, pose, target.shape, step, footprint)
+    inverse = inverse[::step, ::step]
+    fx, fy, cx, cy = (value / step for value in (source.fx, source.fy, source.cx, source.cy))
+    sparse = replace(source, size=(inverse.shape[1], len(inverse)), fx=fx, fy=fy, cx=cx, cy=cy)
+    return _splat(*_carried(inverse, sparse, target, target_from_source), target.shape, footprint)
+
+
+def _carried(
+    inverse: np.ndarray, source: Camera, target: Camera, pose: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, Numbers, Numbers]:
+    """What `_carry_row` needs. As tuples, the lens and pose stay in registers."""
+    lens, matrix = tuple(target.lens.tolist()), tuple(pose[:3].astype(float).ravel().tolist())
+    return np.ascontiguousarray(inverse), _ray_rows(source), lens, matrix
+
+
+@lru_cache(maxsize=16)
+def _ray_rows(camera: Camera) -> np.ndarray:
+    """H×2×W: the x and the y of each row's rays."""
+    return np.ascontiguousarray(camera.rays()[..., :2].transpose(0, 2, 1))
 
 
 @njit(cache=True, inline="always")
@@ -93,27 +113,31 @@ def oriented_points(inverse: np.ndarray, rays: np.ndarray) -> np.ndarray:
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
 def fill_holes(inverse: np.ndarray, widest: int) -> np.ndarray:
     """Bridge gaps of up to `widest` pixels, along rows and then columns, where one surface lies
-    on both sides. A gap between two surfaces stays open."""
-    out = inverse.copy()
-    _bridge_rows(out, widest)
-    _bridge_rows(out.T, widest)
+    on both sides. A gap between two surfaces stays open. The map is changed in place."""
+    out, width = np.ascontiguousarray(inverse), inverse.shape[1]
+    for along_rows, stride in ((True, 1), (False, width)):
+        known = out.ravel() > 0
+        ends = np.flatnonzero(known[stride:] > known[:-stride]) + stride
+        room = np.minimum(ends % width if along_rows else ends // width, widest + 1)
+        _bridge(out.ravel(), ends, room, stride)
     return out
 
 
-@njit(cache=True, inline="always", error_model="numpy")
-def _bridge_rows(inverse: np.ndarray, widest: int) -> None:
-    for v in range(inverse.shape[0]):
-        last = 0
-        for u in range(1, inverse.shape[1]):
-            if inverse[v, u] > 0:
-                if 1 < u - last <= widest + 1 and same_surface(inverse[v, last], inverse[v, u]):
-                    slope = (inverse[v, u] - inverse[v, last]) / (u - last)
-                    for x in range(last + 1, u):
-                        inverse[v, x] = inverse[v, last] + slope * (x - last)
-                last = u
+@njit(cache=True, nogil=True, error_model="numpy")
+def _bridge(inverse: np.ndarray, ends: np.ndarray, room: np.ndarray, stride: int) -> None:
+    """Fill the gaps before `ends`, where they begin at most `room` strides back."""
+    for i in range(len(ends)):
+        end = ends[i]
+        for span in range(2, room[i] + 1):
+            start = end - span * stride
+            if inverse[start] > 0:
+                if same_surface(inverse[start], inverse[end]):
+                    slope = (inverse[end] - inverse[start]) / span
+                    for step in range(1, span):
+                        inverse[start + step * stride] = inverse[start] + slope * step
+                break
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -125,66 +149,90 @@ def _reciprocal(values: np.ndarray) -> np.ndarray:
     return out
 
 
-@njit(cache=True, inline="always", error_model="numpy")
-def _carry(
-    lens: np.ndarray, m: np.ndarray, x: float, y: float, inverse: float
-) -> tuple[float, float, float]:
-    """The pixel of the point on ray (x, y, 1), and its depth there over its depth here."""
-    z = m[2, 0] * x + m[2, 1] * y + m[2, 2] + m[2, 3] * inverse
-    u, v = project_point(
-        lens,
-        m[0, 0] * x + m[0, 1] * y + m[0, 2] + m[0, 3] * inverse,
-        m[1, 0] * x + m[1, 1] * y + m[1, 2] + m[1, 3] * inverse,
-        z,
+@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+def _carry_row(
+    inverse: np.ndarray,
+    rays: np.ndarray,
+    lens: Numbers,
+    m: Numbers,
+    xs: np.ndarray,
+    ys: np.ndarray,
+    carried: np.ndarray,
+) -> None:
+    """One row of `reproject`."""
+    across, down = rays[0], rays[1]
+    if lens[4]:
+        for u in range(len(inverse)):
+            xs[u], ys[u], carried[u] = _carry(lens, m, across[u], down[u], inverse[u])
+        return
+    plain = (*lens[:4], 0.0, *lens[5:])  # with no fisheye's arctangent in it, the loop vectorises
+    for u in range(len(inverse)):
+        xs[u], ys[u], carried[u] = _carry(plain, m, across[u], down[u], inverse[u])
+
+
+@njit(cache=True, forceinline=True, fastmath={"contract"}, error_model="numpy")
+def _carry(lens: Numbers, m: Numbers, a: float, b: float, w: float) -> tuple[float, float, float]:
+    """The pixel and inverse depth of the point on the ray (a, b, 1) with inverse depth w."""
+    z = m[8] * a + m[9] * b + m[10] + m[11] * w
+    x, y = project_point(
+        lens, m[0] * a + m[1] * b + m[2] + m[3] * w, m[4] * a + m[5] * b + m[6] + m[7] * w, z
     )
-    return u, v, z
+    known = (w > 0) & (abs(x) + abs(y) < 3e4)
+    return (x, y, w * (1 / z)) if known else (-1e4, 0.0, 0.0)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _reproject(
-    inverse: np.ndarray, rays: np.ndarray, lens: np.ndarray, m: np.ndarray
-) -> np.ndarray:
-    out = np.zeros((3, inverse.shape[0], inverse.shape[1]), np.float32)
-    for v in range(inverse.shape[0]):
-        for u in range(inverse.shape[1]):
-            x, y, ratio = _carry(lens, m, rays[v, u, 0], rays[v, u, 1], inverse[v, u])
-            if inverse[v, u] > 0 and abs(x) + abs(y) < 3e4:
-                out[0, v, u], out[1, v, u], out[2, v, u] = x, y, inverse[v, u] / ratio
-            else:
-                out[0, v, u] = -1e4
+@njit(cache=True, nogil=True)
+def _reproject(inverse: np.ndarray, rays: np.ndarray, lens: Numbers, m: Numbers) -> np.ndarray:
+    out = np.empty((3, inverse.shape[0], inverse.shape[1]), np.float32)
+    for v in range(len(inverse)):
+        _carry_row(inverse[v], rays[v], lens, m, out[0, v], out[1, v], out[2, v])
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _splat(
     inverse: np.ndarray,
     rays: np.ndarray,
-    lens: np.ndarray,
-    m: np.ndarray,
+    lens: Numbers,
+    m: Numbers,
     shape: tuple[int, int],
-    step: int,
     footprint: float,
 ) -> np.ndarray:
     out = np.zeros(shape, np.float32)
     height, width = shape
-    row = np.empty((3, inverse.shape[1]))
-    for v in range(0, inverse.shape[0], step):
-        # Projecting a whole row first keeps its divisions out of the branches' way.
-        for u in range(0, inverse.shape[1], step):
-            x, y, ratio = _carry(lens, m, rays[v, u, 0], rays[v, u, 1], inverse[v, u])
-            row[0, u], row[1, u], row[2, u] = x, y, 1 / ratio
-        for u in range(0, inverse.shape[1], step):
-            x, y, growth = row[0, u], row[1, u], row[2, u]
-            if not (inverse[v, u] > 0 and -0.5 < x < width - 0.5 and -0.5 < y < height - 0.5):
+    row, box = (
+        np.empty((3, inverse.shape[1]), np.float32),
+        np.empty((4, inverse.shape[1]), np.uint32),
+    )
+    xs, ys, values, lefts, rights, tops, bottoms = (
+        row[0],
+        row[1],
+        row[2],
+        box[0],
+        box[1],
+        box[2],
+        box[3],
+    )
+    for v in range(len(inverse)):
+        own = inverse[v]
+        _carry_row(own, rays[v], lens, m, xs, ys, values)
+        for u in range(len(own)):  # vectorised, unlike the loop that follows
+            x, y = xs[u], ys[u]
+            half = max(footprint * min(values[u] / (own[u] + np.float32(1e-20)), 3.0), 0.501)
+            lefts[u], rights[u] = max(x - half + 1, 0.0), max(min(x + half, width - 1.0), 0.0)
+            tops[u], bottoms[u] = max(y - half + 1, 0.0), max(min(y + half, height - 1.0), 0.0)
+            values[u] *= (abs(x - (width - 1) / 2) < width / 2) & (
+                abs(y - (height - 1) / 2) < height / 2
+            )
+        for u in range(len(own)):
+            value = values[u]
+            if value == 0:
                 continue
-            half, value = max(footprint * min(growth, 3), 0.501), np.float32(inverse[v, u] * growth)
-            top, bottom = max(int(y - half + 1), 0), min(int(y + half), height - 1)
-            left, right = max(int(x - half + 1), 0), min(int(x + half), width - 1)
-            if half < 1:  # 2×2 at most, and a loop of unforeseeable length is slow
-                out[top, left] = max(out[top, left], value)
-                out[top, right] = max(out[top, right], value)
-                out[bottom, left] = max(out[bottom, left], value)
-                out[bottom, right] = max(out[bottom, right], value)
+            left, right, top, bottom = lefts[u], rights[u], tops[u], bottoms[u]
+            if right <= left + 1 and bottom <= top + 1:  # a loop of unforeseeable length is slow
+                a, b, c, d = out[top, left], out[top, right], out[bottom, left], out[bottom, right]
+                out[top, left], out[top, right] = max(a, value), max(b, value)
+                out[bottom, left], out[bottom, right] = max(c, value), max(d, value)
                 continue
             for i in range(top, bottom + 1):
                 for j in range(left, right + 1):

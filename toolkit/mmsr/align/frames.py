@@ -2,8 +2,10 @@
 
 import math
 import zlib
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import cv2
@@ -18,6 +20,9 @@ from mmsr.session.layout import FREEZE_S
 
 WORKING_WIDTH = 400
 """Tracking shrinks every picture by a whole factor to at most this width."""
+_CACHE_BYTES = 700 * 10**6
+_BYTES_A_PIXEL = {"depth": 2, "thermal": 2, "visible": 3}
+"""The streams in the order in which keeping them saves most time."""
 
 
 @dataclass(frozen=True)
@@ -77,11 +82,16 @@ def pyramid_cameras(camera: Camera) -> tuple[Camera, ...]:
 
 
 class Frames:
-    """A window of reduced frames that moves along a session. A damaged frame is None."""
+    """A window of reduced frames that moves along a session. A damaged frame is None.
 
-    def __init__(self, session: Session, pool: ThreadPoolExecutor) -> None:
-        self.session, self.pool = session, pool
-        self.damaged: set[str] = set()
+    With `reread`, the session also keeps them at full size, as many as `_CACHE_BYTES` allows.
+    `pool` is for any other work on them, which so never waits behind frames that are read ahead.
+    """
+
+    def __init__(self, session: Session, threads: int, reread: bool) -> None:
+        self.session, self._reread = session, reread
+        self.pool, self._decoders = ThreadPoolExecutor(threads), ThreadPoolExecutor(threads)
+        self._damaged: set[str] = set()
         self._held: dict[tuple[str, int], Future[Any]] = {}
         self._cameras = {name: session.rig.camera(name) for name in session.streams}
         self._pyramids = {name: pyramid_cameras(camera) for name, camera in self._cameras.items()}
@@ -98,9 +108,20 @@ class Frames:
             if streams[name].times_s[i] >= start_s
         }
         wanted = [(name, i) for name in streams for i in streams[name].between(start_s, end_s)]
+        if self._reread:
+            self.session.cache.hold(self._worth_keeping(wanted))
         for key in sorted(wanted, key=lambda key: streams[key[0]].times_s[key[1]]):
             if key not in self._held:
-                self._held[key] = self.pool.submit(self._read, *key)
+                self._held[key] = self._decoders.submit(self._read, *key)
+
+    def close(self) -> None:
+        for pool in (self.pool, self._decoders):
+            pool.shutdown(cancel_futures=True)
+        self.session.cache.hold(())
+
+    def newly_damaged(self) -> list[str]:
+        """The files that were found damaged since the last call."""
+        return sorted(self._damaged.pop() for _ in range(len(self._damaged)))
 
     def depth(self, index: int) -> DepthFrame | None:
         return self._get("depth", index)
@@ -127,6 +148,14 @@ class Frames:
                 return "repeated" if first < index else None
         return "frozen"
 
+    def _worth_keeping(self, wanted: list[tuple[str, int]]) -> Iterator[Path]:
+        room = _CACHE_BYTES
+        for stream, bytes_a_pixel in _BYTES_A_PIXEL.items():
+            for index in (index for name, index in wanted if name == stream):
+                room -= bytes_a_pixel * math.prod(self._cameras[stream].size)
+                if room >= 0:
+                    yield self.session.streams[stream].files[index]
+
     def _shows(self, frame: PictureFrame, index: int) -> bool:
         if not 0 <= index < len(self.session.streams["thermal"]):
             return False
@@ -151,14 +180,14 @@ class Frames:
             return reduce_picture(filled(values), self._pyramids[stream], zlib.crc32(values.data))
         except DamagedPictureError:
             file = self.session.streams[stream].files[index]
-            self.damaged.add(f"{file.parent.name}/{file.name}")
+            self._damaged.add(f"{file.parent.name}/{file.name}")
             return None
 
 
 def filled(values: np.ndarray) -> np.ndarray:
     """A float32 copy in which NaN and infinity take the nearest value, and so make no edge."""
     picture = values.astype(np.float32)
-    missing = ~np.isfinite(picture)
+    missing = ~np.isfinite(values)
     if missing.all():
         return np.zeros_like(picture)
     if missing.any():

@@ -96,6 +96,12 @@ def _assemble(
         settings=settings.model_dump_json(),
         alignment=result.model_dump_json(exclude={"output", "written"}),
     ) as writer:
-        for done, pair in enumerate(saved.pairs()):
+        done = 0
+        for file, names in saved.kept():
             progress("Writing pairs", done, result.pairs)
-            writer.add(pair)
+            done += len(names)
+            if names == file.names:
+                writer.extend(file)
+            else:
+                for name in names:
+                    writer.copy(file, name)

@@ -11,14 +11,16 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mmsr.align.checkpoint import Checkpoint
 from mmsr.align.checks.diagnosis import screen
 from mmsr.align.checks.request import check_request
+from mmsr.align.frames import Frames
 from mmsr.align.outputs import refuse_existing_outputs, write_outputs
 from mmsr.align.result import AlignResult, summarise
 from mmsr.align.segment import SegmentAligner
@@ -33,6 +35,8 @@ from mmsr.progress import Progress, silent
 from mmsr.session import Session, open_session
 
 _MOST_THREADS = 8
+_DENSE = (1, 2, 3)
+"""With `every` among these, most of the frames that are tracked are rendered too."""
 _REVISION = 2
 """Raise it when the same inputs give other pairs, so that older results are not up to date."""
 
@@ -143,13 +147,13 @@ def _fingerprint(session: Session, settings: AlignSettings) -> str:
 def _align_segments(
     session: Session, settings: AlignSettings, saved: Checkpoint, tracked: bool, progress: Progress
 ) -> None:
+    # Once it has freed a block this large, glibc stops unmapping each picture's memory after use.
+    np.empty(30 * 2**20, np.uint8)
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    frames = Frames(session, threads, reread=tracked and settings.every in _DENSE)
     # The threads already fill the cores, and BLAS's own would spin between small matrices.
-    with threadpool_limits(1, "blas"):
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
-        try:
-            aligner = (SegmentAligner if tracked else StaticAligner)(session, settings, pool)
-            while (done := saved.segments[-1].next_index if saved.segments else 0) < aligner.total:
-                progress(f"Aligning {session.folder.resolve().name}", done, aligner.total)
-                saved.add(aligner.align)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    with threadpool_limits(1, "blas"), closing(frames):
+        aligner = (SegmentAligner if tracked else StaticAligner)(frames, settings)
+        while (done := saved.segments[-1].next_index if saved.segments else 0) < aligner.total:
+            progress(f"Aligning {session.folder.resolve().name}", done, aligner.total)
+            saved.add(aligner.align)

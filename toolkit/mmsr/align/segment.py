@@ -4,7 +4,6 @@ A pair needs geometry that is right nearby, so short overlapping segments bound 
 """
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -20,10 +19,9 @@ from mmsr.align.tracking.timeline import Clock, Timeline, steadied
 from mmsr.align.tracking.tracker import Tracker
 from mmsr.rig import Trajectory
 from mmsr.rig.pose import invert
-from mmsr.session import Session
 
 SEGMENT_S, SEGMENT_FRAMES = 2.5, 75
-_OVERLAP_S = 0.2
+_OVERLAP_S, _READ_AHEAD_S = 0.2, 1.3
 _CLOCK_SIGMA_S = {"thermal": 0.1, "visible": 0.02}
 _CLOCK_DRIFT_S = 0.0005
 
@@ -31,8 +29,9 @@ _CLOCK_DRIFT_S = 0.0005
 class SegmentAligner:
     """Aligns a session's segments one after another."""
 
-    def __init__(self, session: Session, settings: AlignSettings, pool: ThreadPoolExecutor) -> None:
-        self._session, self._settings, self._frames = session, settings, Frames(session, pool)
+    def __init__(self, frames: Frames, settings: AlignSettings) -> None:
+        self._session = session = frames.session
+        self._frames, self._settings = frames, settings
         self._steady_s = {name: steadied(own.times_s) for name, own in session.streams.items()}
         self._depth, self._thermal = session.streams["depth"], session.streams["thermal"]
         self.total = len(self._depth)
@@ -45,7 +44,7 @@ class SegmentAligner:
         last = earlier[-1] if earlier else SegmentOutcome(next_index=0, lost=True)
         clocks = self._clock_priors(last)
         span, end = self._span(last)
-        frames.hold(times_s[span[0]] - 0.3, times_s[span[-1]] + 0.5)
+        self._hold(span)
         track = Tracker(frames, self._settings, clocks["thermal"].offset_s).follow(span)
         lost = track.lost or not track.indices or track.indices[-1] < end - 1
         if track.indices and lost:
@@ -87,9 +86,14 @@ class SegmentAligner:
                     outcome.views.append(
                         made.pair.attributes["world_from_thermal"].ravel().tolist()
                     )
-        outcome.damaged = sorted(frames.damaged)
-        frames.damaged.clear()
+        outcome.damaged = frames.newly_damaged()
+        if end < self.total:  # to be decoded while this segment is saved
+            self._hold(self._span(outcome)[0])
         return outcome
+
+    def _hold(self, span: range) -> None:
+        times_s = self._depth.times_s
+        self._frames.hold(times_s[span[0]] - 0.3, times_s[span[-1]] + _READ_AHEAD_S)
 
     def _span(self, last: SegmentOutcome) -> tuple[range, int]:
         """The depth frames to track, and the end of those that the segment answers for."""

@@ -1,7 +1,6 @@
 """Pairs from the rig's static transforms alone: independent stills, and the homography baseline."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -12,7 +11,6 @@ from mmsr.align.outcome import SegmentOutcome
 from mmsr.align.rendering.pair import PairResult, PosedDepth, Shot, dropped, make_pair
 from mmsr.align.settings import AlignSettings
 from mmsr.pictures import DamagedPictureError
-from mmsr.session import Session
 
 _BATCH = 24
 _VIEW_EVERY_S = 0.5
@@ -22,8 +20,9 @@ _VIEW_EVERY_S = 0.5
 class StaticAligner:
     """Pairs each thermal frame with the visible and depth frames of its own moment."""
 
-    def __init__(self, session: Session, settings: AlignSettings, pool: ThreadPoolExecutor) -> None:
-        self._session, self._settings, self._frames = session, settings, Frames(session, pool)
+    def __init__(self, frames: Frames, settings: AlignSettings) -> None:
+        self._session = session = frames.session
+        self._frames, self._settings = frames, settings
         thermal = session.streams["thermal"]
         usual = 1 if session.stills else max(1, round(_VIEW_EVERY_S / thermal.period_s))
         self._every = settings.every or usual

@@ -8,7 +8,7 @@ from mmsr.registration.confidence import around, correlate, rival_share
 from mmsr.registration.descent import Candidate, candidate, confirmed, shifted_starts
 from mmsr.registration.geometry import Mapping, distance_px, rescaling
 from mmsr.registration.pyramid import MEDIUM, Pyramid
-from mmsr.registration.search import TURNED, UPRIGHT, search, stretched
+from mmsr.registration.search import OTHERWISE, SIDEWAYS, UPRIGHT, search, stretched
 
 ACCEPTED = 7.8
 """The significance that a match needs. The best of a search in another scene is about 5."""
@@ -30,12 +30,17 @@ def matches_anywhere(pyramid: Pyramid) -> list[Candidate]:
         return []
     same_view = rescaling(pyramid.size, pyramid.photo_size)
     found = _distinct(pyramid, [same_view, *search(pyramid, UPRIGHT, 8)])
-    # A symmetrical scene matches well in a mirror too, but only at the true scale.
-    like = found[0].homography if found and found[0].score >= DECISIVE else None
-    if like is None:
-        others = search(pyramid, [*TURNED, stretched(pyramid)], 10)
+    untried = [*SIDEWAYS, *OTHERWISE]
+    if not _is_decided(found):
+        found, untried = (
+            _distinct(pyramid, search(pyramid, SIDEWAYS, 4), found, _UNUSUAL),
+            OTHERWISE,
+        )
+    if _is_decided(found):
+        # A symmetrical scene matches well in a mirror too, but only at the true scale.
+        others = search(pyramid, untried, 2, found[0].homography)
     else:
-        others = search(pyramid, TURNED, 2, like)
+        others = search(pyramid, [*untried, stretched(pyramid)], 8)
     return [one for one in _distinct(pyramid, others, found, _UNUSUAL) if one.score >= ACCEPTED]
 
 
@@ -63,6 +68,10 @@ def slides(pyramid: Pyramid, match: Candidate) -> bool:
     scores = around(correlate(level, damped=False), MEDIUM)
     rim = np.concatenate([scores[[0, -1]].ravel(), scores[:, [0, -1]].ravel()])
     return bool(rim.max() > 0.8 * scores[MEDIUM, MEDIUM] or rival_share(level) > _AMBIGUOUS)
+
+
+def _is_decided(found: Sequence[Candidate]) -> bool:
+    return bool(found) and found[0].score >= DECISIVE
 
 
 def _distinct(

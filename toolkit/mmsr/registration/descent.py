@@ -39,8 +39,14 @@ class Fit:
 
     def median(self, values: np.ndarray) -> float:
         """Of h×w values, over the cells that have edges to judge by."""
-        weights = self.evidence + 1e-6
-        return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+        return weighted_median(values, self.evidence + 1e-6)
+
+
+def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
+    """The least value that has half the weight at or below it."""
+    order = values.argsort(axis=None)
+    below = weights.take(order).cumsum()
+    return float(values.flat[order[below.searchsorted(below[-1] / 2)]])
 
 
 def tighten(pyramid: Pyramid, homography: np.ndarray, cell: int, reach: int) -> np.ndarray:

@@ -5,11 +5,16 @@ brightness and temperature relate. The two channels are the gradient with its an
 first harmonic of the channel features of oriented gradients (CFOG).
 """
 
+from functools import cache
+
 import cv2
 import numpy as np
 from numba import njit
 
 _LEAST_EDGE_SHARE = 0.002
+_FAR, _NEAR, _OWN = cv2.getGaussianKernel(5, 0.8, cv2.CV_32F).ravel()[:3]
+_RADIUS = 5
+"""Of the square in which an edge is compared with its neighbourhood."""
 
 
 def orientation_features(picture: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
@@ -17,31 +22,30 @@ def orientation_features(picture: np.ndarray, valid: np.ndarray | None = None) -
     whole = np.ones(picture.shape, np.uint8)
     trusted = whole if valid is None else cv2.erode(valid.view(np.uint8), whole[:3, :3])
     padded = cv2.copyMakeBorder(picture, 1, 1, 1, 1, cv2.BORDER_REFLECT_101)
-    planes = _doubled_gradient(padded, trusted)
-    features, strength = planes[:2], planes[2]
-    mean = cv2.mean(strength, trusted)[0]
+    planes, total = _doubled_gradient(padded, trusted)
+    mean = total / max(cv2.countNonZero(trusted), 1)
     if not mean > 1e-6:
-        return np.zeros_like(features)
-    spare = cv2.blur(strength, (11, 11))
-    for plane in planes:
-        cv2.GaussianBlur(plane, (5, 5), 0.8, plane)
-    # An edge counts by how it compares with its own, its neighbourhood's and the picture's.
-    contrast = cv2.addWeighted(strength, 0.5, spare, 0.5, mean / 2, strength)
-    for channel in features:
-        channel /= contrast
-        # Any two streets share a horizon, and any two rooms their uprights.
-        channel -= cv2.blur(channel, (11, 11), spare)
-        if valid is not None:
-            channel *= trusted
-    return features
+        return np.zeros_like(planes[:2])
+    rows, columns = (_mirrored(side) for side in picture.shape)
+    normalised = np.empty_like(planes[:2])
+    _normalise(planes, np.float32(mean), rows, columns, normalised)
+    _subtract_surroundings(normalised, trusted, rows, columns, planes[:2])
+    return np.asarray(planes[:2])
+
+
+@cache
+def _mirrored(length: int) -> np.ndarray:
+    """The indices of an axis that is mirrored for `_RADIUS` beyond each end."""
+    return np.pad(np.arange(length, dtype=np.uint32), _RADIUS, "reflect")
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _doubled_gradient(padded: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """3×H×W: Scharr's gradient with its angle doubled, and its length."""
+def _doubled_gradient(padded: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, float]:
+    """3×H×W: Scharr's gradient with its angle doubled, and its length; and the lengths' sum."""
     height, width = valid.shape
     planes = np.empty((3, height, width), np.float32)
     corner, side, tiny = np.float32(3), np.float32(10), np.float32(1e-12)
+    total = 0.0
     for y in range(height):
         above, row, below = padded[y], padded[y + 1], padded[y + 2]
         cosine, sine, length, counts = planes[0, y], planes[1, y], planes[2, y], valid[y]
@@ -53,7 +57,97 @@ def _doubled_gradient(padded: np.ndarray, valid: np.ndarray) -> np.ndarray:
             weight = np.float32(counts[x]) / (strength + tiny)
             cosine[x], sine[x] = (gx * gx - gy * gy) * weight, (gx * gy + gx * gy) * weight
             length[x] = strength * np.float32(counts[x])
-    return planes
+            total += length[x]
+    return planes, total
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _normalise(
+    planes: np.ndarray, mean: np.float32, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
+) -> None:
+    """An edge counts by how it compares with its own, its neighbourhood's and the picture's."""
+    width = planes.shape[2]
+    lines = np.zeros((2, width + 2 * _RADIUS), np.float32)
+    own, around = np.empty(width, np.float32), np.empty(width, np.float32)
+    for y in range(planes.shape[1]):
+        _box_row(planes[2], y, rows, columns, lines[0], around)
+        _gaussian_row(planes[2], y, rows, columns, lines[1], own)
+        for x in range(width):
+            around[x] = np.float32(2) / (own[x] + around[x] + mean)
+        for channel in range(2):
+            _gaussian_row(planes[channel], y, rows, columns, lines[1], own)
+            for x in range(width):
+                out[channel, y, x] = own[x] * around[x]
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _subtract_surroundings(
+    features: np.ndarray, valid: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
+) -> None:
+    """Any two streets share a horizon, and any two rooms their uprights."""
+    height, width = valid.shape
+    line, around = np.zeros(width + 2 * _RADIUS, np.float32), np.empty(width, np.float32)
+    for channel in range(2):
+        for y in range(height):
+            _box_row(features[channel], y, rows, columns, line, around)
+            for x in range(width):
+                out[channel, y, x] = (features[channel, y, x] - around[x]) * np.float32(valid[y, x])
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _gaussian_row(
+    plane: np.ndarray,
+    y: int,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    line: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """One row of the plane's 5×5 Gaussian blur. Row by row, all the filters work in the cache."""
+    y += _RADIUS
+    a, b, c, d, e = rows[y - 2], rows[y - 1], rows[y], rows[y + 1], rows[y + 2]
+    for x in range(len(out)):
+        outer, inner = plane[a, x] + plane[e, x], plane[b, x] + plane[d, x]
+        line[x + _RADIUS] = _FAR * outer + _NEAR * inner + _OWN * plane[c, x]
+    _mirror_ends(line, columns)
+    for x in range(len(out)):
+        at = x + _RADIUS
+        outer, inner = line[at - 2] + line[at + 2], line[at - 1] + line[at + 1]
+        out[x] = _FAR * outer + _NEAR * inner + _OWN * line[at]
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _box_row(
+    plane: np.ndarray,
+    y: int,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    sums: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """One row of the plane's means within `_RADIUS`. `sums` is as the row before left it."""
+    side = 2 * _RADIUS + 1
+    if y == 0:
+        sums[:] = 0
+        for i in range(side):
+            for x in range(len(out)):
+                sums[x + _RADIUS] += plane[rows[i], x]
+    else:
+        entering, leaving = rows[y + side - 1], rows[y - 1]
+        for x in range(len(out)):
+            sums[x + _RADIUS] += plane[entering, x] - plane[leaving, x]
+    _mirror_ends(sums, columns)
+    for x in range(len(out)):
+        total = np.float32(0)
+        for i in range(side):
+            total += sums[x + i]
+        out[x] = total * np.float32(1 / side**2)
+
+
+@njit(cache=True, forceinline=True)
+def _mirror_ends(line: np.ndarray, columns: np.ndarray) -> None:
+    for i in range(_RADIUS):
+        line[i], line[-1 - i] = line[columns[i] + _RADIUS], line[columns[-1 - i] + _RADIUS]
 
 
 def compress_range(thermal: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from numba import njit
+from scipy.linalg import lapack
 
 from mmsr.registration.geometry import Size, pixel_grid, translation
 from mmsr.registration.pyramid import CELLS
@@ -21,12 +22,12 @@ _TEAR = 0.25
 
 @cache
 def _basis(grid: Size) -> np.ndarray:
-    """N×2×9: the flow of shift (2), scale, turn, stretch, shear, perspective (2) and lens."""
+    """9×2×N: the flow of shift (2), scale, turn, stretch, shear, perspective (2) and lens."""
     x, y = ((pixel_grid(grid).reshape(-1, 2) - np.subtract(grid, 1) / 2) / _RADIUS).T
     one, zero, radial = np.ones_like(x), np.zeros_like(x), x * x + y * y - 1
     across = [one, zero, x, -y, x, y, x * x, x * y, x * radial]
     down = [zero, one, y, x, -y, x, x * y, y * y, y * radial]
-    return np.ascontiguousarray(np.transpose([across, down], (2, 0, 1)))
+    return np.ascontiguousarray(np.transpose([across, down], (1, 0, 2)), float)
 
 
 def fit_homography(shift: np.ndarray, information: np.ndarray, tolerance: float) -> np.ndarray:
@@ -51,50 +52,51 @@ def fit_field(
 ) -> np.ndarray:
     """h×w×2: perspective and lens, plus the smoothest field that explains the rest."""
     basis = _basis((shift.shape[1], shift.shape[0]))
-    trend = (basis @ _fit_terms(shift, information, 2 * tolerance, 9)).reshape(shift.shape)
-    return np.asarray(
-        trend + _membrane(shift - trend, information, start - trend, tolerance, _STIFFNESS, _BREAK)
+    terms = _fit_terms(shift, information, 2 * tolerance, 9)
+    trend = np.ascontiguousarray((terms @ basis.reshape(9, -1)).reshape(2, -1).T).reshape(
+        shift.shape
     )
+    field = np.zeros((shift.shape[0] + 2, shift.shape[1] + 2, 2))
+    field[1:-1, 1:-1] = start - trend
+    _membrane(shift - trend, information, field, tolerance, _STIFFNESS, _BREAK)
+    return np.asarray(trend + field[1:-1, 1:-1])
 
 
 def _fit_terms(
     shift: np.ndarray, information: np.ndarray, tolerance: float, count: int
 ) -> np.ndarray:
     """The first `count` terms of `_basis`, by iteratively reweighted least squares."""
-    basis = _basis((shift.shape[1], shift.shape[0]))[..., :count]
-    target, weights = shift.reshape(-1, 2), information.reshape(-1, 2, 2)
-    weighted = weights @ basis
-    trace = np.trace(weights, axis1=1, axis2=2) + 1e-12
-    rows = basis.reshape(-1, count)
-    terms, robust = np.zeros(count), np.ones(len(target))
+    basis = _basis((shift.shape[1], shift.shape[0]))[:count]
+    target = np.ascontiguousarray(shift.reshape(-1, 2).T)
+    xx, xy, _, yy = np.ascontiguousarray(information.reshape(-1, 4).T)
+    weighted = basis * [xx, yy] + basis[:, ::-1] * xy
+    rows, trace = basis.reshape(count, -1), xx + yy + 1e-12
+    # Neighbouring cells err together, so the prior weighs more than its variance says.
+    prior, scaled = np.diag(2 / _PRIOR[:count] ** 2), weighted.reshape(count, -1)
     for widening in (4, 2, 1, 1, 0):
-        scaled = (weighted * robust[:, None, None]).reshape(-1, count).T
-        # Neighbouring cells err together, so the prior weighs more than its variance says.
-        terms = np.linalg.solve(
-            scaled @ rows + np.diag(2 / _PRIOR[:count] ** 2), scaled @ target.ravel()
-        )
+        terms = lapack.dposv(scaled @ rows.T + prior, scaled @ target.ravel())[1]
         if widening:
-            x, y = (target - (rows @ terms).reshape(-1, 2)).T
-            missed = (
-                weights[:, 0, 0] * x * x + 2 * weights[:, 0, 1] * x * y + weights[:, 1, 1] * y * y
-            )
-            robust = 1 / (1 + missed / trace / (widening * tolerance) ** 2)
+            x, y = target - (terms @ rows).reshape(2, -1)
+            missed = xx * x * x + 2 * xy * x * y + yy * y * y
+            robust = trace / (trace + missed / (widening * tolerance) ** 2)
+            scaled = (weighted * robust).reshape(count, -1)
     return terms
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _membrane(
     target: np.ndarray,
     information: np.ndarray,
-    start: np.ndarray,
+    field: np.ndarray,
     tolerance: float,
     stiffness: float,
     knee: float,
-) -> np.ndarray:
-    """Minimise a Cauchy data term plus the field's Huber variation, by over-relaxation."""
+) -> None:
+    """Minimise a Cauchy data term plus the field's Huber variation, by over-relaxation.
+
+    `field` has a border of one cell, and is changed in place.
+    """
     rows, columns = target.shape[:2]
-    field = np.zeros((rows + 2, columns + 2, 2))
-    field[1:-1, 1:-1] = start
     right, below = np.zeros((rows + 2, columns + 2)), np.zeros((rows + 2, columns + 2))
     system = np.empty((rows, columns, 5))
     for widening in (4.0, 2.0, 1.0):
@@ -145,4 +147,3 @@ def _membrane(
                         v += weight * field[j, i, 1]
                     field[y, x, 0] += 1.7 * (cell[0] * u + cell[1] * v - field[y, x, 0])
                     field[y, x, 1] += 1.7 * (cell[1] * u + cell[2] * v - field[y, x, 1])
-    return field[1:-1, 1:-1].copy()

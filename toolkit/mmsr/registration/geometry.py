@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import njit
 
 Size = tuple[int, int]
 
@@ -26,10 +27,8 @@ def translation(x: float, y: float) -> np.ndarray:
 
 def pixel_grid(size: Size) -> np.ndarray:
     """H×W×2 float32: each pixel's own (x, y)."""
-    grid = np.empty((size[1], size[0], 2), np.float32)
-    grid[..., 0] = np.arange(size[0])
-    grid[..., 1] = np.arange(size[1])[:, None]
-    return grid
+    across, down = (np.arange(side, dtype=np.float32) for side in size)
+    return (across + np.complex64(1j) * down[:, None]).view(np.float32).reshape(size[1], size[0], 2)
 
 
 def project(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -74,12 +73,27 @@ class Mapping:
 
         `then` is a further 3×3 map, such as to a smaller copy of the photo.
         """
-        points = pixel_grid(grid)
-        if self.field is not None:
-            field = self.field * np.divide(grid, self.size).astype(np.float32)
-            points += cv2.resize(field, grid, interpolation=cv2.INTER_LINEAR)
+        if self.field is None:
+            points = np.zeros((grid[1], grid[0], 2), np.float32)
+        else:
+            field = (self.field * np.divide(grid, self.size)).astype(np.float32)
+            points = cv2.resize(field, grid, interpolation=cv2.INTER_LINEAR)
         matrix = self.homography @ rescaling(grid, self.size)
-        return project(matrix if then is None else then @ matrix, points)
+        _project_shifted(points.reshape(grid[1], -1), matrix if then is None else then @ matrix)
+        return points
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _project_shifted(rows: np.ndarray, m: np.ndarray) -> None:
+    """Replace each pixel's shift, in H×2W `rows`, by where the 3×3 map puts the shifted pixel."""
+    a, b, c, d, e, f = m[0, 0], m[0, 1], m[0, 2], m[1, 0], m[1, 1], m[1, 2]
+    g, h, i = m[2, 0], m[2, 1], m[2, 2]
+    for v in range(len(rows)):
+        row = rows[v]
+        for u in range(len(row) // 2):
+            x, y = u + row[2 * u], v + row[2 * u + 1]
+            scale = 1 / (g * x + h * y + i)
+            row[2 * u], row[2 * u + 1] = (a * x + b * y + c) * scale, (d * x + e * y + f) * scale
 
 
 def resample(
@@ -90,10 +104,10 @@ def resample(
     With a `size`, to which `xy` then refers, it is first shrunk so that it does not alias.
     """
     if interpolation == cv2.INTER_NEAREST:
-        x, y = (
-            np.rint(xy[..., i]).astype(int).clip(0, n - 1) for i, n in enumerate(size_of(picture))
-        )
-        return np.asarray(picture[y, x])
+        width, height = size_of(picture)
+        x, y = (np.rint(own).astype(np.int32) for own in cv2.split(xy))
+        places = y.clip(0, height - 1) * width + x.clip(0, width - 1)
+        return picture.reshape(-1, *picture.shape[2:]).take(places, axis=0)
     if picture.ndim == 3 and picture.shape[2] not in (3, 4):
         planes = picture.transpose(2, 0, 1)
         return np.dstack([resample(one, xy, interpolation, size) for one in planes])

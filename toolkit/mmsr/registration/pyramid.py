@@ -74,6 +74,7 @@ class Pyramid:
             seen = mask.view(bool) if seen is None else seen & mask.view(bool)
         self._light = _Halvings(grey, seen)
         self._features: dict[int, np.ndarray] = {}
+        self._recent: dict[int, tuple[np.ndarray, Level]] = {}
 
     def level_size(self, cell: int) -> Size:
         """The size of the level whose cells are `cell` pixels wide."""
@@ -91,6 +92,14 @@ class Pyramid:
 
     def level(self, cell: int, mapping: Mapping) -> Level:
         """Both pictures' features, with the photo warped onto the thermal picture."""
+        if mapping.field is not None:
+            return self._warped(cell, mapping)
+        recent = self._recent.get(cell)
+        if recent is None or recent[0] is not mapping.homography:
+            recent = self._recent[cell] = mapping.homography, self._warped(cell, mapping)
+        return recent[1]
+
+    def _warped(self, cell: int, mapping: Mapping) -> Level:
         size = self.level_size(cell)
         step = magnification(mapping.homography @ rescaling(size, self.size), size)
         shrink = 2 ** (-max(0, math.floor(2 * math.log2(max(step, 1e-6)) + 0.3)) / 2)

@@ -15,6 +15,7 @@ from mmsr.registration.descent import (
     confirmed,
     local_field,
     shifted_starts,
+    tighten,
 )
 from mmsr.registration.geometry import (
     Mapping,
@@ -30,6 +31,8 @@ from mmsr.registration.pyramid import MEDIUM, Pyramid
 Edges = Literal["agree", "disagree", "absent"]
 REACH_CELLS = 4
 """How far a guide may be off: a tenth of the picture's width."""
+_BEYOND_DOUBT = 14.0
+"""A match of this significance passes whatever the finer detail shows."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,7 @@ def refine(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray | None = No
         still = np.zeros((*pyramid.size[::-1], 2), np.float32)
         edges: Edges = "disagree" if pyramid.both_have_edges() else "absent"
         return Refinement(edges, still, still[..., 0], None, None, match.score, 0.0, still)
+    rival = rival_share(pyramid.level(MEDIUM, Mapping(pyramid.size, match.homography)))
     fit = local_field(pyramid, match.homography)
     shift = fit.mapping.coordinates(pyramid.size, np.linalg.inv(in_place)) - pixel_grid(
         pyramid.size
@@ -106,9 +110,8 @@ def refine(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray | None = No
     share = _share_to_apply(length, fit)
     offset = fit.median(length)
     error = fit.median(np.maximum(fit.deviation_px * share, length * (1 - share)))
-    shift *= cv2.resize(share, pyramid.size, interpolation=cv2.INTER_LINEAR)[..., None]
+    shift *= cv2.resize(np.dstack([share, share]), pyramid.size, interpolation=cv2.INTER_LINEAR)
     evidence = cv2.resize(fit.evidence.astype(np.float32), pyramid.size)
-    rival = rival_share(pyramid.level(MEDIUM, Mapping(pyramid.size, match.homography)))
     return Refinement("agree", shift, evidence, offset, error, match.score, rival, measured)
 
 
@@ -119,6 +122,8 @@ def _nearest_match(pyramid: Pyramid, in_place: np.ndarray) -> Candidate:
         if distance_px(start, best.homography, pyramid.size) > 0.75 * pyramid.cell_px:
             other = candidate(pyramid, start)
             best = other if other.score > 1.15 * best.score else best
+    if best.score > _BEYOND_DOUBT:
+        return Candidate(tighten(pyramid, best.homography, MEDIUM, 3), best.score)
     return confirmed(pyramid, best)
 
 

@@ -16,12 +16,9 @@ _NARROWEST, _WIDEST, _STEP = 0.68, 3.2, 1.057
 TURNS = np.radians(np.linspace(-15, 15, 9))
 _QUARTER, _MIRROR = np.array([[0.0, -1], [1, 0]]), np.diag([-1.0, 1])
 UPRIGHT = [np.eye(2)]
-TURNED = [
-    np.linalg.matrix_power(_QUARTER, quarters) @ np.linalg.matrix_power(_MIRROR, mirrored)
-    for quarters in range(4)
-    for mirrored in range(2)
-][1:]
-"""The seven other ways in which a photo may be turned and mirrored."""
+SIDEWAYS = [_QUARTER, -_QUARTER]
+OTHERWISE = [-np.eye(2), _MIRROR, -_MIRROR, _QUARTER @ _MIRROR, -_QUARTER @ _MIRROR]
+"""The other ways in which a photo may be turned and mirrored."""
 _OVERHANG = 0.2
 """How much of the thermal picture may lie beyond one side of the photo."""
 

@@ -77,6 +77,8 @@ def _peak(scores: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
 def edge_normal(thermal: np.ndarray) -> np.ndarray | None:
     """The one direction in which a picture changes, if all its edges are parallel."""
     heat = compress_range(thermal, np.isfinite(thermal))
+    if heat.shape[1] >= 480:
+        heat = cv2.pyrDown(heat)
     soft = cv2.GaussianBlur(heat, (0, 0), max(1.0, heat.shape[1] / 160))
     slopes = np.stack([cv2.Scharr(soft, -1, *order).ravel() for order in ((1, 0), (0, 1))])
     (least, most), directions = np.linalg.eigh(slopes @ slopes.T)

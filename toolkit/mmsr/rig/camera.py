@@ -83,4 +83,9 @@ class Camera:
 
 @lru_cache(maxsize=32)
 def _rays(camera: Camera) -> np.ndarray:
-    return camera.unproject(camera.pixels()).astype(np.float32)
+    if camera.model != "brown" or any(camera.distortion):
+        return camera.unproject(camera.pixels()).astype(np.float32)
+    rays = np.ones((*camera.shape, 3), np.float32)
+    rays[..., 0] = (np.arange(camera.size[0]) - camera.cx) / camera.fx
+    rays[..., 1] = (np.arange(camera.size[1])[:, None] - camera.cy) / camera.fy
+    return rays

@@ -9,9 +9,11 @@ import math
 import numpy as np
 from numba import njit
 
+Lens = np.ndarray | tuple[float, ...]
+
 
 @njit(cache=True, inline="always", error_model="numpy")
-def distort(lens: np.ndarray, x: float, y: float) -> tuple[float, float]:
+def distort(lens: Lens, x: float, y: float) -> tuple[float, float]:
     """Where the lens puts the ideal point (x, y) of the plane z = 1."""
     r2 = x * x + y * y
     if lens[4]:
@@ -30,7 +32,7 @@ def distort(lens: np.ndarray, x: float, y: float) -> tuple[float, float]:
 
 
 @njit(cache=True, inline="always", error_model="numpy")
-def project_point(lens: np.ndarray, x: float, y: float, z: float) -> tuple[float, float]:
+def project_point(lens: Lens, x: float, y: float, z: float) -> tuple[float, float]:
     """The pixel of a point in the camera's frame; NaN behind the camera or beyond the lens."""
     inverse = 1 / z
     x, y = x * inverse, y * inverse

@@ -2,7 +2,8 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from mmsr.data.thermal import ThermalPicture, read_thermal, valid_pixels
 from mmsr.errors import InputError
 from mmsr.pictures import read_colour, read_picture
 from mmsr.rig import Rig
+from mmsr.session.cache import FrameCache
 from mmsr.session.layout import CAPTURE_LOG, capture_times, find_streams, match_shots
 
 
@@ -24,14 +26,15 @@ class Stream:
     def __len__(self) -> int:
         return len(self.files)
 
-    @property
+    @cached_property
     def period_s(self) -> float:
         """The usual time from one frame to the next."""
         return float(np.median(np.diff(self.times_s))) if len(self) > 1 else 1.0
 
     def nearest(self, time_s: float) -> int:
         """The index of the frame nearest in time."""
-        return int(np.abs(self.times_s - time_s).argmin())
+        before = max(int(self.times_s.searchsorted(time_s)) - 1, 0)
+        return before + int(np.abs(self.times_s[before : before + 2] - time_s).argmin())
 
     def between(self, start_s: float, end_s: float) -> range:
         """The indices of the frames from `start_s` up to, and not including, `end_s`."""
@@ -52,27 +55,31 @@ class Session:
     rig_file: Path
     streams: dict[str, Stream]
     stills: bool
+    cache: FrameCache = field(default_factory=FrameCache, compare=False, repr=False)
 
     def visible(self, index: int) -> np.ndarray:
         """H×W×3 uint8 RGB."""
         file = self.streams["visible"].files[index]
-        return self._sized("visible", file, read_colour(file, upright=False))
+        return self._sized(
+            "visible", file, self.cache.read(file, partial(read_colour, upright=False))
+        )
 
     def thermal(self, index: int) -> ThermalPicture:
         """The thermal frame as recorded."""
         file = self.streams["thermal"].files[index]
-        picture = read_thermal(file)
+        picture = self.cache.read(file, read_thermal)
         self._sized("thermal", file, picture.values)
         return picture
 
     def depth_m(self, index: int) -> np.ndarray:
         """H×W float32 metres, 0 where there is no reading."""
         file = self.streams["depth"].files[index]
-        counts = self._sized("depth", file, read_picture(file))
+        counts = self._sized("depth", file, self.cache.read(file, read_picture))
         if counts.ndim != 2 or counts.dtype != np.uint16:
             raise InputError(f"{file}: is not 16-bit grey. Save the depth camera's own counts.")
-        counts[counts == 65535] = 0
-        return counts * np.float32(self.rig.cameras["depth"].metres_per_count or 0)
+        depth_m = counts * np.float32(self.rig.cameras["depth"].metres_per_count or 0)
+        depth_m[counts == 65535] = 0
+        return depth_m
 
     def thermal_valid(self, values: np.ndarray) -> np.ndarray:
         """False where a thermal frame is saturated or missing. 8-bit frames have no such mark."""

@@ -10,6 +10,7 @@ from mmsr.align.checks.screening import Limits
 from mmsr.align.rendering.projection import Rendering
 from mmsr.align.settings import AlignSettings
 from mmsr.registration import Refinement, cell_offsets_px, edge_normal, refine
+from mmsr.registration.descent import weighted_median
 from mmsr.registration.geometry import pixel_grid, project, rescaling, size_of
 from mmsr.rig import Camera
 
@@ -156,8 +157,7 @@ def _holds_off_outlines(thermal: np.ndarray, rendering: Rendering, field_px: np.
 
 def _median_px(field_px: np.ndarray, evidence: np.ndarray) -> float:
     """A field's median length where the evidence is."""
-    lengths, weights = np.linalg.norm(field_px, axis=-1), evidence**2 + 1e-9
-    return float(np.quantile(lengths, 0.5, weights=weights, method="inverted_cdf"))
+    return weighted_median(np.linalg.norm(field_px, axis=-1), evidence**2 + 1e-9)
 
 
 def _best_cells(evidence: np.ndarray) -> np.ndarray:

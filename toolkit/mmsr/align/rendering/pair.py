@@ -1,8 +1,9 @@
 """One pair from one thermal frame: depth, rendering, masks and correction."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import cv2
@@ -16,7 +17,6 @@ from mmsr.align.rendering.depth_map import DepthMap, merge_depth
 from mmsr.align.rendering.projection import (
     Rendering,
     fill_smoothly,
-    occlusion_camera,
     render,
     render_plane,
 )
@@ -54,7 +54,8 @@ class Shot:
     """The frames and poses that make one pair.
 
     Without `depths`, those for the thermal and for the visible frame, the scene is a plane
-    `distance_m` away. `fused` is the surface as `merge_depth` takes it.
+    `distance_m` away. `fused` is the surface as `merge_depth` takes it. `sigma_px` works out how
+    uncertain the tracking leaves the pair.
     """
 
     thermal: int
@@ -64,7 +65,7 @@ class Shot:
     depths: tuple[PosedDepth, PosedDepth] | None = None
     fused: np.ndarray | None = None
     motion_masks: Sequence[MotionMask] = ()
-    sigma_px: float = 0.0
+    sigma_px: Callable[[], float] = lambda: 0.0
     velocity_px_s: tuple[float, float] = (0.0, 0.0)
     attributes: dict[str, Any] = field(default_factory=dict)
 
@@ -117,7 +118,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
         outcome.dropped = "no depth"
     elif (limits.distance_px(outcome) or 0) > limits.pair_px or not valid.any():
         outcome.dropped = "misaligned"
-    elif outcome.error_px is None and shot.sigma_px > limits.pair_px / 2:
+    elif outcome.error_px is None and shot.sigma_px() > limits.pair_px / 2:
         outcome.dropped = "uncertain"
     guides = rendered, guide if outcome.corrected else None
     previews = _previews(session, shot, thermal.values, guides, valid, picture)
@@ -173,8 +174,7 @@ def _render_shot(
     inverse = merge_depth(
         measured[own.index], session.rig.camera("thermal"), scale, own.depth_from_camera, shot.fused
     )
-    grid = occlusion_camera(visible, thermal)
-    blockers = measured[other.index].seen_from(grid, other.depth_from_camera)
+    blockers = partial(measured[other.index].seen_from, depth_from_camera=other.depth_from_camera)
     rendering = render(picture, visible, thermal, shot.visible_from_thermal, inverse, blockers)
     for moving in shot.motion_masks:
         places = reproject(inverse, thermal, moving.camera, moving.depth_from_thermal)

@@ -1,7 +1,8 @@
 """Eq. 3: the visible frame rendered onto the thermal camera's pixels."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from mmsr.align.depth import look_up, reproject, warp_depth
 from mmsr.rig import Camera
 
 _BOX = np.ones((3, 3), np.uint8)
+_MARGIN_PX = 8
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,12 @@ def render(
     thermal: Camera,
     visible_from_thermal: np.ndarray,
     inverse: np.ndarray,
-    blockers: np.ndarray | None = None,
+    blockers: Callable[[Camera], np.ndarray] | None = None,
 ) -> Rendering:
     """Sample the picture at the point behind each thermal pixel, given by `inverse` depth.
 
-    `blockers` is the inverse depth seen by `occlusion_camera(visible, thermal)`. Without it the
-    scene is taken to hide nothing, as a plane does.
+    `blockers` gives the inverse depth that any camera in the visible one's place sees. Without it
+    the scene is taken to hide nothing, as a plane does.
     """
     places = thermal_to_visible(inverse, thermal, visible, visible_from_thermal)
     denser = visible.fx / thermal.fx
@@ -54,12 +56,13 @@ def render(
         picture = cv2.GaussianBlur(picture, (0, 0), 0.4 * math.sqrt(denser**2 - 1))
     colour = cv2.remap(picture, places[0], places[1], cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
     seen = visible.contains(np.moveaxis(places, 0, -1))
-    if blockers is None:
+    if blockers is None or not seen.any():
         return Rendering(colour, seen, seen)
-    grid = occlusion_camera(visible, thermal)
-    nearest = np.maximum(blockers, warp_depth(inverse, thermal, grid, visible_from_thermal))
-    ratio = np.float32(grid.fx / visible.fx)
-    in_front = look_up(nearest, (places[:2] + np.float32(0.5)) * ratio - np.float32(0.5))
+    grid = _occlusion_camera(visible, thermal, places, seen)
+    nearest = np.maximum(blockers(grid), warp_depth(inverse, thermal, grid, visible_from_thermal))
+    ratio = grid.fx / visible.fx
+    origin = np.array([grid.cx - ratio * visible.cx, grid.cy - ratio * visible.cy], np.float32)
+    in_front = look_up(nearest, places[:2] * np.float32(ratio) + origin[:, None, None])
     # A step in depth matters only if it moves a pixel, which takes a baseline.
     harmless = 0.5 / (thermal.fx * np.linalg.norm(visible_from_thermal[:3, 3]) + 1e-9)
     step = np.maximum(0.015 + 0.03 * inverse, np.float32(harmless))
@@ -80,9 +83,18 @@ def render_plane(
     return render(picture, visible, thermal, visible_from_thermal, inverse)
 
 
-def occlusion_camera(visible: Camera, thermal: Camera) -> Camera:
-    """The visible camera with pixels no finer than the thermal camera's."""
-    return visible.scaled(min(1.0, thermal.fx / visible.fx))
+def _occlusion_camera(
+    visible: Camera, thermal: Camera, places: np.ndarray, seen: np.ndarray
+) -> Camera:
+    """The part of the visible camera that is `seen`, with pixels no finer than the thermal's."""
+    ratio = min(1.0, thermal.fx / visible.fx)
+    whole = visible.scaled(ratio)
+    least, most = ratio * np.transpose(
+        [cv2.minMaxLoc(own, seen.view(np.uint8))[:2] for own in places[:2]]
+    )
+    left, top = np.maximum(least - _MARGIN_PX, 0).astype(int).tolist()
+    right, bottom = np.minimum(most + _MARGIN_PX, whole.size).astype(int).tolist()
+    return replace(whole, size=(right - left, bottom - top), cx=whole.cx - left, cy=whole.cy - top)
 
 
 def fill_smoothly(colour: np.ndarray, seen: np.ndarray, inverse: np.ndarray | None) -> np.ndarray:

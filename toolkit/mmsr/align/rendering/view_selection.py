@@ -83,7 +83,9 @@ class ViewSelector:
             depths=(own, other),
             fused=self._surface.inverse_depth(surface_camera(self._camera), pose),
             motion_masks=motion_masks,
-            sigma_px=self._camera.fx * self._adjustment.sigma_rad(thermal, visible, distance_m),
+            sigma_px=lambda: (
+                self._camera.fx * self._adjustment.sigma_rad(thermal, visible, distance_m)
+            ),
             velocity_px_s=tuple(self._velocity(thermal).tolist()),
             attributes={
                 "time_s": float(time_s),

@@ -200,7 +200,7 @@ def estimate_motion(
     links: dict[str, list[Link]] = {"depth": track.links}
     stale = [name for name in clocks if used[name]]
     for attempt in range(3):
-        links |= {name: link_pictures(frames, timeline, name, frames.pool) for name in stale}
+        links |= {name: link_pictures(frames, timeline, name) for name in stale}
         every = [link for own in links.values() for link in own]
         fitted = adjust(timeline, every, clocks)
         if jitters and attempt == 0:

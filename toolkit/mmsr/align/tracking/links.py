@@ -1,6 +1,5 @@
 """Measured motions between two frames of one camera, which the adjustment reconciles."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,9 +35,7 @@ def link_information(term: Term) -> np.ndarray:
     return term.information * min(1.0, _INDEPENDENT_POINTS / max(term.count, 1))
 
 
-def link_pictures(
-    frames: Frames, timeline: Timeline, stream: str, pool: ThreadPoolExecutor
-) -> list[Link]:
+def link_pictures(frames: Frames, timeline: Timeline, stream: str) -> list[Link]:
     """Register each usable picture of a segment against a reference shortly before it."""
     groups: list[list[int]] = []
     for index in timeline.frames(stream):
@@ -54,7 +51,7 @@ def link_pictures(
         keypoints = keypoints_of(frames, timeline, stream, group[0])
         return [link_picture(frames, timeline, stream, i, group[0], keypoints) for i in group[1:]]
 
-    return [link for links in pool.map(link_group, groups) for link in links if link]
+    return [link for links in frames.pool.map(link_group, groups) for link in links if link]
 
 
 def keypoints_of(frames: Frames, timeline: Timeline, stream: str, index: int) -> Keypoints:
