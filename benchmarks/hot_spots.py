@@ -1,4 +1,5 @@
-"""The most that a simulated spot changes `mmsr.upscale`'s output 10 input pixels or more away.
+"""The most that a simulated spot changes `mmsr.upscale`'s output 10 input pixels or more away, and
+the share of the output's pixels that the bounds move by more than a millikelvin.
 
 python benchmarks/hot_spots.py IR_2412_celsius.npy PBVS/train/thermal
 """
@@ -12,16 +13,19 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 import mmsr
+from mmsr.inference.thermal import ThermalNetwork
 
 SPOTS = ((1, 1), (30, 1), (600, 2), (10, 4), (100, 7))  # rise in K, side in pixels
 
 
-def far_change(plain, before, scale, rise, side, rng):
-    spot = np.zeros(plain.shape, bool)
+def effects(plain, before, model, rise, side, rng):
+    spot, upscaler = np.zeros(plain.shape, bool), model.models.load("thermal", model.settings.scale)
     top, left = rng.integers(10, 55, 2)
     spot[top : top + side, left : left + side] = True
-    far = (distance_transform_edt(~spot) >= 10).repeat(scale, 0).repeat(scale, 1)
-    return np.abs(mmsr.upscale(plain + rise * spot, scale=scale) - before)[far].max()
+    far = (distance_transform_edt(~spot) >= 10).repeat(upscaler.scale, 0).repeat(upscaler.scale, 1)
+    low = (plain + rise * spot)[None]
+    high, unbounded = model(low[0]), ThermalNetwork(upscaler, low, np.isfinite(low))(low, None)
+    return np.abs(high - before)[far].max(), np.mean(np.abs(high - unbounded) > 1e-3)
 
 
 def street(path):
@@ -36,9 +40,13 @@ if __name__ == "__main__":
         "FLIR": [flir[200:272, 250:346], flir[100:172, 100:196], flir[300:372, 400:496]],
         "PBVS": [street(path) for path in sorted(Path(sys.argv[2]).iterdir())[::40]],
     }
-    for (name, pictures), scale in product(backgrounds.items(), (4, 8)):
-        changes = []
+    for (name, pictures), scale in product(backgrounds.items(), (2, 4, 8)):
+        model, found = mmsr.load_model("mmsr-thermal", scale=scale), []
         for plain in pictures:
-            before = mmsr.upscale(plain, scale=scale)
-            changes += [far_change(plain, before, scale, *spot, rng) for spot in SPOTS]
-        print(f"{name} ×{scale}: median {np.median(changes):.3f} K, worst {max(changes):.3f} K")
+            before = model(plain)
+            found += [effects(plain, before, model, *spot, rng) for spot in SPOTS]
+        changes, shares = np.transpose(found)
+        print(
+            f"{name} ×{scale}: median {np.median(changes):.3f} K, worst {changes.max():.3f} K; "
+            f"bounded {shares.mean():.3%}"
+        )

@@ -16,7 +16,7 @@ from mmsr.inference.device import choose_device, describe
 from mmsr.models.inference import tuned
 from mmsr.models.thermal.drln import Drln
 from mmsr.models.thermal.flmfrn import FlMfrn
-from mmsr.models.thermal.mmsr_thermal import MmsrThermal
+from mmsr.models.thermal.mmsr_thermal_2 import MmsrThermal2
 from mmsr.models.thermal.rcan import Rcan
 from mmsr.models.thermal.san import San
 
@@ -46,7 +46,7 @@ def main(repeats=9, device="auto"):
     networks = {"fl-mfrn, tuned": tuned(plain), "fl-mfrn, plain": plain}
     plain.upsampler.forward = plain.upsampler.layer_by_layer
     networks |= {kind.__name__.lower(): tuned(kind().to(device)) for kind in (San, Drln, Rcan)}
-    networks["mmsr-thermal"] = tuned(MmsrThermal(8).to(device))
+    networks["mmsr-thermal"] = tuned(MmsrThermal2(8).to(device))
 
     times = {name: [] for name in networks}
     for _ in range(1 + int(repeats)):

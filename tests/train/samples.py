@@ -29,9 +29,10 @@ def write_blocks(path, *, scenes="abcdef", dtypes=(np.uint16,), seed=0, hidden=N
 
 
 def write_recipe(
-    path, *, steps=6, learning_rate=0.01, mixed_precision=True, optimiser="adam", averaging=False
+    path, *, steps=6, learning_rate=0.01, mixed_precision=True, optimiser="adam", **more
 ):
-    path.write_text(f"""
+    path.write_text(
+        f"""
 architecture: fl-mfrn
 arguments: {{width: 16, blocks: 1}}
 profiles:
@@ -45,6 +46,7 @@ profiles:
     schedule: {{cool_down: 0.5}}
     mixed_precision: {mixed_precision}
     validations: 3
-    averaging: {averaging}
-""")
+"""
+        + "".join(f"    {key}: {value}\n" for key, value in more.items())
+    )
     return path

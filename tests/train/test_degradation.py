@@ -2,11 +2,18 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from mmsr.models.bicubic import resize
+from mmsr.train.losses import far_change
 from mmsr.train.sensor import blurred, degrade_cube, degrade_thermal, jpeg
-from mmsr.train.thermal.augment import thermal_from_photos, vary_guides, with_hot_spots
+from mmsr.train.thermal.augment import (
+    softened,
+    thermal_from_photos,
+    vary_guides,
+    with_hot_spots,
+    with_one_spot,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -62,3 +69,25 @@ def test_temperatures_made_from_a_photo_have_its_edges_alone():
     made, _ = thermal_from_photos(torch.zeros(20, 1, 16, 48), guide, 1)
     steps = made.diff().abs().mean((0, 1, 2))
     assert steps.argmax() == 23 and steps[:15].max() < 1e-4
+
+
+def test_a_soft_scene_keeps_its_level_and_loses_detail():
+    truth = torch.randn(200, 1, 32, 32) + 5
+    soft = softened(truth, 4, 0.3)
+    changed = (soft != truth).flatten(1).any(1)
+    assert changed.float().mean().item() == pytest.approx(0.3, abs=0.1)
+    assert (soft - truth).mean((1, 2, 3)).abs().max() < 0.1
+    assert soft[changed].std((1, 2, 3)).max() < 0.8
+
+
+def test_far_from_a_spot_is_nine_pixels_or_more():
+    spotted, far = with_one_spot(torch.zeros(30, 1, 24, 40))
+    for picture, mask in zip(spotted[:, 0].numpy(), far[:, 0].numpy(), strict=True):
+        assert 1 <= np.count_nonzero(picture) <= 49
+        np.testing.assert_array_equal(mask, distance_transform_edt(picture == 0) >= 9)
+
+
+def test_the_far_change_is_that_of_the_far_pixels_alone():
+    changes, far = torch.zeros(1, 1, 8, 8), torch.tensor([[[[False, False], [False, True]]]])
+    changes[..., :4, :4], changes[..., 4:, 4:] = 100, -0.5
+    assert far_change(changes, far).item() == pytest.approx(0.5)

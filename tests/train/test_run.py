@@ -101,6 +101,14 @@ def test_averaging_keeps_the_best_of_the_weights_and_their_running_means(
     assert torch.equal(torch.cat([p.flatten() for p in saved]), task.shown[kept])
 
 
+def test_keep_last_keeps_weights_that_validate_worse(tmp_path, data):
+    task, recipe = ScriptedTask(data, [3, 2, 1]), write_recipe(tmp_path / "a.yaml", keep_last=True)
+    trained = train_task(task, recipe, tmp_path / "run")
+    saved = load_weights(trained.weights)[0].parameters()
+    assert torch.equal(torch.cat([p.flatten() for p in saved]), task.shown[-1])
+    assert trained.history.best.gain_db == 1
+
+
 @pytest.mark.parametrize(
     "settings", [{}, {"mixed_precision": False}, {"optimiser": "muon", "averaging": True}]
 )
