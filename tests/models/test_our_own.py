@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.blocks import high_pass
 from mmsr.models.spectral.mmsr_spectral import MmsrSpectral
 from mmsr.models.thermal.guide_shift import GuideShift, moved
 from mmsr.models.thermal.mmsr_thermal import MmsrThermal
 from mmsr.models.thermal.mmsr_thermal_2 import MmsrThermal2
+from mmsr.models.windows import high_pass
 
 
 def disturbed(network):

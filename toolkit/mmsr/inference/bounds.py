@@ -2,7 +2,8 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
+
+from mmsr.models.windows import dilated
 
 _NEAR, _NEAR_MARGIN = 5, 0.5
 _WIDE, _WIDE_MARGIN = 15, 0.1
@@ -45,12 +46,6 @@ def outer_deciles(values: Tensor) -> tuple[Tensor, Tensor]:
         values = values[:: 1 + len(values) // _MAX_SORTED]
     ordered, tenth = values.sort().values, values.shape[0] // 10
     return ordered[tenth], ordered[values.shape[0] - 1 - tenth]
-
-
-def dilated(pictures: Tensor, side: int) -> Tensor:
-    """The largest value in the side×side window around each pixel."""
-    rows = F.max_pool2d(pictures, (side, 1), stride=1, padding=(side // 2, 0))
-    return F.max_pool2d(rows, (1, side), stride=1, padding=(0, side // 2))
 
 
 def _extremes(low: Tensor, valid: Tensor, side: int) -> tuple[Tensor, Tensor]:

@@ -6,8 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from mmsr.data.fill import fill_dead_pixels, fill_samples
-from mmsr.data.thermal import saturation_count, valid_pixels
+from mmsr.data.fill import fill_samples
 from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged, Tile
 from mmsr.formats.source import Band, CubeSource
@@ -17,7 +16,7 @@ from mmsr.inference.guided_cubes import GuidedCube
 from mmsr.inference.guides import Guide, GuideUse, place_guide
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
-from mmsr.inference.thermal import Extremes, ThermalBounds, ThermalNetwork
+from mmsr.inference.thermal import Extremes, ThermalNetwork, ThermalSurvey
 from mmsr.inference.tiling import Span
 from mmsr.progress import Progress, silent
 from mmsr.registration import NoMatchError
@@ -26,8 +25,7 @@ from mmsr.registration import NoMatchError
 class Enlarger:
     """Masked samples never reach the network, and come out repeated as they were stored.
 
-    A thermal picture stays within its `ThermalBounds`. A cube's band with no negative value gets
-    none.
+    A thermal picture stays within `bounds.limits`. A cube's band with no negative value gets none.
 
     Attributes:
         guide: the guide that is used, H×W×channels at the model's `guide_scale`.
@@ -65,7 +63,7 @@ class Enlarger:
         if guide and (model.kind != "thermal" or model.descriptor.guide_channels == 0):
             self._leave_out(guide, f"{model.name} takes no guide")
             guide = None
-        self._bounds: ThermalBounds | None = None
+        self._thermal: ThermalSurvey | None = None
         self._network: ThermalNetwork | CubeNetwork
         if bands == 1 and "thermal" in (kind, model.kind):
             self._prepare_thermal(guide, settings.remove_dead_pixels)
@@ -122,26 +120,13 @@ class Enlarger:
 
     def _prepare_thermal(self, guide: Guide | None, remove_dead_pixels: bool) -> None:
         stored, valid = self.read(slice(None), slice(None))
-        reserved, saturated = None, np.zeros_like(valid)
-        if stored.dtype == np.uint16:
-            reserved = 0, saturation_count(stored)
-            saturated = valid & (stored == reserved[1])
-            valid &= valid_pixels(stored)
-            self._valid = valid[0]
-        picture = fill_samples(stored, valid)
-        self._picture = picture = (
-            fill_dead_pixels(picture[0])[None] if remove_dead_pixels else picture
-        )
-        if valid.any():
-            band = (*self.source.metadata.bands, Band())[0]
-            self.extremes = Extremes.of(stored[0], valid[0], saturated[0], band)
-        valid = valid if valid.any() else ~valid
-        self._bounds = ThermalBounds(picture[valid], self.dtype.kind != "f", reserved)
-        if self.model.kind != "thermal":
-            return
-        self._network = ThermalNetwork(self.model, picture, valid)
+        band, whole = (*self.source.metadata.bands, Band())[0], self.dtype.kind != "f"
+        self._thermal = survey = ThermalSurvey(stored, valid, band, whole, remove_dead_pixels)
+        self._valid, self.extremes = survey.valid[0], survey.extremes
+        if self.model.kind == "thermal":
+            self._network = ThermalNetwork(self.model, survey.picture, survey.counted)
         if guide:
-            self._place(guide, np.where(valid, picture, np.nan)[0])
+            self._place(guide, np.where(survey.counted, survey.picture, np.nan)[0])
 
     def _place(self, guide: Guide, thermal: np.ndarray) -> None:
         scale = self.model.guide_scale
@@ -166,8 +151,8 @@ class Enlarger:
         if not valid[kept].any():
             return _repeated(stored[kept], scale).astype(self.dtype)
         low = (
-            self._picture[:, down.seen, across.seen]
-            if self._bounds
+            self._thermal.picture[:, down.seen, across.seen]
+            if self._thermal
             else fill_samples(stored, valid)
         )
         window = down.outer(self.model.guide_scale), across.outer(self.model.guide_scale)
@@ -175,8 +160,8 @@ class Enlarger:
         high = self._network(low, guide)
         if self.fusion:
             high = self.fusion(down, across, low, valid, high)
-        if self._bounds:
-            high = self._bounds.apply(high, low, valid)
+        if self._thermal:
+            high = self._thermal.bounded(high, low, valid)
         else:
             np.maximum(high, self._floor, out=high)
         high = high[:, down.inner(scale), across.inner(scale)]

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from mmsr.inference.bounds import dilated, outer_deciles
-from mmsr.models.blocks import high_pass, window_mean
+from mmsr.inference.bounds import outer_deciles
+from mmsr.models.windows import dilated, edge_mean, high_pass, inner_mean, window_mean
 
 _WIDEST_SPOT, _LEAST_RISE = 9, 12
 """A spot is narrower than this many pixels, and rises by this many times the noise."""
@@ -16,7 +16,7 @@ at a pixel's centre."""
 
 def noise_level(low: Tensor, valid: Tensor | None) -> Tensor:
     """The roughness of the calmest tenth of a 1×1×h×w picture."""
-    roughness = F.avg_pool2d(F.pad(high_pass(low).abs(), (2, 2, 2, 2), "replicate"), 5, 1)
+    roughness = edge_mean(high_pass(low).abs(), 5)
     return outer_deciles(roughness.flatten() if valid is None else roughness[valid])[0]
 
 
@@ -29,7 +29,7 @@ def without_spots(low: Tensor, spread: Tensor, noise: Tensor) -> tuple[Tensor, T
     spots = summits * (rise > least / 2)
     known = torch.cat([low * (1 - spots), 1 - spots], 1)
     sums, counts = (window_mean(known, 3) + 0.01 * window_mean(known, _WIDEST_SPOT + 2)).split(1, 1)
-    near = F.avg_pool2d(dilated(spots, 9), 5, 1, 2, count_include_pad=False)
+    near = inner_mean(dilated(spots, 9), 5, 5)
     return torch.where((spots > 0) & (counts > 0), sums / counts.clamp(min=1e-9), low), near
 
 

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 import torch
 
+from mmsr.data.fill import fill_dead_pixels, fill_samples
+from mmsr.data.thermal import saturation_count, valid_pixels
 from mmsr.formats.source import Band
 from mmsr.inference.bounds import clamped, limits, outer_deciles
 from mmsr.inference.own_units import InOwnUnits
@@ -55,27 +57,45 @@ class ThermalNetwork:
         return self._model.run(low, guide, self._network, *self._statistics)
 
 
-class ThermalBounds:
-    """The limits of `mmsr.inference.bounds` for a picture with these valid values.
+class ThermalSurvey:
+    """What is known of a whole 1×H×W picture before its tiles are enlarged.
 
     Args:
         whole: the output will be rounded, which must not take it past a limit.
-        reserved: the counts, low and high, that would mark a pixel as missing or saturated.
+
+    Attributes:
+        valid: 1×H×W, without the 16-bit counts that mark a pixel as missing or saturated.
+        picture: 1×H×W float64, with what is not valid filled in.
+        extremes: None if nothing is valid.
     """
 
-    def __init__(self, values: np.ndarray, whole: bool, reserved: tuple[int, int] | None) -> None:
-        self._deciles = outer_deciles(torch.from_numpy(values))
-        self._whole, self._reserved = whole, reserved
+    def __init__(
+        self, stored: np.ndarray, valid: np.ndarray, band: Band, whole: bool, remove_dead: bool
+    ) -> None:
+        self._whole, self._saturation, saturated = whole, None, np.zeros_like(valid)
+        if stored.dtype == np.uint16:
+            self._saturation = saturation_count(stored)
+            saturated = valid & (stored == self._saturation)
+            valid = valid & valid_pixels(stored)
+        self.valid, self.picture = valid, fill_samples(stored, valid)
+        if remove_dead:
+            self.picture = fill_dead_pixels(self.picture[0])[None]
+        self.extremes = (
+            Extremes.of(stored[0], valid[0], saturated[0], band) if valid.any() else None
+        )
+        self._deciles = outer_deciles(torch.from_numpy(self.picture[self.counted]))
 
-    def apply(self, high: np.ndarray, low: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        """A 1×sh×sw estimate, held to the limits of the 1×h×w tile that it is made from."""
+    @property
+    def counted(self) -> np.ndarray:
+        """The pixels that statistics are taken from: the valid ones, or else all."""
+        return self.valid if self.extremes else ~self.valid
+
+    def bounded(self, high: np.ndarray, low: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """A 1×sh×sw estimate, held to the `limits` of the 1×h×w tile that it is made from."""
         floor, ceiling = limits(torch.tensor(low[None]), torch.tensor(valid[None]), self._deciles)
         if self._whole:
             floor, ceiling = floor.ceil(), ceiling.floor()
-        if self._reserved:
-            floor, ceiling = (
-                floor.clamp(min=self._reserved[0] + 1),
-                ceiling.clamp(max=self._reserved[1] - 1),
-            )
+        if self._saturation is not None:
+            floor, ceiling = floor.clamp(min=1), ceiling.clamp(max=self._saturation - 1)
         scale = high.shape[1] // low.shape[1]
         return clamped(torch.from_numpy(high[None]), floor, ceiling, scale)[0].numpy()

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 
 def conv(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:
@@ -62,16 +61,6 @@ def shuffle_upsampler(width: int, scale: int, relu: bool = False) -> nn.Sequenti
         activation = [nn.ReLU(True)] if relu else []
         layers.extend([conv(width, 4 * width), *activation, nn.PixelShuffle(2)])
     return layers
-
-
-def high_pass(pictures: Tensor) -> Tensor:
-    """Each pixel less the mean of the 3×3 around it, in float32 so that faint edges survive."""
-    return pictures - F.avg_pool2d(F.pad(pictures, (1, 1, 1, 1), mode="replicate"), 3, stride=1)
-
-
-def window_mean(pictures: Tensor, side: int) -> Tensor:
-    """The mean of the side×side window around each pixel, with zeros beyond the picture."""
-    return F.avg_pool2d(pictures, side, stride=1, padding=side // 2)
 
 
 def pixel_major(pictures: Tensor) -> Tensor:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from torch import Tensor, nn
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.blocks import ChannelAttention, Residual, conv, high_pass, zeroed
+from mmsr.models.blocks import ChannelAttention, Residual, conv, zeroed
+from mmsr.models.windows import high_pass
 
 _GAIN = 16
 

@@ -2,11 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.blocks import high_pass, pixel_major, zeroed
+from mmsr.models.blocks import pixel_major, zeroed
 from mmsr.models.descriptor import Descriptor, Memory, channels_last
+from mmsr.models.windows import dilated, high_pass
 
 _REACH = 4
 """How far around a pixel its band's darkest value is sought."""
@@ -90,9 +90,7 @@ def _conv(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:
 
 def _darkest(low: Tensor) -> Tensor:
     """The least value near each pixel. It stands in for black, which an offset would move."""
-    side = 2 * _REACH + 1
-    rows = F.max_pool2d(-low, (side, 1), stride=1, padding=(_REACH, 0))
-    return -F.max_pool2d(rows, (1, side), stride=1, padding=(0, _REACH))
+    return -dilated(-low, 2 * _REACH + 1)
 
 
 def _by_pixel(streams: Tensor, bands: torch.Size) -> Tensor:

@@ -2,11 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import luma
 from mmsr.models.descriptor import Descriptor, Memory
+from mmsr.models.windows import edge_mean
 
 
 class Cgsr(nn.Module):
@@ -42,6 +42,4 @@ class Cgsr(nn.Module):
         return torch.lerp(thermal, filtered, self._mean(correlated.float()))
 
     def _mean(self, picture: Tensor) -> Tensor:
-        size = 2 * self.radius_px + 1
-        padded = F.pad(picture, [self.radius_px] * 4, mode="replicate")
-        return F.avg_pool2d(F.avg_pool2d(padded, (size, 1), stride=1), (1, size), stride=1)
+        return edge_mean(picture, 2 * self.radius_px + 1)

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.blocks import halved, high_pass, window_mean
+from mmsr.models.blocks import halved
+from mmsr.models.windows import high_pass, window_mean
 
 _WINDOW, _CELL = 5, 4
 """In thermal pixels: where colour is taken to predict temperature, and the shifts' spacing."""

@@ -5,10 +5,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.blocks import conv, halved, high_pass, window_mean, zeroed
+from mmsr.models.blocks import conv, halved, zeroed
 from mmsr.models.descriptor import Descriptor, Memory, channels_last
 from mmsr.models.thermal.guide_shift import GuideShift
 from mmsr.models.thermal.unet import CoarserLevel, GatedBlock
+from mmsr.models.windows import high_pass, window_mean
 
 _FAINT = 0.02
 """The local contrast, in deviations of the thermal picture, that lets half of the detail in."""

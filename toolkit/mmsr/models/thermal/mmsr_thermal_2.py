@@ -5,10 +5,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.blocks import conv, halved, high_pass, pixel_major, zeroed
+from mmsr.models.blocks import conv, halved, pixel_major, zeroed
 from mmsr.models.descriptor import Descriptor, Memory, channels_last
 from mmsr.models.thermal.guide_shift import GuideShift
 from mmsr.models.thermal.unet import CoarserLevel, GatedBlock
+from mmsr.models.windows import high_pass, inner_mean
 
 _FLAT, _FLAT_GUIDE = 1e-5, 0.005
 """Contrasts that count as none: in deviations of the thermal picture, and in shares of white."""
@@ -55,7 +56,7 @@ class MmsrThermal2(nn.Module):
         thermal, contrast = _thermal_features(low)
         features = self.thermal_entry(pixel_major(thermal))
         if guide is not None:
-            edges = high_pass(low) / _window_mean(contrast, 9, 9)
+            edges = high_pass(low) / inner_mean(contrast, 9, 9)
             guide_features, texture = self._guide_features(edges, guide)
             features = features + self.guide_entry(pixel_major(guide_features))
         features = self.body(features)
@@ -78,11 +79,11 @@ class MmsrThermal2(nn.Module):
         colour = self.fourfold.shrink(guide)
         texture, outlines = guide - self.fourfold(colour), high_pass(colour)
         energy = halved(halved(texture.square().mean(1, keepdim=True)))
-        energy = _window_mean(energy + outlines.square().mean(1, keepdim=True), 3, 3)
+        energy = inner_mean(energy + outlines.square().mean(1, keepdim=True), 3, 3)
         gain = (energy + _FLAT_GUIDE**2).rsqrt()
         texture = texture * F.interpolate(gain, scale_factor=4, mode="bilinear")
         outlines = outlines * gain
-        agreement = 2 * _window_mean(outlines * edges, 5, 5)
+        agreement = 2 * inner_mean(outlines * edges, 5, 5)
         strength = -0.5 * (gain * _FLAT_GUIDE).log()
         layers = [F.pixel_unshuffle(0.5 * texture, 4), outlines, agreement, colour, strength]
         return torch.cat(layers, 1), texture
@@ -99,26 +100,17 @@ def _thermal_features(low: Tensor) -> tuple[Tensor, Tensor]:
     down = steps[:, 7:8] + steps[:, 16:17]
     corners = steps[:, 6:7] + steps[:, 8:9] + steps[:, 15:16] + steps[:, 17:18]
     # Chequered patterns are mostly noise. Harmonic means let the calmest pixels speak for a window.
-    grain = (_window_mean((corners / 2 - across - down).square(), 3, 3) + _FLAT**2).sqrt()
-    calm = _window_mean(1 / torch.cat([grain, contrast], 1), _SURROUNDINGS, _SURROUNDINGS)
+    grain = (inner_mean((corners / 2 - across - down).square(), 3, 3) + _FLAT**2).sqrt()
+    calm = inner_mean(1 / torch.cat([grain, contrast], 1), _SURROUNDINGS, _SURROUNDINGS)
     weight = 1 / contrast.square()
-    columns = _window_mean(weight * across, _STRIPE, 1) / _window_mean(weight, _STRIPE, 1)
-    rows = _window_mean(weight * down, 1, _STRIPE) / _window_mean(weight, 1, _STRIPE)
+    columns = inner_mean(weight * across, _STRIPE, 1) / inner_mean(weight, _STRIPE, 1)
+    rows = inner_mean(weight * down, 1, _STRIPE) / inner_mean(weight, 1, _STRIPE)
     context = [
         0.7 * (contrast * calm).log(),
         3 * high_pass(contrast.log()),
         2 * torch.cat([columns, rows], 1) / contrast,
     ]
     return torch.cat([steps / contrast, torch.cat(context, 1).clamp(-4, 4)], 1), contrast
-
-
-def _window_mean(pictures: Tensor, height: int, width: int) -> Tensor:
-    """The mean over the part of each window that lies within the picture."""
-    for window in ((height, 1), (1, width)):
-        if max(window) > 1:
-            padding = [side // 2 for side in window]
-            pictures = F.avg_pool2d(pictures, window, 1, padding, count_include_pad=False)
-    return pictures
 
 
 def _blocks(width: int, count: int) -> list[nn.Module]:

@@ -1,0 +1,53 @@
+"""Means and extremes over the window around each pixel of N×C×H×W pictures."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+def window_mean(pictures: Tensor, side: int) -> Tensor:
+    """With zeros beyond the picture."""
+    return _mean(pictures, side, side, True)
+
+
+def inner_mean(pictures: Tensor, height: int, width: int) -> Tensor:
+    """Over the part of each window that lies within the picture."""
+    return _mean(pictures, height, width, False)
+
+
+def edge_mean(pictures: Tensor, side: int) -> Tensor:
+    """With the edge pixels repeated beyond the picture."""
+    margin, (height, width) = side // 2, pictures.shape[2:]
+    means = window_mean(F.pad(pictures, [margin] * 4, mode="replicate"), side)
+    return means[..., margin : margin + height, margin : margin + width]
+
+
+def high_pass(pictures: Tensor) -> Tensor:
+    """Each pixel less the mean of the 3×3 around it, in float32 so that faint edges survive."""
+    return pictures - edge_mean(pictures, 3)
+
+
+def dilated(pictures: Tensor, side: int) -> Tensor:
+    """The largest value."""
+    if torch.compiler.is_compiling():  # the 1-D pool is far faster, but exports for one size only
+        columns = F.max_pool2d(pictures, (side, 1), 1, (side // 2, 0))
+        return F.max_pool2d(columns, (1, side), 1, (0, side // 2))
+    lines = pictures.flatten(0, 1)
+    for _ in range(2):
+        lines = F.max_pool1d(lines, side, 1, side // 2).mT
+    return lines.unflatten(0, pictures.shape[:2]).contiguous()
+
+
+def _mean(pictures: Tensor, height: int, width: int, zeros: bool) -> Tensor:
+    """Down the columns, then along the rows."""
+
+    def down(columns: Tensor, side: int) -> Tensor:
+        return F.avg_pool2d(columns, (side, 1), 1, (side // 2, 0), count_include_pad=zeros)
+
+    if torch.compiler.is_compiling():
+        return down(down(pictures, height).mT, width).mT
+    for side in (height, width):
+        # Pooling is vectorised only over channels that lie last, so the columns stand in for them.
+        columns = pictures.flatten(0, 1)[:, :, None].contiguous().permute(0, 3, 1, 2)
+        pictures = down(columns, side).permute(0, 2, 3, 1).reshape(pictures.shape).mT
+    return pictures.contiguous()
