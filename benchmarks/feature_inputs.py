@@ -59,6 +59,13 @@ def photos(size):
             _write(f"shots/{stream}/{index}.{suffix}", simulation.frame(stream, index % 4))
 
 
+def copies(size):
+    """The same pictures over and over, since a network's work depends on what they show."""
+    for index in range(PHOTOS * size):
+        simulation = Simulation(SEED + index % PHOTOS, thermal_size=(160, 120))
+        _write(f"thermal/{index}.png", simulation.frame("thermal", 0))
+
+
 def picture(size):
     """One thermal picture, and a guide four times as large."""
     width, height = side(160, size), side(120, size)

@@ -228,7 +228,7 @@ FEATURES = {
     "upscale-guided": _upscale(
         "picture", _picture, "thermal.tif", "out/sharp.tif", "guide.jpg", "enlarge_guided"
     ),
-    "upscale-folder": _upscale("photos", _photos, "shots/thermal", "out", None, "enlarge_folder"),
+    "upscale-folder": _upscale("copies", _photos, "thermal", "out", None, "enlarge_folder"),
     "upscale-cube": _upscale("cube", _cube, "cube.hdr", "out/sharp.hdr", None, "enlarge_cube"),
     "upscale-cube-tiff": _upscale("cube", _cube, "cube.hdr", "out/sharp.tif", None, "enlarge_cube"),
     "upscale-guided-cube": _upscale(

@@ -150,7 +150,7 @@ def enlarge_guided(size):
 def enlarge_folder(size):
     """The bare network."""
     network = _network("mmsr-thermal")
-    for file in Path("shots/thermal").iterdir():
+    for file in Path("thermal").iterdir():
         cv2.imwrite(f"out/{file.name}", network(_read(file)[None])[0].astype(np.uint16))
 
 
@@ -230,7 +230,7 @@ def _bicubic(low):
 
 
 def _stored_pairs(split=None):
-    with h5py.File("split.h5") as file:
+    with h5py.File("split.h5", locking=False) as file:
         return {
             name: (pair["thermal"][()], pair["visible"][()])
             for name, pair in file["pairs"].items()

@@ -176,7 +176,7 @@ def test_stills_say_which_camera_saw_the_board(tmp_path, monkeypatch):
     boards, still = BoardSimulation(rig=SIMULATION.rig), PreparedSource(SIMULATION, 3)
     for frames in still.prepared:
         frames |= {name: boards.frame(name, 0) for name in ("visible", "depth-ir")}
-    monkeypatch.setattr("mmsr.capture.opening.SimulatedSource", lambda _: still)
+    monkeypatch.setattr("mmsr.capture.simulated.SimulatedSource", lambda _: still)
     result = mmsr("capture", tmp_path, "--source", "sim", "--board", boards.board, input="\n")
     for verdict in ("visible sees", "depth-ir sees", "thermal misses"):
         assert verdict in result.stderr
