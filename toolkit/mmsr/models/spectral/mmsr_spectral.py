@@ -1,5 +1,7 @@
 """mmsr-spectral: one network for cubes of any number of bands, which share the scene's edges."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +12,7 @@ from mmsr.models.windows import dilated, high_pass
 
 _REACH = 4
 """How far around a pixel its band's darkest value is sought."""
+_GROUP_PIXELS, _LEAST_BANDS = 2**16, 4
 
 
 class MmsrSpectral(nn.Module):
@@ -53,26 +56,35 @@ class MmsrSpectral(nn.Module):
         """An RGB picture is a cube like any other."""
         low = rgb if low is None else low
         assert low is not None
-        bands = low.shape[:2]
-        inputs = torch.stack([high_pass(low), 0.3 * (low - _darkest(low))], 2).flatten(0, 1)
-        streams = self.entry(pixel_major(inputs))
-        pooled = _by_pixel(self.gather(streams), bands).mean(1).permute(0, 3, 1, 2)
-        shared = self.trunk(pooled).float()
+        groups = _band_groups(low)
+        streams = [self._entered(group) for group in groups]
+        sums = [_by_pixel(self.gather(own), len(low)).sum(1) for own in streams]
+        shared = self.trunk((sum(sums[1:], sums[0]) / low.shape[1]).permute(0, 3, 1, 2)).float()
         shared = shared * shared.square().mean(1, keepdim=True).add(1e-16).rsqrt()
-        for steer, block in zip(self.steer, self.exit, strict=True):
-            gain, hint = steer(shared).permute(0, 2, 3, 1)[:, None].chunk(2, 4)
-            own = _by_pixel(streams, bands)
+        steering = [steer(shared).permute(0, 2, 3, 1)[:, None] for steer in self.steer]
+        mixing = self.mixing(0.2 * shared).permute(0, 2, 3, 1).unflatten(3, (-1, self.scale**2))
+        trust, highs = 1 - self.doubt(shared).float(), []
+        for group, own in zip(groups, streams, strict=True):
+            high = self.bicubic(group) + self._detail(own, steering, mixing)
+            # Make the output shrink back to the input, except where the input looks noisy.
+            highs.append(high + self.bicubic(trust * (group - self.bicubic.shrink(high))))
+        return torch.cat(highs, 1)
+
+    def _entered(self, low: Tensor) -> Tensor:
+        inputs = torch.stack([high_pass(low), 0.3 * (low - _darkest(low))], 2).flatten(0, 1)
+        return self.entry(pixel_major(inputs))
+
+    def _detail(self, streams: Tensor, steering: list[Tensor], mixing: Tensor) -> Tensor:
+        cubes = len(mixing)
+        for steer, block in zip(steering, self.exit, strict=True):
+            own, (gain, hint) = _by_pixel(streams, cubes), steer.chunk(2, 4)
             size = torch.linalg.vector_norm(own, dim=4, keepdim=True).to(own.dtype)
             steered = (own * (1 + gain)).addcmul_(size, hint * own.shape[4] ** -0.5)
             streams = block(steered.flatten(0, 1).permute(0, 3, 1, 2))
-        mixing = self.mixing(0.2 * shared).permute(0, 2, 3, 1).unflatten(3, (-1, self.scale**2))
-        mixed = _by_pixel(streams, bands).permute(0, 2, 3, 1, 4) @ mixing
-        added = _by_pixel(self.output(streams), bands).float() + mixed.permute(0, 3, 1, 2, 4)
+        mixed = _by_pixel(streams, cubes).permute(0, 2, 3, 1, 4) @ mixing
+        added = _by_pixel(self.output(streams), cubes).float() + mixed.permute(0, 3, 1, 2, 4)
         added = added.unflatten(4, (self.scale, self.scale)).transpose(3, 4)
-        high = self.bicubic(low) + added.flatten(4, 5).flatten(2, 3)
-        # Make the output shrink back to the input, except where the input looks noisy.
-        trust = 1 - self.doubt(shared).float()
-        return high + self.bicubic(trust * (low - self.bicubic.shrink(high)))
+        return added.flatten(4, 5).flatten(2, 3)
 
 
 class _Block(nn.Module):
@@ -88,11 +100,18 @@ def _conv(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
 
 
+def _band_groups(low: Tensor) -> Sequence[Tensor]:
+    """A CPU is faster on a few bands at a time, since it then reuses their memory."""
+    if torch.compiler.is_compiling() or torch.is_grad_enabled() or low.device.type != "cpu":
+        return [low]
+    return low.split(max(_LEAST_BANDS, _GROUP_PIXELS // low[0, 0].numel()), 1)
+
+
 def _darkest(low: Tensor) -> Tensor:
     """The least value near each pixel. It stands in for black, which an offset would move."""
     return -dilated(-low, 2 * _REACH + 1)
 
 
-def _by_pixel(streams: Tensor, bands: torch.Size) -> Tensor:
+def _by_pixel(streams: Tensor, cubes: int) -> Tensor:
     """N·bands×C×h×w as N×bands×h×w×C, which is how it lies in memory."""
-    return streams.permute(0, 2, 3, 1).unflatten(0, bands)
+    return streams.permute(0, 2, 3, 1).unflatten(0, (cubes, -1))
