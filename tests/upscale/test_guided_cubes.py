@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import rasterio
+import tifffile
 
 import mmsr
 from mmsr.data.cubes import CubesFile
@@ -279,3 +280,14 @@ def test_an_envi_guide_is_placed_by_its_map_in_the_command_and_in_python(run):
 def test_one_line_is_too_small_to_check(run):
     np.save("line.npy", np.arange(40.0)[None])
     assert "nothing can be checked" in run("line.npy --check", status=2).output
+
+
+def test_band_files_are_sharpened_by_the_panchromatic_one_among_them(run):
+    truth, guide = world()
+    low, pan = shrink(truth, 4).astype(np.float32), guide.mean(2).astype(np.float32)
+    Path("scene").mkdir()
+    for number, band in enumerate([*low, pan], 1):
+        tifffile.imwrite(f"scene/B{number}.tif", band)
+    run("scene --as cube --guide scene/B7.tif -o out")
+    sharp = mmsr.open_cube("out/scene.tif").read()
+    assert gain_db(sharp, upscale(low), truth) > 1

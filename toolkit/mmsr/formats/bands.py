@@ -38,7 +38,10 @@ def open_bands(pictures: Sequence[Path]) -> CubeSource:
         if step == 0:
             raise InputError(f"{after}: has the same number as {before.name}. Remove one of them.")
         if step > 1 and numbers[0] <= 1:
-            raise InputError(f"{after}: follows {before.name}, so a band is missing. Add it.")
+            raise InputError(
+                f"{after}: follows {before.name}, so a band is missing. Add it, or move "
+                "the later ones out."
+            )
     # A TIFF is read by windows. Other pictures are decoded whole, so they are not kept.
     tiffs = {path: _open_band(path) for path in pictures if path.suffix.lower() in tiff.SUFFIXES}
     first = tiffs.get(pictures[0]) or _open_band(pictures[0])

@@ -117,8 +117,8 @@ def _upscale_folder(
 ) -> UpscaleResult:
     if output.is_file() or jobs.names_file(output):
         raise OutputError(f"{output}: names a file, and {source} is a folder. Name a folder.")
-    guides = jobs.GuideFolder(guide) if guide else None
-    series = jobs.band_jobs(source, output) if runner.settings.kind == "cube" else []
+    series = jobs.band_jobs(source, output, guide) if runner.settings.kind == "cube" else []
+    guides = jobs.GuideFolder(guide) if guide and not series else None
     digests = {job: _digest(job, runner) for job in series}
     failures, outputs = [], []
     for path in [] if series else jobs.list_inputs(source):

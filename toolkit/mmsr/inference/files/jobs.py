@@ -82,10 +82,16 @@ def job_in_folder(inputs: tuple[Path, ...], folder: Path, guide: Path | None, fl
     return Job(inputs, folder / f"{first.stem}.tif", guide, float32=suffix not in CUBE_READERS)
 
 
-def band_jobs(source: Path, folder: Path) -> list[Job]:
-    """A TIFF for each series of numbered band pictures in a tree. Raises `InputError`."""
-    cubes = find_cubes(source, "cube").cubes
-    return [Job(c.paths, folder / f"{c.name}.tif") for c in cubes if c.layout == "bands"]
+def band_jobs(source: Path, folder: Path, guide: Path | None) -> list[Job]:
+    """A TIFF for each series of numbered band pictures in a tree. A `guide` file, which may be one
+    of the series as a panchromatic band is, serves a lone series. Raises `InputError`."""
+    series = [cube for cube in find_cubes(source, "cube").cubes if cube.layout == "bands"]
+    if not (guide and series):
+        return [Job(cube.paths, folder / f"{cube.name}.tif") for cube in series]
+    if len(series) > 1 or not guide.is_file():
+        raise InputError(f"{source}: holds band files. Give one cube's folder, and one guide file.")
+    bands = tuple(path for path in series[0].paths if not path.samefile(guide))
+    return [Job(bands or series[0].paths, folder / f"{series[0].name}.tif", guide)]
 
 
 def names_file(output: Path) -> bool:
@@ -105,7 +111,10 @@ class GuideFolder:
 
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
-            raise InputError(f"{folder}: is not a folder. Give a folder of guides for a folder.")
+            raise InputError(
+                f"{folder}: is not a folder. Give a folder of guides for a folder, "
+                "or --as cube if its files are the bands of one cube."
+            )
         self._guides = defaultdict(list)
         for path in pictures.list_pictures(folder):
             self._guides[view_name(path)].append(path)
