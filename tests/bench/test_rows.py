@@ -61,7 +61,12 @@ def test_the_report_shows_charts_crops_and_errors(finished, in_browser):
         fits: document.documentElement.scrollWidth <= innerWidth}""",
     )
     assert page.pop("title") == "<b>T, on <i>d"
-    assert page == {"markup": 0, "charts": 2, "pictures": 2 * (2 * 3 + 6 + 6), "fits": True}
+    assert page == {
+        "markup": 0,
+        "charts": 2,
+        "pictures": (2 * 2 + 6) + 2 * (2 * 3 + 6 + 6),
+        "fits": True,
+    }
 
 
 def test_ctrl_c_leaves_the_cheap_rows_and_the_next_run_ends_the_table(home, finished, tmp_path):

@@ -88,7 +88,7 @@ def _thumbnail(
     zoom = width / grey.shape[1]
     small = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     picture = false_colour(small, palette="gray")
-    for points, radius, colour in ((others, 24, _CYAN), (pixels, 14 + width // 20, _RED)):
+    for points, radius, colour in ((others, 24, _CYAN), (pixels, len(picture) // 8 + 8, _RED)):
         for x, y in np.round(16 * ((points + 0.5) * zoom - 0.5)).tolist():
             cv2.circle(picture, (int(x), int(y)), radius, colour, -1, cv2.LINE_AA, shift=4)
     return picture_uri(picture)

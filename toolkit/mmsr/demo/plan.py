@@ -24,8 +24,8 @@ class DemoPlan(Settings):
     rooms: int = Field(default=4, ge=3)
     seconds: PositiveFloat = 1.0
     scale: PositiveFloat = 0.5
-    steps: PositiveInt = 150
-    cube_steps: PositiveInt = 80
+    steps: PositiveInt = 100
+    cube_steps: PositiveInt = 50
 
     def boards(self) -> BoardSimulation:
         """The stills that the rig is calibrated from."""

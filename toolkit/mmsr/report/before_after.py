@@ -47,6 +47,7 @@ def outlined(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray | None = 
     """One picture: a guide under its mask and, in cyan, the thermal picture's edges."""
     edges = _heat_and_edges(thermal)[1]
     picture = hatched(_fitted(guide, edges.shape[::-1]), valid)
+    picture[cv2.dilate(edges, np.ones((4, 4), np.uint8)) > 0] //= 2  # to show on white
     picture[cv2.dilate(edges, np.ones((2, 2), np.uint8)) > 0] = _CYAN
     return picture
 

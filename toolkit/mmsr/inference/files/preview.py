@@ -58,12 +58,18 @@ def write_preview(path: Path, enlarger: Enlarger) -> None:
         image = panel.imshow(picture, colours, vmin=low, vmax=high, interpolation="nearest")
         panel.set_title(title)
         panel.set_axis_off()
-    figure.colorbar(image, ax=panels, label="Value, in the input's units", format="%g")
+    figure.colorbar(image, ax=panels, format="%g").set_label(_unit(enlarger), parse_math=False)
     if len(heights) > 1:
         _draw_cube(figure, grid, (before, after), enlarger.source.wavelengths_nm)
     figure.suptitle(shown, parse_math=False)
     with atomic_path(path) as scratch:
         figure.savefig(scratch, format="png")
+
+
+def _unit(enlarger: Enlarger) -> str:
+    extremes, unit = enlarger.extremes, enlarger.source.metadata.unit
+    is_stored = unit and extremes and (extremes.gain, extremes.offset) == (1, 0)
+    return unit if is_stored else "Value, as the input stores it"
 
 
 def _draw_cube(
