@@ -78,11 +78,12 @@ def _fitted(picture: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
 def _heat_and_edges(thermal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The thermal picture at the size that is shown, and its strongest edges, white on black."""
     height, width = thermal.shape
-    zoom = min(-(-_NARROWEST // width), _WIDEST / width)
+    zoom = min(-(-_NARROWEST // width), _WIDEST / max(width, height))
+    size = max(1, round(width * zoom)), max(1, round(height * zoom))
     known = np.isfinite(thermal)
     if not known.all():
         thermal = np.where(known, thermal, np.median(thermal[known]) if known.any() else 0)
-    heat = _fitted(thermal.astype(np.float32), (round(width * zoom), max(1, round(height * zoom))))
+    heat = _fitted(thermal.astype(np.float32), size)
     soft = cv2.GaussianBlur(heat, (0, 0), max(1.2, 0.6 * zoom))
     gx, gy = cv2.Scharr(soft, -1, 1, 0), cv2.Scharr(soft, -1, 0, 1)
     flat_percent = max(78, 94 - 2.5 * zoom)  # A small picture's edges fill more of it.
