@@ -51,7 +51,8 @@ class _Part:
 
 def grey_channels(picture: np.ndarray) -> Iterator[np.ndarray]:
     """Float32 brightness and then, since some palettes keep that even, two measures of hue."""
-    values = np.nan_to_num(picture.astype(np.float32))
+    values = picture.astype(np.float32)
+    values = np.nan_to_num(values) if picture.dtype.kind == "f" else values
     if values.ndim == 2:
         yield values
     else:

@@ -50,10 +50,11 @@ def place_board(grid: Grid, board: Board) -> np.ndarray | None:
     places = {}
     for basis in BASES:
         offsets = wanted @ basis.T
-        origins, votes = np.unique(
-            (known[:, None] - offsets).reshape(-1, 2), axis=0, return_counts=True
-        )
-        for origin in origins[votes >= len(wanted) - spare]:
+        origins = (known[:, None] - offsets).reshape(-1, 2).T
+        least, shape = origins.min(axis=1), np.ptp(origins, axis=1) + 1
+        votes = np.zeros(shape, int)
+        np.add.at(votes, tuple(origins - least[:, None]), 1)
+        for origin in least + np.argwhere(votes >= len(wanted) - spare):
             cells = list(map(tuple, (origin + offsets).tolist()))
             found = np.reshape([cell in grid for cell in cells], (board.rows, board.columns))
             if min(found.mean(axis=0).min(), found.mean(axis=1).min()) >= 0.5:
