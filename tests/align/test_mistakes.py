@@ -46,6 +46,7 @@ def stills(recorded, tmp_path):
         ("thermal pose inverted", r"inverse of cameras\.thermal\.from_reference in"),
         ("thermal and visible poses swapped", "swap"),
         ("thermal pose identity", "is the identity"),
+        ("thermal pose translation ×0.001", r"translation of cameras\.thermal.* 1000 times"),
         ("thermal fx, fy ×0.6", r"thermal one about 1\.6\d times"),
         ("thermal mirrored", "thermal pictures seem mirrored"),
         ("thermal names off by 1", "names in thermal/ seem off by one.*previous"),

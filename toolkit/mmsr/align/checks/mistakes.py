@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -118,6 +119,15 @@ def _trials(session: Session, tracked: bool) -> Iterator[_Hypothesis]:
                 "is right, calibrate again with the board's true pitch.",
                 rig,
                 depth_factor=factor,
+            )
+        for name, factor in product(placed, (0.001, 0.01, 0.1, 0.8, 1.25, 10, 100, 1000)):
+            moved = poses[name].copy()
+            moved[:3, 3] *= factor
+            yield _Hypothesis(
+                f"The translation of cameras.{name}.from_reference in {file} seems wrong: the "
+                f"edges meet with it about {factor:g} times as long. Give it in metres, or "
+                "calibrate again.",
+                _with_poses(rig, {name: moved}),
             )
         for zoom in 2 ** (np.r_[-12:-1, 2:13] / 12):
             yield _Hypothesis(
