@@ -66,10 +66,12 @@ def calibrate(size):
 
 def slam(size):
     """Open3D's `slam.Model`."""
+    import open3d
     from alignment_speed import open3d_slam
 
     from mmsr.session import open_session
 
+    open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
     session = open_session("walk")
     open3d_slam(session, len(session.streams["depth"]))
 
