@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional as F
 
 from mmsr.errors import InputError
-from mmsr.models.registry import ARCHITECTURES
+from mmsr.models.architectures import ARCHITECTURES
 from mmsr.models.thermal.published import load_published
 from mmsr.models.thermal.single_image import GREY_LEVELS
 from mmsr.models.weights import load_weights

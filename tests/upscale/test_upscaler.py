@@ -13,9 +13,10 @@ from mmsr.data.resize import enlarge, resize
 from mmsr.errors import InputError, OutputError
 from mmsr.inference import upscaler
 from mmsr.inference.device import choose_device
+from mmsr.models.architectures import ARCHITECTURES
 from mmsr.models.descriptor import Descriptor
 from mmsr.models.own import register_own
-from mmsr.models.registry import ARCHITECTURES, Blueprint
+from mmsr.models.registry import Blueprint
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import load_weights, read_weights, save_weights
 

@@ -5,11 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from mmsr.align.checkpoint import Checkpoint
-from mmsr.align.checks.diagnosis import Verdict
 from mmsr.align.outcome import SegmentOutcome
 from mmsr.align.page import write_report
 from mmsr.align.rendering.mesh import write_mesh
-from mmsr.align.result import AlignResult
+from mmsr.align.result import AlignResult, Verdict
 from mmsr.align.settings import AlignSettings
 from mmsr.data.pairs import PairsFile, write_pairs
 from mmsr.errors import InputError

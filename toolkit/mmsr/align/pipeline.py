@@ -9,23 +9,20 @@
 5. `outputs` writes the files.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mmsr.align.checkpoint import Checkpoint
-from mmsr.align.checks.diagnosis import screen
 from mmsr.align.checks.request import check_request
-from mmsr.align.frames import Frames
-from mmsr.align.outputs import refuse_existing_outputs, write_outputs
 from mmsr.align.result import AlignResult, summarise
-from mmsr.align.segment import SegmentAligner
 from mmsr.align.settings import AlignSettings
-from mmsr.align.static import StaticAligner
 from mmsr.data.container import claim_dataset
 from mmsr.data.merge import merge_datasets
 from mmsr.data.pairs import PairsFile
@@ -33,6 +30,9 @@ from mmsr.errors import InputError
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.session import Session, open_session
+
+if TYPE_CHECKING:
+    from mmsr.align.checkpoint import Checkpoint
 
 _MOST_THREADS = 8
 _DENSE = (1, 2, 3)
@@ -79,6 +79,10 @@ def _align(
     overwrite: bool,
     progress: Progress,
 ) -> AlignResult:
+    from mmsr.align.checkpoint import Checkpoint
+    from mmsr.align.checks.diagnosis import screen
+    from mmsr.align.outputs import refuse_existing_outputs, write_outputs
+
     through_depth, tracked = _method(session, settings)
     saved = Checkpoint(output, digest, overwrite)
     if not saved.begun:
@@ -148,6 +152,10 @@ def _align_segments(
     session: Session, settings: AlignSettings, saved: Checkpoint, tracked: bool, progress: Progress
 ) -> None:
     # Once it has freed a block this large, glibc stops unmapping each picture's memory after use.
+    from mmsr.align.frames import Frames
+    from mmsr.align.segment import SegmentAligner
+    from mmsr.align.static import StaticAligner
+
     np.empty(30 * 2**20, np.uint8)
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
     frames = Frames(session, threads, reread=tracked and settings.every in _DENSE)

@@ -1,15 +1,35 @@
 """What a run of `align` found, as it is printed, reported and kept in `pairs.h5`."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel
 
-from mmsr.align.checks.diagnosis import Verdict
-from mmsr.align.outcome import SegmentOutcome
 from mmsr.align.tracking.timeline import Clock
 from mmsr.session import Session
+
+if TYPE_CHECKING:
+    from mmsr.align.outcome import SegmentOutcome
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the pairs' edges show.
+
+    `error_px` is the median estimate over every rendered pair, kept or dropped, and `offset_px`
+    the same before they were corrected.
+    """
+
+    grade: Literal["good", "doubtful", "bad"]
+    summary: str
+    cause: str = ""
+    error_px: float | None = None
+    offset_px: float | None = None
 
 
 class AlignResult(BaseModel):

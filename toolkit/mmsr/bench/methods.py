@@ -11,7 +11,7 @@ from mmsr.errors import InputError
 from mmsr.models.own import register_own
 from mmsr.models.registry import count_parameters
 from mmsr.models.shipped import shipped_weights
-from mmsr.models.weights import ModelCard, load_weights, read_weights
+from mmsr.models.weights import ModelCard, load_weights, read_card
 from mmsr.train.folder import WEIGHTS
 from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
 
@@ -129,7 +129,7 @@ def _method(source: str, table: TableFile, profile: str) -> Method:
             (Remark(f"{recipe.name} is {recipe.note}."),) if recipe.note and not recipe.init else ()
         )
         return Method(recipe, recipe.training(profile) if recipe.profiles else None, remarks=origin)
-    card = read_weights(path)[1]
+    card = read_card(path)
     if card.scale != table.scale:
         raise InputError(
             f"{path}: enlarges ×{card.scale}, and the table is at ×{table.scale}. "

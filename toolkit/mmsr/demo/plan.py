@@ -1,11 +1,16 @@
 """How much the demo does."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from mmsr.settings import Settings
-from mmsr.simulate.boards import BoardSimulation
-from mmsr.simulate.cameras import simulated_rig
-from mmsr.simulate.recording import Simulation
+
+if TYPE_CHECKING:
+    from mmsr.simulate.boards import BoardSimulation
+    from mmsr.simulate.recording import Simulation
 
 
 class DemoPlan(Settings):
@@ -29,10 +34,15 @@ class DemoPlan(Settings):
 
     def boards(self) -> BoardSimulation:
         """The stills that the rig is calibrated from."""
+        from mmsr.simulate.boards import BoardSimulation
+        from mmsr.simulate.cameras import simulated_rig
+
         return BoardSimulation(rig=simulated_rig(self.scale), views=self.views)
 
     def simulations(self) -> dict[str, Simulation]:
         """Each room's recording, by the name of its scene."""
+        from mmsr.simulate.recording import Simulation
+
         return {
             f"room-{seed}": Simulation(seed, self.seconds, self.scale)
             for seed in range(1, self.rooms + 1)

@@ -1,32 +1,27 @@
 """The demo's steps: simulate, calibrate, align, split, train and score, upscale, and report."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mmsr import __version__
-from mmsr.align import align_sessions
-from mmsr.bench.results import Results
-from mmsr.bench.run import BenchRun, run_bench
-from mmsr.calibrate.pipeline import calibrate_rig
 from mmsr.data.split_file import split_file
-from mmsr.demo.accuracy import (
-    CalibrationAccuracy,
-    RoomAccuracy,
-    calibration_accuracy,
-    compare_pairs,
-    room_accuracy,
-)
-from mmsr.demo.no_rig import Errors, upscale_without_rig
-from mmsr.demo.page import write_demo_page
 from mmsr.demo.plan import DemoPlan
 from mmsr.outputs.job import claim_folder
 from mmsr.progress import Progress, silent
 from mmsr.rig import Rig
-from mmsr.simulate.boards import BoardSimulation
-from mmsr.simulate.cubes import simulate_cubes
-from mmsr.simulate.recording import Simulation
 from mmsr.train.recipe import Budget
+
+if TYPE_CHECKING:
+    from mmsr.bench.results import Results
+    from mmsr.bench.run import BenchRun
+    from mmsr.demo.accuracy import CalibrationAccuracy, RoomAccuracy
+    from mmsr.demo.no_rig import Errors
+    from mmsr.simulate.boards import BoardSimulation
+    from mmsr.simulate.recording import Simulation
 
 REPORT, DATASET = "report.html", "pairs.h5"
 _OWN_FILES = (
@@ -88,6 +83,13 @@ def run_demo(
 
 
 def _run_steps(folder: Path, plan: DemoPlan, overwrite: bool, progress: Progress) -> DemoRun:
+    from mmsr.align import align_sessions
+    from mmsr.bench.run import run_bench
+    from mmsr.calibrate.pipeline import calibrate_rig
+    from mmsr.demo.accuracy import calibration_accuracy, compare_pairs, room_accuracy
+    from mmsr.demo.no_rig import upscale_without_rig
+    from mmsr.demo.page import write_demo_page
+
     simulations = plan.simulations()
     sessions, aligned = folder / "sessions", folder / "aligned"
     dataset, report = folder / DATASET, folder / REPORT
@@ -132,6 +134,9 @@ def _run_steps(folder: Path, plan: DemoPlan, overwrite: bool, progress: Progress
 
 
 def _bench_cubes(folder: Path, plan: DemoPlan, overwrite: bool, progress: Progress) -> BenchRun:
+    from mmsr.bench.run import run_bench
+    from mmsr.simulate.cubes import simulate_cubes
+
     dataset = folder / "cubes.h5"
     if not dataset.exists():
         simulate_cubes(dataset, progress=progress)

@@ -1,6 +1,9 @@
 """Evidence on the user's own file: shrink it, restore it, and compare with it (Wald's protocol)."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,11 +11,13 @@ from mmsr.data.fill import fill_samples
 from mmsr.data.resize import enlarge, shrink
 from mmsr.errors import InputError
 from mmsr.formats.source import CubeSource
-from mmsr.fusion.guide import CubeGuide
-from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.guides import Guide
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
+
+if TYPE_CHECKING:
+    from mmsr.fusion.guide import CubeGuide
+    from mmsr.inference.enlarger import Enlarger
 
 _SIDE, _SAMPLES, _GUIDE_SIDE = 640, 2**23, 2560
 """The most that is checked of a large input: pixels a side, samples, and guide pixels a side."""
@@ -40,6 +45,8 @@ def check(enlarger: Enlarger, models: Models, settings: UpscaleSettings) -> Chec
     Raises:
         InputError: the input is too small, or has no detail there.
     """
+    from mmsr.inference.enlarger import Enlarger
+
     source, scale = enlarger.source, enlarger.model.scale
     if not models.fixes_scale:
         scale = max(2, min(scale, min(source.shape[1:]) // _WANTED_SIDE))
@@ -87,6 +94,8 @@ def _middle(enlarger: Enlarger, scale: int) -> tuple[slice, slice]:
 
 
 def _guide(enlarger: Enlarger, rows: slice, columns: slice) -> Guide | CubeGuide | None:
+    from mmsr.fusion.guide import CubeGuide
+
     if enlarger.fusion:
         return CubeGuide("guide", enlarger.fusion.shrunk(rows, columns))
     if enlarger.guide is None:

@@ -12,11 +12,12 @@ from mmsr.formats.enlarged import Enlarged, Tile
 from mmsr.formats.source import Band, CubeSource
 from mmsr.fusion.guide import CubeGuide
 from mmsr.inference.cubes import CubeNetwork, CubeSurvey
+from mmsr.inference.extremes import Extremes
 from mmsr.inference.guided_cubes import GuidedCube
 from mmsr.inference.guides import Guide, GuideUse, place_guide
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
-from mmsr.inference.thermal import Extremes, ThermalNetwork, ThermalSurvey
+from mmsr.inference.thermal import ThermalNetwork, ThermalSurvey
 from mmsr.inference.tiling import Span
 from mmsr.progress import Progress, silent
 from mmsr.registration import NoMatchError

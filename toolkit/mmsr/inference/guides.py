@@ -8,9 +8,6 @@ import numpy as np
 from mmsr.data.guide import fit_guide, same_aspect
 from mmsr.errors import InputError
 from mmsr.formats.source import CubeSource, EmbeddedPhoto
-from mmsr.inference.upscaler import as_rgb
-from mmsr.registration import refine, register
-from mmsr.registration.photo import centred_guess
 
 
 @dataclass(frozen=True)
@@ -56,6 +53,10 @@ def place_guide(guide: Guide, thermal: np.ndarray, scale: int) -> np.ndarray:
     Raises:
         NoMatchError: it is dark, or of another scene.
     """
+    from mmsr.inference.upscaler import as_rgb
+    from mmsr.registration import refine, register
+    from mmsr.registration.photo import centred_guess
+
     colour = np.ascontiguousarray(as_rgb(guide.colour.transpose(2, 0, 1)).transpose(1, 2, 0))
     guess = None
     if guide.embedded:

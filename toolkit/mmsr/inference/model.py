@@ -13,7 +13,7 @@ from mmsr.models.descriptor import Kind, descriptor_of
 from mmsr.models.own import recipe_network
 from mmsr.models.registry import Blueprint
 from mmsr.models.shipped import NAMES, SCALES, nearest_scale, shipped_weights
-from mmsr.models.weights import load_weights, read_weights
+from mmsr.models.weights import load_weights, read_card
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Models:
                 f"{name}: is neither a file nor a shipped model. Choose bicubic, "
                 f"{', '.join(NAMES)}, or the weights.safetensors that `mmsr train` writes."
             )
-        self._card = read_weights(self._file)[1] if self._file else None
+        self._card = read_card(self._file) if self._file else None
         self._check_scale(settings.scale)
         if recipe:
             blueprint, learns = recipe_network(Path(recipe))

@@ -1,8 +1,5 @@
 """The tiles of one thermal picture through a network, and within their limits."""
 
-from dataclasses import dataclass, replace
-from typing import Self
-
 import numpy as np
 import torch
 
@@ -10,38 +7,9 @@ from mmsr.data.fill import fill_dead_pixels, fill_samples
 from mmsr.data.thermal import saturation_count, valid_pixels
 from mmsr.formats.source import Band
 from mmsr.inference.bounds import clamped, limits, outer_deciles
+from mmsr.inference.extremes import Extremes
 from mmsr.inference.own_units import InOwnUnits
 from mmsr.inference.upscaler import Upscaler
-
-
-@dataclass(frozen=True)
-class Extremes:
-    """The least and the most of the valid values, as `measured` and as `restored`.
-
-    Attributes:
-        hottest_xy: the input pixel that measured the most, or one that is `saturated` if any is.
-        gain, offset: the way from the file's stored values to these, which are in its unit.
-    """
-
-    measured: tuple[float, float]
-    hottest_xy: tuple[int, int]
-    saturated: int
-    gain: float
-    offset: float
-    restored: tuple[float, float] = (np.inf, -np.inf)
-
-    @classmethod
-    def of(cls, stored: np.ndarray, valid: np.ndarray, saturated: np.ndarray, band: Band) -> Self:
-        """Of an H×W input."""
-        values = np.where(valid, band.gain * stored.astype(float) + band.offset, np.nan)
-        y, x = divmod(int(np.nanargmax(np.where(saturated, np.inf, values))), values.shape[1])
-        measured = float(np.nanmin(values)), float(np.nanmax(values))
-        return cls(measured, (x, y), int(saturated.sum()), band.gain, band.offset)
-
-    def including(self, stored: np.ndarray) -> Self:
-        """With some more of the output."""
-        ends = [self.gain * float(end) + self.offset for end in (stored.min(), stored.max())]
-        return replace(self, restored=(min(self.restored[0], *ends), max(self.restored[1], *ends)))
 
 
 class ThermalNetwork:

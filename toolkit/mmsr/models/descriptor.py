@@ -4,12 +4,15 @@ Every network has `forward(low, guide)`: from N×bands×h×w and an N×channels�
 to N×bands×sh×sw. Its class may have a `descriptor`.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import torch
-from torch import nn
+if TYPE_CHECKING:
+    from torch import nn
+
 
 Kind = Literal["thermal", "cube"]
 
@@ -68,4 +71,6 @@ def descriptor_of(network: object) -> Descriptor:
 
 def channels_last(network: nn.Module) -> None:
     """The `faster` form of most 2-D networks."""
+    import torch
+
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

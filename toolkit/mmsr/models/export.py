@@ -9,7 +9,7 @@ from mmsr import __version__
 from mmsr.errors import InputError, MissingDependencyError
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
-from mmsr.models.weights import read_weights
+from mmsr.models.weights import read_card
 from mmsr.outputs.atomic import write_bytes
 from mmsr.outputs.claim import claim
 from mmsr.outputs.fingerprint import files_fingerprint
@@ -51,7 +51,7 @@ def export_onnx(
     cannot = f"{model}: cannot be exported. Export mmsr-thermal or mmsr-spectral."
     if not (weights := models.weights(None, scale)):
         raise InputError(cannot)
-    card = read_weights(weights)[1]
+    card = read_card(weights)
     if scale not in (None, card.scale):
         raise InputError(
             f"{model}: is exported at its trained scales alone. Pass --scale {card.scale}, and "

@@ -1,5 +1,7 @@
 """Importing a network that lives outside mmsr. This runs its code, so only recipes lead here."""
 
+from __future__ import annotations
+
 import importlib
 import inspect
 import sys
@@ -8,14 +10,16 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-
-from torch import Tensor, nn
+from typing import TYPE_CHECKING
 
 from mmsr.errors import InputError
 from mmsr.models.descriptor import descriptor_of
-from mmsr.models.registry import ARCHITECTURES, Blueprint
+from mmsr.models.registry import Blueprint
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.settings import read_yaml
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 
 def register_own(architecture: str, recipe: Path) -> str:
@@ -29,7 +33,11 @@ def register_own(architecture: str, recipe: Path) -> str:
         InputError: the module cannot be imported, or holds no such `nn.Module`.
     """
     place, colon, name = architecture.rpartition(":")
-    if not colon or architecture in ARCHITECTURES:
+    if not colon:
+        return architecture
+    from mmsr.models.architectures import ARCHITECTURES
+
+    if architecture in ARCHITECTURES:
         return architecture
     name = name.partition("@")[0]  # as copied from a weights file
     try:
@@ -58,6 +66,8 @@ def recipe_network(recipe: Path) -> tuple[Blueprint, bool]:
 
 def _network_class(module: ModuleType, name: str, recipe: Path) -> Callable[..., nn.Module]:
     found = getattr(module, name, None)
+    from torch import nn
+
     if not (inspect.isclass(found) and issubclass(found, nn.Module)):
         raise InputError(
             f"{recipe}: {module.__file__} has no `torch.nn.Module` class named `{name}`. "

@@ -1,17 +1,23 @@
 """Weights as safetensors files whose metadata is enough to rebuild and use the network."""
 
-import json
-from collections.abc import Mapping
-from pathlib import Path
+from __future__ import annotations
 
-import safetensors.torch
-from torch import Tensor, nn
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import safetensors
 
 from mmsr.errors import InputError
 from mmsr.models.descriptor import Kind
 from mmsr.models.registry import Blueprint
 from mmsr.outputs.atomic import write_bytes
 from mmsr.settings import Settings
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 FORMAT = "mmsr-weights"
 _AS_JSON = ("arguments", "training_data")
@@ -56,14 +62,21 @@ def save_weights(path: Path, network: nn.Module, card: ModelCard) -> None:
 
 def read_weights(path: Path) -> tuple[dict[str, Tensor], ModelCard]:
     """The tensors of a weights file and its card, with no network built. Raises `InputError`."""
-    tensors, metadata = read_tensors(path)
+    card = read_card(path)
+    return read_tensors(path)[0], card
+
+
+def read_card(path: Path) -> ModelCard:
+    """What a weights file says of itself, read without torch. Raises `InputError`."""
+    with _opened(path, "np") as file:
+        metadata = file.metadata() or {}
     if metadata.pop("format", None) != FORMAT:
         raise InputError(f"{path}: holds no mmsr model. Use the weights that `mmsr train` writes.")
     try:
         fields = {k: json.loads(v) if k in _AS_JSON else v for k, v in metadata.items()}
     except json.JSONDecodeError as error:
         raise InputError(f"{path}: its description is damaged. Train the model again.") from error
-    return tensors, ModelCard.parse(fields, str(path))
+    return ModelCard.parse(fields, str(path))
 
 
 def load_weights(path: str | Path) -> tuple[nn.Module, ModelCard]:
@@ -81,16 +94,24 @@ def load_weights(path: str | Path) -> tuple[nn.Module, ModelCard]:
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
     """Write named tensors atomically, from any device and memory layout."""
+    from safetensors.torch import save
+
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    write_bytes(path, safetensors.torch.save(plain, metadata))
+    write_bytes(path, save(plain, metadata))
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     """The tensors and metadata of a safetensors file. Raises `InputError`."""
+    with _opened(path, "pt") as file:
+        names = file.keys()
+        return {name: file.get_tensor(name).clone() for name in names}, file.metadata() or {}
+
+
+@contextmanager
+def _opened(path: Path, framework: str) -> Iterator[safetensors.safe_open]:
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            names = file.keys()
-            return {name: file.get_tensor(name).clone() for name in names}, file.metadata() or {}
+        with safetensors.safe_open(path, framework) as file:
+            yield file
     except (OSError, safetensors.SafetensorError) as error:
         raise InputError(
             f"{path}: is missing, damaged or not a safetensors file. "

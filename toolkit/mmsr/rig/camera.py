@@ -6,8 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from mmsr.rig.lens import project_points, reach, unproject_pixels
-
 LensModel = Literal["brown", "fisheye"]
 
 
@@ -30,6 +28,8 @@ class Camera:
     @cached_property
     def lens(self) -> np.ndarray:
         """The parameters as the compiled functions of `mmsr.rig.lens` take them."""
+        from mmsr.rig.lens import reach
+
         lens = np.zeros(14)
         lens[:5] = self.fx, self.fy, self.cx, self.cy, self.model == "fisheye"
         lens[6 : 6 + len(self.distortion)] = self.distortion
@@ -48,11 +48,15 @@ class Camera:
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """…×3 points in the camera's frame to …×2 pixels; NaN where the lens cannot see them."""
+        from mmsr.rig.lens import project_points
+
         flat = np.ascontiguousarray(points, np.float64).reshape(-1, 3)
         return project_points(self.lens, flat).reshape(*np.shape(points)[:-1], 2)
 
     def unproject(self, pixels: np.ndarray) -> np.ndarray:
         """…×2 pixels to …×3 rays with z = 1, so that a ray times a depth is a point."""
+        from mmsr.rig.lens import unproject_pixels
+
         flat = np.ascontiguousarray(pixels, np.float64).reshape(-1, 2)
         return unproject_pixels(self.lens, flat).reshape(*np.shape(pixels)[:-1], 3)
 

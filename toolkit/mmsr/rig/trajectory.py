@@ -1,14 +1,19 @@
 """A camera's poses over time, and the poses between them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
 from mmsr.rig.pose import invert, twist_from_pose
+
+if TYPE_CHECKING:
+    from scipy.interpolate import CubicSpline
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Trajectory:
         return [" ".join(f"{value:.6f}" for value in row) for row in rows]
 
     @classmethod
-    def parse(cls, lines: str | Path | list[str]) -> "Trajectory":
+    def parse(cls, lines: str | Path | list[str]) -> Trajectory:
         """Read a file, or its lines, in TUM's format."""
         rows = np.loadtxt(lines, ndmin=2)
         poses = np.tile(np.eye(4), (len(rows), 1, 1))
@@ -53,4 +58,6 @@ class Trajectory:
 
     @cached_property
     def _spline(self) -> CubicSpline:
+        from scipy.interpolate import CubicSpline
+
         return CubicSpline(self.times_s, self._positions_and_quaternions())

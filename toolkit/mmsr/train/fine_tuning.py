@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from mmsr.errors import InputError
 from mmsr.models.shipped import NAMES, shipped_weights
-from mmsr.models.weights import ModelCard, read_weights
+from mmsr.models.weights import ModelCard, read_card, read_weights
 from mmsr.outputs.fingerprint import files_fingerprint
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def starting_file(init: str | Path, scale: int) -> Path:
 def stored_architecture(init: str | Path) -> str | None:
     """That of one of mmsr's own weights files. Raises `InputError`."""
     own = str(init) not in NAMES and Path(init).suffix not in _PICKLED
-    return read_weights(Path(init))[1].architecture if own else None
+    return read_card(Path(init)).architecture if own else None
 
 
 def started_from(path: Path, card: ModelCard, source: str) -> tuple[nn.Module, ModelCard]:

@@ -3,8 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from mmsr.align.checks.screening import (
     usual_offset_px,
 )
 from mmsr.align.outcome import EXPLANATIONS, REMEDIES, FrameOutcome, SegmentOutcome
+from mmsr.align.result import Verdict
 from mmsr.align.settings import AlignSettings
 from mmsr.session import Session
 
@@ -25,21 +25,6 @@ _NO_SINGLE_FAULT = (
     "No single fault explains it. The calibration may be too coarse, the depth unit wrong, or the "
     "rig too fast for a rolling shutter. Calibrate again and move slowly."
 )
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What the pairs' edges show.
-
-    `error_px` is the median estimate over every rendered pair, kept or dropped, and `offset_px`
-    the same before they were corrected.
-    """
-
-    grade: Literal["good", "doubtful", "bad"]
-    summary: str
-    cause: str = ""
-    error_px: float | None = None
-    offset_px: float | None = None
 
 
 def screen(

@@ -12,10 +12,6 @@ from mmsr.align.settings import AlignSettings
 from mmsr.data.pairs import Pair, PairsFile
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
-from mmsr.registration import NoMatchError, refine
-from mmsr.registration.candidates import matches_anywhere
-from mmsr.registration.photo import finish, only_match
-from mmsr.registration.pyramid import Pyramid
 
 
 def align_dataset(
@@ -52,6 +48,11 @@ def align_dataset(
 
 
 def _corrected(index: int, pair: Pair, limit_px: float | None) -> Aligned:
+    from mmsr.registration import NoMatchError, refine
+    from mmsr.registration.candidates import matches_anywhere
+    from mmsr.registration.photo import finish, only_match
+    from mmsr.registration.pyramid import Pyramid
+
     thermal, valid = pair.thermal, pair.valid.astype(bool)
     if pair.thermal_valid is not None:
         thermal = np.where(pair.thermal_valid, thermal, np.nan)

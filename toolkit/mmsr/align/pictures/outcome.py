@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from mmsr.align.checks.diagnosis import Verdict
-from mmsr.align.result import AlignResult
+from mmsr.align.result import AlignResult, Verdict
 
 _LEAST_LIMIT_PX, _LIMIT_SHARE = 2.5, 0.005
 _NAMED = 5

@@ -1,8 +1,11 @@
 """The thermal pictures of a folder, each with its photo: another file, or one inside its own."""
 
+from __future__ import annotations
+
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,9 +24,9 @@ from mmsr.formats.gdal import as_colour, warped_guide
 from mmsr.formats.source import readable
 from mmsr.formats.thermal import ThermalPicture
 from mmsr.pictures import list_pictures, read_colour
-from mmsr.registration import centred_guess
-from mmsr.registration.geometry import rescaling, size_of
-from mmsr.registration.pyramid import Pyramid
+
+if TYPE_CHECKING:
+    from mmsr.registration.pyramid import Pyramid
 
 _JPEG = (".jpg", ".jpeg")
 _HEAD_BYTES = 2**18
@@ -52,6 +55,8 @@ class Shot:
 
     def pyramid(self) -> Pyramid:
         """The pictures, ready to be matched."""
+        from mmsr.registration.pyramid import Pyramid
+
         values, valid = self.thermal.values, self.thermal.valid
         known = values if valid is None else np.where(valid, values, np.nan)
         return Pyramid(known, self.photo, self.shown)
@@ -81,6 +86,9 @@ def find_shots(source: Path | CameraFolders) -> FoundPairs:
 
 def read_shot(files: PairFiles, guide_scale: int) -> Shot:
     """Raises `InputError` if a file is damaged, or a FLIR JPEG has no photo."""
+    from mmsr.registration import centred_guess
+    from mmsr.registration.geometry import rescaling, size_of
+
     if files.thermal == files.visible and files.thermal.suffix.lower() in _JPEG:
         thermal = read_thermal(files.thermal, upright=True)
         if (own := thermal.photo) is None:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.signal import savgol_filter
 
 from mmsr.rig import Rig, Trajectory
 from mmsr.rig.pose import adjoint, invert
@@ -97,6 +96,8 @@ class Timeline:
 
 def steadied(stamps_s: np.ndarray) -> np.ndarray:
     """Timestamps without their jitter, if the camera ran at a steady rate. Gaps stay gaps."""
+    from scipy.signal import savgol_filter
+
     if len(stamps_s) < 10:
         return stamps_s
     steps = np.diff(stamps_s)

@@ -1,21 +1,26 @@
 """What a run reports, and the hidden record beside each output that tells a finished job."""
 
+from __future__ import annotations
+
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
 from mmsr.errors import InputError
 from mmsr.inference.check import Check
-from mmsr.inference.enlarger import Enlarger
+from mmsr.inference.extremes import Extremes
 from mmsr.inference.files.jobs import Job
 from mmsr.inference.guides import GuideUse
-from mmsr.inference.thermal import Extremes
 from mmsr.outputs.atomic import write_text
 from mmsr.outputs.claim import is_finished
 from mmsr.outputs.fingerprint import files_fingerprint
+
+if TYPE_CHECKING:
+    from mmsr.inference.enlarger import Enlarger
 
 
 @dataclass(frozen=True)

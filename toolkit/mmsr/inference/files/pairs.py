@@ -1,8 +1,11 @@
 """A `pairs.h5` into a folder of pictures, or into another `pairs.h5`."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import cv2
@@ -13,13 +16,15 @@ from mmsr.data.guide import fit_guide
 from mmsr.data.pairs import UPSCALED, Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
 from mmsr.formats.thermal import ThermalPicture
-from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.files.jobs import Job, check_apart, names_file
 from mmsr.inference.files.outcome import Output, describe
 from mmsr.inference.files.runner import Runner
 from mmsr.inference.guides import Guide, GuideUse
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from mmsr.inference.enlarger import Enlarger
 
 _ATTRIBUTES = (UPSCALED, "upscale_scale", "upscale_guided")
 
@@ -52,6 +57,8 @@ def upscale_pairs(
 
 
 def _prepare(pairs: PairsFile, name: str, runner: Runner) -> Enlarger:
+    from mmsr.inference.enlarger import Enlarger
+
     pair, label = pairs[name], pairs.path / name
     source = ThermalPicture(pair.thermal, valid=pair.thermal_valid).as_cube(label)
     source = replace(source, no_data=runner.settings.no_data)

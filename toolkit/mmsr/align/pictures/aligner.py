@@ -1,0 +1,124 @@
+"""Registering the pairs of a folder, helped by the map that those of one device share."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mmsr.align.checks.request import MAX_GUIDE_PIXELS
+from mmsr.align.pictures.job import (
+    Aligned,
+    in_threads,
+)
+from mmsr.align.pictures.outcome import Outcome
+from mmsr.align.pictures.shots import Shot, read_shot
+from mmsr.align.settings import AlignSettings
+from mmsr.data.import_pairs import ThermalUnit, stored_pair
+from mmsr.data.import_pairs.folders import PairFiles
+from mmsr.errors import InputError
+from mmsr.formats.source import readable
+from mmsr.progress import Progress
+from mmsr.registration import NoMatchError, Registration, centred_guess
+from mmsr.registration.geometry import Mapping, magnification, size_of
+from mmsr.registration.photo import find_matches, finish, only_match
+from mmsr.registration.voting import Vote, vote
+
+_MOST_VOTERS = 24
+
+
+def find_votes(
+    pairs: Sequence[PairFiles], settings: AlignSettings, progress: Progress
+) -> dict[tuple[object, ...], Vote]:
+    """By device, from an even sample of the pairs."""
+
+    def ballot(index: int) -> tuple[Shot, np.ndarray] | None:
+        try:
+            shot = read_shot(pairs[index], settings.guide_scale)
+        except InputError:
+            return None
+        if shot.thermal.values.size * settings.guide_scale**2 > MAX_GUIDE_PIXELS:
+            raise InputError(
+                f"{pairs[index].thermal}: --guide-scale {settings.guide_scale} makes a guide of "
+                f"over {MAX_GUIDE_PIXELS // 10**6} megapixels. Choose a smaller one."
+            )
+        matches = find_matches(shot.pyramid(), shot.guess) if len(pairs) > 2 else []
+        return (shot, matches[0].homography) if matches else None
+
+    sample = np.linspace(0, len(pairs) - 1, min(_MOST_VOTERS, len(pairs))).astype(int)
+    ballots, sizes = defaultdict(list), {}
+    for done, cast in enumerate(in_threads(ballot, sample)):
+        progress("Searching a sample", done, len(sample))
+        if cast:
+            ballots[cast[0].device].append(cast[1])
+            sizes[cast[0].device] = size_of(cast[0].thermal.values)
+    votes = {device: vote(sizes[device], cast) for device, cast in ballots.items()}
+    return {device: agreed for device, agreed in votes.items() if agreed}
+
+
+def describe_vote(agreed: Vote) -> str:
+    """For the report."""
+    return (
+        f"{agreed.voters} sampled pairs of {agreed.size[0]}×{agreed.size[1]} lie within about "
+        f"{agreed.spread_px:.1f} px of one map, in which a thermal pixel spans "
+        f"{magnification(agreed.homography, agreed.size):.1f} of the photo's."
+    )
+
+
+@dataclass(frozen=True)
+class Aligner:
+    """Places each pair by its own edges, or else by its device's vote."""
+
+    pairs: Sequence[PairFiles]
+    root: Path
+    settings: AlignSettings
+    unit: ThermalUnit
+    votes: dict[tuple[object, ...], Vote]
+
+    def align(self, index: int) -> Aligned:
+        files, scale = self.pairs[index], self.settings.guide_scale
+        outcome = Outcome(index=index, name=files.name)
+        try:
+            shot = read_shot(files, scale)
+        except InputError as error:
+            outcome.dropped, outcome.remark = "unreadable", readable(str(error))
+            return Aligned(outcome)
+        thermal, before = shot.thermal.values, _middle(shot)
+        try:
+            found = self._register(shot, outcome)
+        except NoMatchError as error:
+            outcome.dropped, outcome.remark = "unmatched", str(error)
+            return Aligned(outcome, None, thermal, before)
+        outcome.error_px = found.error_px
+        shown = np.ones(shot.photo.shape[:2], bool) if shot.shown is None else shot.shown
+        valid = found.warp(shown, scale)
+        pair = stored_pair(
+            files, self.root, shot.thermal, found.warp(shot.photo, scale), valid, self.unit
+        )
+        return Aligned(
+            outcome.within(self.settings.max_error_px, thermal.shape[1]), pair, thermal, before
+        )
+
+    def _register(self, shot: Shot, outcome: Outcome) -> Registration:
+        """The pair's place, of which the outcome is told the origin."""
+        pyramid, agreed = shot.pyramid(), self.votes.get(shot.device)
+        matches = agreed.matches(pyramid) if agreed else find_matches(pyramid, shot.guess)
+        if agreed and not matches and not pyramid.both_have_edges():
+            outcome.placed_by = "vote"
+            outcome.remark = "It is dark or blank, and placed as the folder's other pairs are."
+            mapping = Mapping(pyramid.size, agreed.homography)
+            return Registration(mapping, pyramid.photo_size, max(agreed.spread_px, 0.5), 0.0)
+        found = finish(
+            pyramid, only_match(pyramid, matches, bool(agreed) or shot.guess is not None)
+        )
+        outcome.placed_by = "edges"
+        return found
+
+
+def _middle(shot: Shot) -> np.ndarray:
+    """The largest part of the photo's middle that has the thermal picture's shape."""
+    size, photo_size = size_of(shot.thermal.values), size_of(shot.photo)
+    wider = max(1, photo_size[0] * size[1] / (photo_size[1] * size[0]))
+    mapping = Mapping(size, centred_guess(size, photo_size, wider))
+    return Registration(mapping, photo_size, np.nan, 0.0).warp(shot.photo, -(-480 // size[0]))
