@@ -25,14 +25,15 @@ rgb_option = click.option(
 response_option = click.option(
     "--camera-response",
     type=DATASET,
-    help="For the consistency loss.  [default: the CIE 1931 observer; paper: camspec]",
+    help="For the consistency loss, and a table's simulated guides.  "
+    "[default: the CIE 1931 observer; paper: camspec]",
 )
 _TRAINING_OPTIONS = (
     click.option(
         "--profile",
         metavar="NAME",
         help="quick, the default: minutes on a CPU. "
-        "fine-tune: the default with --init. "
+        "fine-tune: mmsr-thermal's default when fine-tuning. "
         "cpu, gpu: equal time for each network. paper: the paper's.",
     ),
     click.option("--steps", type=int, help="Train this many steps, not the profile's."),

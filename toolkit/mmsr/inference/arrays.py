@@ -57,7 +57,7 @@ def upscale(
         tile: the side of a tile in input pixels. Smaller ones need less memory.
         remove_dead_pixels: level the isolated pixels of a thermal picture, real ones too.
         recipe: the file that names a network of your own. Its code is run.
-        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
 
     Raises:
         InputError: the arguments do not fit each other.
