@@ -1,10 +1,12 @@
-"""The manual's links and Python names lead somewhere."""
+"""The manual's links, options, source files and Python names lead somewhere."""
 
 import pkgutil
 import re
 from pathlib import Path
 
 import pytest
+
+from mmsr.cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / name for name in ("README.md", "CHANGELOG.md", "benchmarks/results/README.md")]
@@ -25,6 +27,23 @@ def test_python_names_exist():
     manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
     names = set(re.findall(r"`(mmsr\.[\w.]+)", manual))
     assert len(names) > 50 and all(pkgutil.resolve_name(name) for name in names)
+
+
+def options_of(command):
+    own = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
+    return own.union(*map(options_of, getattr(command, "commands", {}).values()))
+
+
+def test_options_exist():
+    manual = "".join(page.read_text() for page in (ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")))
+    named = set(re.findall(r"`(--[a-z][\w-]*)", manual))
+    assert len(named) > 50 and named <= options_of(main)
+
+
+def test_the_architecture_names_source_files_that_exist():
+    named = set(re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text()))
+    missing = [name for name in named if not any((ROOT / "toolkit").rglob(name))]
+    assert len(named) > 50 and missing == []
 
 
 def test_the_readme_lists_every_page():
