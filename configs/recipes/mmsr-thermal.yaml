@@ -65,7 +65,7 @@ profiles:
     zooms: [1, 1, 0.8, 0.6, 0.5]
     sensor_share: 0.65
     validations: 2
-  finish-8: &finish # Each scale's last stage, on pairs alone and with more hot spots.
+  finish-8: &finish # Each scale goes on with pairs alone, and more hot spots.
     <<: *long
     budget: {steps: 5000}
     learning_rate: 0.0007
@@ -90,3 +90,35 @@ profiles:
     learning_rate: 0.0006
     sensor_share: 0.6
     bad_guide_share: 0.45
+  cameras-4: &cameras # The last stage: cameras that denoise and zoom, and spots that sway nothing.
+    <<: *finish
+    budget: {steps: 4000}
+    batch: 12
+    patch: 176
+    zooms: [1, 1, 1, 0.9, 0.8, 0.6]
+    learning_rate: 0.0003
+    sensor_share: 0.65
+    hot_spot_share: 0.12
+    soft_share: 0.02
+    far_weight: 1
+    keep_last: true
+  cameras-2:
+    <<: *cameras
+    budget: {steps: 1500}
+    batch: 8
+    patch: 88
+    zooms: [1, 1, 0.8, 0.6]
+    learning_rate: 0.00025
+    soft_share: 0.03
+  cameras-8:
+    <<: *cameras
+    budget: {steps: 2200}
+    batch: 8
+    patch: 320
+    zooms: [1, 1, 1, 0.9]
+    learning_rate: 0.00015
+    sensor_share: 0.2
+    bad_guide_share: 0.25
+    hot_spot_share: 0.1
+    photo_share: 0
+    far_weight: 0.7
