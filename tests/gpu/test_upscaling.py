@@ -47,7 +47,7 @@ def test_the_fake_refuses_what_a_gpu_refuses():
     ("kind", "given", "options"),
     [
         ("cuda", [THERMAL], {"scale": 3}),
-        ("cuda", [THERMAL, GUIDE], {}),
+        ("mps", [THERMAL, GUIDE], {}),
         ("cuda", [CUBE], {"band_axis": 0}),
         ("mps", [CUBE], {"band_axis": 0}),
     ],

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from mmsr.errors import InputError
 from mmsr.inference.bounds import clamped, limits, outer_deciles
 from mmsr.inference.cubes import band_detail, band_weights
-from mmsr.inference.own_units import InOwnUnits
+from mmsr.inference.spots import KeepingSpots, measure
 from mmsr.inference.upscaler import Upscaler
 from mmsr.models.descriptor import descriptor_of
 
@@ -20,10 +20,11 @@ class _Thermal(nn.Module):
 
     def __init__(self, network: nn.Module, scale: int) -> None:
         super().__init__()
-        self.network, self.scale = InOwnUnits(network, scale), scale
+        self.network, self.scale = KeepingSpots(network, scale), scale
 
     def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
-        high = self.network(low, guide, *self.network.measure(low))
+        mean, deviation, spread, noise = measure(low)
+        high = self.network((low - mean) / deviation, guide, spread, noise) * deviation + mean
         valid = torch.ones_like(low, dtype=torch.bool)
         return clamped(high, *limits(low, valid, outer_deciles(low.flatten())), self.scale)
 

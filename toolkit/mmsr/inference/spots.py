@@ -1,10 +1,11 @@
 """Hot and cold spots keep their measured rise, and do not sway the rest of the picture."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.inference.bounds import outer_deciles
+from mmsr.models.bicubic import Bicubic
 from mmsr.models.windows import dilated, edge_mean, high_pass, inner_mean, window_mean
 
 _WIDEST_SPOT, _LEAST_RISE = 9, 12
@@ -14,10 +15,39 @@ _SUMMIT, _SLACK, _DIP = 0.07, 0.08, 0.05
 at a pixel's centre."""
 
 
-def noise_level(low: Tensor, valid: Tensor | None) -> Tensor:
-    """The roughness of the calmest tenth of a 1×1×h×w picture."""
-    roughness = edge_mean(high_pass(low).abs(), 5)
-    return outer_deciles(roughness.flatten() if valid is None else roughness[valid])[0]
+def measure(low: Tensor, valid: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Of a whole 1×1×h×w picture's valid pixels: the mean, the deviation, and in deviations the
+    spread between the outer deciles and the noise, which is the calmest tenth's roughness."""
+    values = low.flatten() if valid is None else low[valid]
+    level = values[0]  # sums of raw counts would lose float32's digits
+    mean = (values - level).mean()
+    deviation = (values - level - mean).square().mean().sqrt().clamp(min=1e-9)
+    cool, warm = outer_deciles(values)
+    roughness = edge_mean(high_pass(low - level).abs(), 5)
+    noise = outer_deciles(roughness.flatten() if valid is None else roughness[valid])[0]
+    return level + mean, deviation, (warm - cool) / deviation, noise / deviation
+
+
+class KeepingSpots(nn.Module):
+    """A thermal network for standardised tiles, given the `spread` and `noise` of `measure`."""
+
+    def __init__(self, network: nn.Module, scale: int) -> None:
+        super().__init__()
+        self.network, self.bicubic = network, Bicubic(scale)
+
+    def forward(self, low: Tensor, guide: Tensor | None, spread: Tensor, noise: Tensor) -> Tensor:
+        # A network judges the camera's sharpness from all that it sees, so a spot would sway it.
+        calm, near = without_spots(low, spread, noise)
+        if torch.compiler.is_compiling():  # One batch traces twice as fast as two calls.
+            guides = None if guide is None else torch.cat([guide, guide])
+            far, high = self.network(torch.cat([calm, low]), guides).split(1)
+        else:
+            high = self.network(low, guide)
+            far = self.network(calm, guide) if near.any() else high
+        if far is not high:
+            high = far.lerp(high, F.interpolate(near, scale_factor=self.bicubic.scale))
+        lost = lost_rise(low, high, noise, self.bicubic.scale)
+        return high + self.bicubic(lost / self.bicubic.enlarging.max())  # a lone pixel's peak
 
 
 def without_spots(low: Tensor, spread: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:

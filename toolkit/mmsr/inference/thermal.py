@@ -8,7 +8,7 @@ from mmsr.data.thermal import saturation_count, valid_pixels
 from mmsr.formats.source import Band
 from mmsr.inference.bounds import clamped, limits, outer_deciles
 from mmsr.inference.extremes import Extremes
-from mmsr.inference.own_units import InOwnUnits
+from mmsr.inference.spots import KeepingSpots, measure
 from mmsr.inference.upscaler import Upscaler
 
 
@@ -16,13 +16,16 @@ class ThermalNetwork:
     """A thermal network, set for a whole 1×H×W float64 picture that has no gaps."""
 
     def __init__(self, model: Upscaler, picture: np.ndarray, valid: np.ndarray) -> None:
-        self._model, self._network = model, InOwnUnits(model.network, model.scale)
-        measured = self._network.measure(torch.from_numpy(picture[None]), torch.tensor(valid[None]))
-        self._statistics = [value.to(model.device) for value in measured]
+        self._model, self._network = model, KeepingSpots(model.network, model.scale)
+        measured = measure(torch.from_numpy(picture[None]), torch.tensor(valid[None]))
+        self._mean, self._deviation, *standard = map(float, measured)
+        self._statistics = torch.tensor(standard, device=model.device).unbind()
 
     def __call__(self, low: np.ndarray, guide: np.ndarray | None) -> np.ndarray:
-        """From a 1×h×w tile and its guide, 1×sh×sw float64."""
-        return self._model.run(low, guide, self._network, *self._statistics)
+        """From a 1×h×w tile and its guide, 1×sh×sw float64, a type that Apple's GPUs lack."""
+        standard = ((low - self._mean) / self._deviation).astype(np.float32)
+        high = self._model.run(standard, guide, self._network, *self._statistics)
+        return high.astype(np.float64) * self._deviation + self._mean
 
 
 class ThermalSurvey:
