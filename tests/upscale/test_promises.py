@@ -7,6 +7,7 @@ import torch
 from scipy import ndimage
 
 import mmsr
+from mmsr.inference.tiling import Tiling
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import read_weights, save_weights
 
@@ -149,3 +150,11 @@ def test_a_hot_spot_does_not_cost_a_picture_its_guide(scene, recwarn):
     low[5, 6] += 600
     assert not np.array_equal(mmsr.upscale(low, guide), mmsr.upscale(low))
     assert not recwarn
+
+
+def test_the_second_pass_over_a_spots_surroundings_equals_one_over_everything(scene, monkeypatch):
+    low, guide, _ = scene(1, 4, 96, 140)
+    low[57, 83] += 600
+    part = mmsr.upscale(low, guide)
+    monkeypatch.setattr("mmsr.inference.spots.Tiling", lambda side, _: Tiling(side, side))
+    np.testing.assert_allclose(part, mmsr.upscale(low, guide), atol=NOISE)

@@ -170,7 +170,8 @@ class CubeSource:
         with reading(self.path):
             values = self.stored(tuple(wanted[axis] for axis in self.axes))
         order = [self.axes.index(axis) for axis in "BHW"]
-        return np.array(values.transpose(order), self.dtype, order="C")
+        copy = None if values.flags.owndata else True  # a view may be of an array that is kept
+        return np.array(values.transpose(order), self.dtype, order="C", copy=copy)
 
     def tiles(self, limit_bytes: int = TILE_BYTES) -> Iterator[tuple[Place, np.ndarray]]:
         """The whole cube in strips of all bands, each with its place, in the file's own order."""

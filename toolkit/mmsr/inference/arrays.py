@@ -4,6 +4,7 @@ import math
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,11 +14,13 @@ from mmsr.data.readers.band_axis import axis_in_doubt, may_be_frames
 from mmsr.errors import InputError
 from mmsr.formats.source import CubeSource, axes_with_bands_on
 from mmsr.formats.thermal import ThermalPicture
-from mmsr.fusion.guide import CubeGuide
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.guides import Guide, is_cube, own_photo
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
+
+if TYPE_CHECKING:
+    from mmsr.fusion.guide import CubeGuide
 
 Values = ArrayLike | ThermalPicture | CubeSource
 
@@ -173,7 +176,9 @@ def _refuse_doubt(cube: CubeSource) -> None:
         )
 
 
-def _cube_guide(given: ArrayLike | CubeSource, cube: CubeSource) -> CubeGuide:
+def _cube_guide(given: ArrayLike | CubeSource, cube: CubeSource) -> "CubeGuide":
+    from mmsr.fusion.guide import CubeGuide
+
     if isinstance(given, CubeSource):
         return CubeGuide("guide", guide_values(given, cube))
     if isinstance(given, np.ma.MaskedArray):

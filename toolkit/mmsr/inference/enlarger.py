@@ -1,8 +1,11 @@
 """One picture or cube through a network, tile by tile, and back into its own units and type."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,17 +13,18 @@ from mmsr.data.fill import fill_samples
 from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged, Tile
 from mmsr.formats.source import Band, CubeSource
-from mmsr.fusion.guide import CubeGuide
 from mmsr.inference.cubes import CubeNetwork, CubeSurvey
 from mmsr.inference.extremes import Extremes
-from mmsr.inference.guided_cubes import GuidedCube
 from mmsr.inference.guides import Guide, GuideUse, place_guide
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.inference.thermal import ThermalNetwork, ThermalSurvey
 from mmsr.inference.tiling import Span
 from mmsr.progress import Progress, silent
-from mmsr.registration import NoMatchError
+
+if TYPE_CHECKING:  # Fusion and registration load numba, which an unguided picture does not need.
+    from mmsr.fusion.guide import CubeGuide
+    from mmsr.inference.guided_cubes import GuidedCube
 
 
 class Enlarger:
@@ -48,7 +52,9 @@ class Enlarger:
     ) -> None:
         bands, _, width = source.shape
         self.source, self._valid, fusion = source, source.valid, None
-        if isinstance(guide, CubeGuide):
+        if guide is not None and not isinstance(guide, Guide):
+            from mmsr.inference.guided_cubes import GuidedCube
+
             fusion, guide = GuidedCube(source.shape, self.read, guide), None
             if not models.fixes_scale:
                 settings = replace(settings, scale=settings.scale or fusion.scale)
@@ -130,6 +136,8 @@ class Enlarger:
             self._place(guide, np.where(survey.counted, survey.picture, np.nan)[0])
 
     def _place(self, guide: Guide, thermal: np.ndarray) -> None:
+        from mmsr.registration import NoMatchError
+
         scale = self.model.guide_scale
         try:
             self.guide = place_guide(guide, thermal, scale)

@@ -5,7 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmsr.inference.bounds import outer_deciles
+from mmsr.inference.tiling import Span, Tiling
 from mmsr.models.bicubic import Bicubic
+from mmsr.models.descriptor import descriptor_of
 from mmsr.models.windows import dilated, edge_mean, high_pass, inner_mean, window_mean
 
 _WIDEST_SPOT, _LEAST_RISE = 9, 12
@@ -38,16 +40,33 @@ class KeepingSpots(nn.Module):
     def forward(self, low: Tensor, guide: Tensor | None, spread: Tensor, noise: Tensor) -> Tensor:
         # A network judges the camera's sharpness from all that it sees, so a spot would sway it.
         calm, near = without_spots(low, spread, noise)
+        weight = F.interpolate(near, scale_factor=self.bicubic.scale)
         if torch.compiler.is_compiling():  # One batch traces twice as fast as two calls.
             guides = None if guide is None else torch.cat([guide, guide])
-            far, high = self.network(torch.cat([calm, low]), guides).split(1)
+            far, spotted = self.network(torch.cat([calm, low]), guides).split(1)
+            high = far.lerp(spotted, weight)
         else:
-            high = self.network(low, guide)
-            far = self.network(calm, guide) if near.any() else high
-        if far is not high:
-            high = far.lerp(high, F.interpolate(near, scale_factor=self.bicubic.scale))
+            high = self.network(calm, guide)
+            if spans := self._around(near[0, 0].cpu() > 0):
+                if guide is not None:
+                    guide = guide[_window(spans, guide.shape[2] // low.shape[2])]
+                spotted = self.network(low[_window(spans, 1)], guide)
+                place = _window(spans, self.bicubic.scale)
+                high[place] = high[place].lerp(spotted, weight[place])
         lost = lost_rise(low, high, noise, self.bicubic.scale)
         return high + self.bicubic(lost / self.bicubic.enlarging.max())  # a lone pixel's peak
+
+    def _around(self, near: Tensor) -> list[Span]:
+        """The rows and columns that the network must see for an h×w mask; none if it is empty."""
+        places, spans = near.nonzero().T.tolist(), []
+        for length, own in zip(near.shape, places, strict=True):
+            whole = Tiling(length, descriptor_of(self.network).halo)
+            spans += whole.spans(length, slice(min(own), max(own) + 1))[:1] if own else []
+        return spans
+
+
+def _window(spans: list[Span], scale: int) -> tuple[slice, ...]:
+    return slice(None), slice(None), *(span.outer(scale) for span in spans)
 
 
 def without_spots(low: Tensor, spread: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
