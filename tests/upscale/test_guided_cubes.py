@@ -210,11 +210,13 @@ def test_a_lone_cube_is_stored_with_its_guide_and_scored_on_a_block(tmp_path):
         (data.test, np.s_[:, 216:, 164:]),
     ):
         np.testing.assert_array_equal(block.read()[0], truth[place])
-    methods = ["bicubic", "mtf-glp", "mmsr-guided@photo"]
+    methods = ["bicubic", "mtf-glp", "mmsr-guided@photo", "mtf-glp@other-scene"]
     run = mmsr.run_bench("guided-cubes", [arguments[1]], tmp_path / "t", methods=methods, scale=4)
-    bicubic, ideal, photo = (row.mpsnr for row in run.results.rows)
+    bicubic, ideal, photo, foreign = (row.mpsnr for row in run.results.rows)
     assert ideal > bicubic + 40
     assert photo > bicubic + 6
+    assert foreign < bicubic + 0.5  # although there is no other test cube
+    assert "Ideal guide" in (tmp_path / "t/report.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -109,8 +109,12 @@ class CubeBenchmark(CubeTask):
                 if index not in self._seen(trial):
                     self._estimate(index, trial)
             views = {name: self._seen(trial)[index] for name, trial in trials.items()}
-            crops.append(close_up.crop(f"{self.datasets[0]}: {self._test[index].name}", views))
+            title = f"{self.datasets[0]}: {self._test[index].name}"
+            crops.append(close_up.crop(title, views, self._ideal_guide(index)))
         return tuple(crops)
+
+    def _ideal_guide(self, index: int) -> np.ndarray | None:
+        return None
 
     @cached_property
     def _close_ups(self) -> dict[int, CloseUp]:

@@ -97,7 +97,8 @@ class GuidedCubeBenchmark(CubeBenchmark):
     disturbances: Mapping[str, str] = {
         "photo": "the cube's stored guide or, where it has none, a simulated photo: the ideal "
         "guide with gamma 2.2, turned 1°, 3% larger, on a wider canvas, as a JPEG of quality 95",
-        "other-scene": "the simulated photo of another test cube",
+        "other-scene": "the simulated photo of another test cube (with one only, its own with "
+        "the rows shuffled)",
     }
 
     def __init__(self, *arguments: Any) -> None:
@@ -133,5 +134,10 @@ class GuidedCubeBenchmark(CubeBenchmark):
             return stored.astype(np.float32)
         if disturbance == "other-scene":
             index = (index + (len(self._test) + 1) // 2) % len(self._test)
-        light = np.tensordot(self._example(index).truth, self._response[0], (0, 1))
+        light = self._ideal_guide(index)
+        if disturbance == "other-scene" and len(self._test) == 1:
+            light = np.random.default_rng(0).permutation(light)  # Registration undoes a turn.
         return as_photo(light) if disturbance else (255 * light).astype(np.float32)
+
+    def _ideal_guide(self, index: int) -> np.ndarray:
+        return np.tensordot(self._example(index).truth, self._response[0], (0, 1))

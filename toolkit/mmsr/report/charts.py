@@ -66,6 +66,9 @@ class Chart:
             axes.set_xscale("log", subs=(2, 5))
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter("{x:g}")
+            axes.tick_params(axis="x", which="minor", length=3.5, pad=3.5)
+        elif all((series.x % 1 == 0).all() for series in self.series):
+            axes.locator_params("x", integer=True)
         axes.grid(color="0.92")
         figure.savefig(text, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
         return "<svg" + text.getvalue().partition("<svg")[2]

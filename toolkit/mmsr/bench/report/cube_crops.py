@@ -45,8 +45,8 @@ class CloseUp:
         errors = self._example.counted(estimate - self._example.truth)
         return View(estimate[self._window].copy(), np.square(errors).mean(axis=1))
 
-    def crop(self, name: str, views: Mapping[str, View]) -> Crop:
-        """The input, each method and the truth, then their errors and the charts."""
+    def crop(self, name: str, views: Mapping[str, View], guide: np.ndarray | None) -> Crop:
+        """The ideal H×W×3 guide, the input, each method and the truth; their errors; the charts."""
         example, worst = self._example, float(np.percentile(self._lost, 99.5))
         colours, kind = colour_matrix(self._wavelengths_nm, len(self._truth))
         rendered = partial(in_colour, colours=colours, reference=self._truth)
@@ -58,7 +58,9 @@ class CloseUp:
             title = f"The spectrum in the {ring} ring, {rank} pixel for interpolation"
             charts.append(self._spectra(title, row, column, views))
         blocks = example.low.repeat(example.scale, 1).repeat(example.scale, 2)[self._window]
+        guides = [] if guide is None else [guide.transpose(2, 0, 1)[self._window]]
         panels = (
+            *(Panel("Ideal guide, raw", in_colour(each, np.eye(3), each)) for each in guides),
             Panel("Input", rendered(blocks)),
             *(
                 Panel(f"{method}, {mpsnr(view.squared_errors):.2f} dB", rendered(view.window))
