@@ -23,6 +23,14 @@ def test_squares_counted_instead_of_corners(copy_of):
         calibrate_rig(copy_of("thermal"), Board.parse("chess:9x7:50mm"))
 
 
+def test_a_grid_in_one_picture_is_not_offered_as_the_board(copy_of):
+    folder = copy_of("thermal")
+    for file in sorted((folder / "thermal").iterdir())[1:]:
+        file.unlink()
+    with pytest.raises(InputError, match="seen whole in 0 of 1"):
+        calibrate_rig(folder, Board.parse("chess:9x7:50mm"))
+
+
 @pytest.mark.parametrize(
     ("change", "axes"),
     [(lambda counts: 16383 - counts, [1, 1, 1, 1]), (np.flip, [-1, -1, 1, 1])],

@@ -116,7 +116,8 @@ def _detect_all(
         else:
             found[shot] = detection
     usual, votes = others.most_common(1)[0] if others else ((0, 0), 0)
-    if votes > len(found) and board.kind != "acircles" and {*usual} != {board.columns, board.rows}:
+    sure = votes > max(len(found), 2) and min(usual) > 2  # Clutter makes small grids by chance.
+    if sure and board.kind != "acircles" and {*usual} != {board.columns, board.rows}:
         columns, rows = usual if board.columns >= board.rows else usual[::-1]
         if len(found) < LEAST_VIEWS or columns * rows > len(board.points):
             seen = replace(board, columns=columns, rows=rows)
