@@ -184,6 +184,11 @@ def test_stills_say_which_camera_saw_the_board(tmp_path, monkeypatch):
     assert len({file.stem for file in tmp_path.glob("*/*")}) == 1
 
 
+def test_a_session_with_no_shot_is_not_sent_on_to_calibration(tmp_path):
+    result = mmsr("capture", tmp_path, "--source", "sim", "--stills", input="q\n")
+    assert "Next: record again. Nothing was recorded" in result.stdout
+
+
 def test_the_preview_serves_pictures_on_loopback_to_who_has_its_address(source, tmp_path):
     fetch = build_opener(ProxyHandler({})).open
     with Recorder([source], tmp_path, CaptureSettings(stills=True)) as recorder:

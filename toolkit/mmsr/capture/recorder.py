@@ -138,7 +138,8 @@ class Recorder:
     def take_still(self) -> dict[str, np.ndarray]:
         """Write the next picture of every stream under one name, waiting out a thermal freeze."""
         asked = [(self.tallies[name], self.tallies[name].arrived) for name in self._streams]
-        deadline_s = time.monotonic() + _STILL_TIMEOUT_S
+        patience_s = _STILL_TIMEOUT_S if self._descriptions[0].live else np.inf
+        deadline_s = time.monotonic() + patience_s
         while any(tally.arrived < count + 2 or tally.repeating for tally, count in asked):
             if not self.running(0.005) or time.monotonic() > deadline_s:
                 raise CameraError("A camera has stopped sending new pictures. Check its cable.")

@@ -155,7 +155,9 @@ def _summarise(recorder: "Recorder", stills: bool, board: "Board | None", as_jso
     ]
     for text in recorder.notes:
         note(text)
-    if board or (stills and thermal and not thermal.camera):
+    if not any(own.written for own in status.streams.values()):
+        following = f"record again. Nothing was recorded, so {name} can be deleted"
+    elif board or (stills and thermal and not thermal.camera):
         following = f"mmsr calibrate {name} --board {board or 'SPEC'}"
     elif thermal and "visible" not in cameras:
         following = "record a colour camera too; without one, this session cannot give pairs"
