@@ -118,10 +118,12 @@ def align(
         if not result.written:
             note(f"{result.output}: is up to date.")
         dropped = ", ".join(f"{count} {reason}" for reason, count in result.dropped.items())
+        unused = result.thermal_frames - result.pairs - sum(result.dropped.values())
         lines = [
             f"{result.scene}: {result.pairs} pairs from {result.thermal_frames} thermal frames"
             + (f" ({result.unchecked} unchecked)" if result.unchecked else "")
-            + (f" (dropped: {dropped})" if dropped else ""),
+            + (f" (dropped: {dropped})" if dropped else "")
+            + (f"; {unused} were passed over (see --every)" if unused > 0 else ""),
             f"{result.verdict.summary} {result.verdict.cause}".strip(),
             *result.notes,
             f"Report: {result.output / 'report.html'}",

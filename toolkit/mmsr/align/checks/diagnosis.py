@@ -93,7 +93,7 @@ def _judge(
     camera, offset_px = session.rig.camera("thermal"), usual_offset_px(kept) or 0.0
     apart = f"their edges lie about {np.median(own):.1f} px apart"
     if corrected := sum(frame.corrected for frame in kept):
-        apart += f", from {offset_px:.1f} px before {corrected} were corrected"
+        apart += f", from {offset_px:.1f} px before correcting {corrected} of them"
     noticeable_px = max(1.0, camera.size[0] / 500)
     common = common_cause(frames, camera) if offset_px > noticeable_px else None
     if flat:
