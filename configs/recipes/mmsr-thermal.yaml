@@ -90,7 +90,7 @@ profiles:
     learning_rate: 0.0006
     sensor_share: 0.6
     bad_guide_share: 0.45
-  cameras-4: &cameras # The last stage: cameras that denoise and zoom, and spots that sway nothing.
+  cameras-4: &cameras # Then: cameras that denoise and zoom, and spots that sway nothing.
     <<: *finish
     budget: {steps: 4000}
     batch: 12
@@ -102,14 +102,20 @@ profiles:
     soft_share: 0.02
     far_weight: 1
     keep_last: true
-  cameras-2:
+  soft-4: &soft # After that: a smooth picture with no noise is a soft scene, and no soft lens.
     <<: *cameras
-    budget: {steps: 1500}
+    budget: {steps: 1300}
     batch: 8
+    learning_rate: 0.0002
+    soft_share: 0.15
+    soft_sensor_share: 0.1
+  soft-2:
+    <<: *soft
+    budget: {steps: 1800}
     patch: 88
     zooms: [1, 1, 0.8, 0.6]
     learning_rate: 0.00025
-    soft_share: 0.03
+    soft_share: 0.2
   cameras-8:
     <<: *cameras
     budget: {steps: 2200}

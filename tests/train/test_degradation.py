@@ -73,8 +73,9 @@ def test_temperatures_made_from_a_photo_have_its_edges_alone():
 
 def test_a_soft_scene_keeps_its_level_and_loses_detail():
     truth = torch.randn(200, 1, 32, 32) + 5
-    soft = softened(truth, 4, 0.3)
+    soft, used = softened(truth, 4, 0.3)
     changed = (soft != truth).flatten(1).any(1)
+    assert torch.equal(changed, used.flatten())
     assert changed.float().mean().item() == pytest.approx(0.3, abs=0.1)
     assert (soft - truth).mean((1, 2, 3)).abs().max() < 0.1
     assert soft[changed].std((1, 2, 3)).max() < 0.8

@@ -76,6 +76,7 @@ class Training(Settings):
     hot_spot_share: float = Field(default=0, ge=0, le=1)
     far_weight: float = Field(default=0, ge=0)
     soft_share: float = Field(default=0, ge=0, le=1)
+    soft_sensor_share: float | None = Field(default=None, ge=0, le=1)
     photo_share: float = Field(default=0, ge=0, le=1)
     balanced: bool = False
     mixed_precision: bool = True

@@ -11,6 +11,8 @@ from torch.nn import functional as F
 
 from mmsr.models.bicubic import resize
 
+Share = float | Tensor
+"""A probability for all pictures, or N×1×1×1 of them."""
 _JPEG_STEPS = (
     16, 11, 10, 16, 24, 40, 51, 61, 12, 12, 14, 19, 26, 58, 60, 55,
     14, 13, 16, 24, 40, 57, 69, 56, 14, 17, 22, 29, 51, 87, 80, 62,
@@ -31,17 +33,17 @@ def log_uniform(pictures: Tensor, low: float, high: float, channels: int = 1) ->
     return uniform(pictures, math.log(low), math.log(high), channels).exp()
 
 
-def chosen(pictures: Tensor, share: float) -> Tensor:
+def chosen(pictures: Tensor, share: Share) -> Tensor:
     """N×1×1×1 bool, true for about `share` of the pictures."""
     return uniform(pictures, 0, 1) < share
 
 
-def degrade_thermal(truth: Tensor, scale: int, share: float) -> Tensor:
+def degrade_thermal(truth: Tensor, scale: int, share: Share) -> Tensor:
     """Standardised N×1×H×W pictures at low resolution: bicubic, or for `share` of them as a camera
     gives them, with a soft lens, noise and stripes, and then the camera's own processing:
     denoising, digital zoom, sharpening, coarse levels and JPEG."""
     clean = resize(truth, *(side // scale for side in truth.shape[2:]))
-    if not share:
+    if not isinstance(share, Tensor) and not share:
         return clean
     seen = _through_optics(truth, scale, 1.15 * uniform(truth, 0, 1) ** 1.4)
     seen = torch.where(chosen(seen, 0.1), clean, seen)

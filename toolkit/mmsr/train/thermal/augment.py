@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from mmsr.models.bicubic import resize
 from mmsr.models.thermal.guide_shift import moved
-from mmsr.train.sensor import blurred, chosen, degrade_thermal, log_uniform, uniform
+from mmsr.train.sensor import Share, blurred, chosen, degrade_thermal, log_uniform, uniform
 
 _SPOTS = 4
 _FAR = 9
@@ -29,12 +29,11 @@ def thermal_from_photos(truth: Tensor, guide: Tensor, share: float) -> tuple[Ten
     return torch.where(used, made + kept * truth, truth), torch.where(used, photo, guide)
 
 
-def softened(truth: Tensor, scale: int, share: float) -> Tensor:
-    """For `share` of the pictures, a scene that is soft in itself, as spreading heat makes it."""
-    soft = blurred(truth, log_uniform(truth, 0.2, 2) * scale)
-    return torch.where(
-        chosen(truth, share), soft.lerp(truth, uniform(truth, -1, 0.6).relu()), truth
-    )
+def softened(truth: Tensor, scale: int, share: float) -> tuple[Tensor, Tensor]:
+    """For `share` of the pictures, a scene that is soft in itself, as spreading heat makes it; and
+    which those are."""
+    soft, used = blurred(truth, log_uniform(truth, 0.2, 2) * scale), chosen(truth, share)
+    return torch.where(used, soft.lerp(truth, uniform(truth, -1, 0.6).relu()), truth), used
 
 
 def with_one_spot(low: Tensor) -> tuple[Tensor, Tensor]:
@@ -50,7 +49,7 @@ def with_one_spot(low: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def with_hot_spots(
-    truth: Tensor, scale: int, share: float, sensor_share: float
+    truth: Tensor, scale: int, share: float, sensor_share: Share
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The truth, the input, and a weight for each pixel's error.
 

@@ -19,7 +19,7 @@ from mmsr.progress import Progress, silent
 from mmsr.train.batches import Batches
 from mmsr.train.losses import far_change, pixel_loss
 from mmsr.train.recipe import Training
-from mmsr.train.sensor import degrade_thermal
+from mmsr.train.sensor import Share, degrade_thermal
 from mmsr.train.task import Objective
 from mmsr.train.thermal.augment import (
     softened,
@@ -104,14 +104,17 @@ class ThermalTask:
         """Eq. 6 over valid pixels."""
         if training.photo_share:
             truth, guide = thermal_from_photos(truth, guide, training.photo_share)
+        sensor_share: Share = training.sensor_share
         if training.soft_share:
-            truth = softened(truth, self.scale, training.soft_share)
+            truth, soft = softened(truth, self.scale, training.soft_share)
+            if training.soft_sensor_share is not None:
+                sensor_share = torch.where(soft, training.soft_sensor_share, sensor_share)
         if training.hot_spot_share:
-            shares = training.hot_spot_share, training.sensor_share
+            shares = training.hot_spot_share, sensor_share
             truth, low, weight = with_hot_spots(truth, self.scale, *shares)
             valid = valid * weight
         else:
-            low = degrade_thermal(truth, self.scale, training.sensor_share)
+            low = degrade_thermal(truth, self.scale, sensor_share)
         if training.bad_guide_share:
             guide = vary_guides(guide, training.bad_guide_share)
         if not training.far_weight:
