@@ -44,16 +44,3 @@ profiles:
     patch: 160
     learning_rate: 0.0008
     rgb_batches: 1
-  sensors: # The last stage at ×4. Busy scenes, as aircraft see them, mostly come through real sensors.
-    <<: *quick
-    budget: {steps: 3200}
-    batch: 3
-    patch: 128
-    bands: 14
-    learning_rate: 0.00015
-    sensor_share: 0
-    rgb_sensor_share: 0.65
-    cube_batches: 2
-    rgb_batches: 1
-    keep_last: true
-    validations: 1

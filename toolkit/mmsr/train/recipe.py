@@ -91,7 +91,6 @@ class Training(Settings):
     angle_weight: float = Field(default=0, ge=0)
     cube_batches: PositiveInt = 1
     rgb_batches: int = Field(default=0, ge=0)
-    rgb_sensor_share: float | None = Field(default=None, ge=0, le=1)
     ssl_batches: int = Field(default=0, ge=0)
     ssl_weight: PositiveFloat = 1
     ssl_during: tuple[float, float] = (0, 1)

@@ -124,9 +124,7 @@ class CubeTask:
         return cubes, np.array(matrices)
 
     def _supervised(self, training: Training, name: str, pictures: Sequence[Picture]) -> Objective:
-        size, sensor_share = self.patch_size(training), training.sensor_share
-        if name == "rgb" and training.rgb_sensor_share is not None:
-            sensor_share = training.rgb_sensor_share
+        size = self.patch_size(training)
 
         def draw(rng: np.random.Generator, device: torch.device) -> Sequence[Tensor]:
             batches = self._held(name, pictures, size, device)
@@ -140,7 +138,7 @@ class CubeTask:
             return truth, valid
 
         def loss(network: nn.Module, truth: Tensor, valid: Tensor) -> Tensor:
-            low = degrade_cube(truth, self.scale, sensor_share)
+            low = degrade_cube(truth, self.scale, training.sensor_share)
             as_rgb = name == "rgb" and not training.bands
             return cube_loss(
                 network(None, rgb=low) if as_rgb else network(low, None), truth, valid, training
