@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from mmsr.cli import main
+from mmsr.train.recipe import Training
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / name for name in ("README.md", "CHANGELOG.md", "benchmarks/results/README.md")]
@@ -38,6 +39,12 @@ def test_options_exist():
     manual = "".join(page.read_text() for page in (ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")))
     named = set(re.findall(r"`(--[a-z][\w-]*)", manual))
     assert len(named) > 50 and named <= options_of(main)
+
+
+def test_the_recipe_tables_list_a_profiles_keys():
+    tables = (ROOT / "docs/training.md").read_text().partition("## Recipes")[2]
+    first_cells = "".join(re.findall(r"^\| (.*?) \|", tables, re.M))
+    assert set(re.findall(r"`(\w+)`", first_cells)) == set(Training.model_fields)
 
 
 def test_the_architecture_names_source_files_that_exist():
