@@ -73,7 +73,7 @@ def with_pictures(
     for index, each in enumerate(outputs):
         progress("Drawing", index, len(outputs))
         if not each.extremes:
-            reason = f"{each.input}: is a cube or is all masked, so --picture passes it by."
+            reason = f"{each.input}: is a cube or all masked, so has no --picture. Try --preview."
             outputs[index] = replace(each, notes=(*each.notes, reason))
             continue
         measured = ranges[_conversion(each, style)[0]]
