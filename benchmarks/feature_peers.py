@@ -165,8 +165,8 @@ def fuse_cube(size):
     """MTF-GLP, on mmsr's registration."""
     from mmsr.bench.guided_cubes import FUSIONS
 
-    high = FUSIONS["mtf-glp"](4).fuse(read_cube(size).astype(np.float32), _read("guide.png"))
-    high.astype(np.uint16).tofile("out/sharp.img")
+    low, guide = read_cube(size).astype(np.float32), _read("guide.png")
+    FUSIONS["mtf-glp"](4).fuse(low, guide, "cpu").astype(np.uint16).tofile("out/sharp.img")
 
 
 def train(size):
