@@ -31,8 +31,10 @@ def fit_and_report(self, *arguments):
 
     alone, (objective,), (batch,) = self.card.build(8, ""), self.objectives, self._draw(0, 9)[1]
     alone.load_state_dict(self.network.state_dict())
+    torch.manual_seed(1)
     objective.loss(alone, *batch).backward()
     self.update.set_rate(0)
+    torch.manual_seed(1)
     self.update(objective, batch)
     assert len(batch[0]) == self.training.batch
     torch.testing.assert_close(self.network.state_dict(), alone.state_dict())
@@ -64,10 +66,10 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     assert equal(tmp_path / "killed/weights.safetensors", tmp_path / "unbroken/weights.safetensors")
 
 
-@pytest.mark.parametrize("batch", [1, 3])
-def test_two_processes_make_the_updates_of_one_and_write_one_run(tmp_path, batch):
-    """With masks and batch normalisation, on a batch that cannot be halved."""
-    recipe = write_recipe(tmp_path / "small.yaml", mixed_precision=False)
+@pytest.mark.parametrize(("batch", "far_weight"), [(1, 0), (2, 1)])
+def test_two_processes_make_the_updates_of_one_and_write_one_run(tmp_path, batch, far_weight):
+    """With masks and batch normalisation, on one patch, and on two and a spotted copy."""
+    recipe = write_recipe(tmp_path / "small.yaml", mixed_precision=False, far_weight=far_weight)
     recipe.write_text(recipe.read_text().replace("batch: 4", f"batch: {batch}"))
     data = write_blocks(tmp_path / "a.h5", hidden=0)
     (tmp_path / "report.py").write_text(REPORT_WEIGHTS)

@@ -19,36 +19,38 @@ class SharedBatch:
         model: `network` inside DistributedDataParallel.
     """
 
-    def __init__(self, model: nn.Module, network: nn.Module, batch: int) -> None:
-        rank, processes = distributed.get_rank(), distributed.get_world_size()
-        start, stop = (batch * each // processes for each in (rank, rank + 1))
-        # With more processes than patches, some repeat one, which counts for nothing.
-        self._own, counts = slice(start, max(stop, start + 1)), stop > start
-        self._model, self._batch, self._counts = model, batch, counts
-        self._gain = processes * counts  # gradients are averaged over the processes
+    def __init__(self, model: nn.Module, network: nn.Module) -> None:
+        self._model, self.counts = model, True
         for module in network.modules():
             if isinstance(module, _BatchNorm):
-                module.forward = partial(_batch_norm, module, counts)  # type: ignore[method-assign]
+                module.forward = partial(_batch_norm, module, self)  # type: ignore[method-assign]
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        arguments, named = tree_map_only(Tensor, lambda each: each[self._own], (arguments, named))
-        return tree_map_only(Tensor, self._gathered, self._model(*arguments, **named))
+        rank, processes = distributed.get_rank(), distributed.get_world_size()
+        batch = len(next(a for a in (*arguments, *named.values()) if isinstance(a, Tensor)))
+        start, stop = (batch * each // processes for each in (rank, rank + 1))
+        # With more processes than patches, some repeat one, which counts for nothing.
+        share, self.counts = slice(start, max(stop, start + 1)), stop > start
+        gain = processes * self.counts  # gradients are averaged over the processes
 
-    def _gathered(self, own: Tensor) -> Tensor:
-        whole = own.new_zeros(self._batch, *own.shape[1:])
-        whole[self._own] = own.detach() * self._counts
-        distributed.all_reduce(whole)
-        whole[self._own] += self._gain * (own - own.detach())
-        return whole
+        def gathered(own: Tensor) -> Tensor:
+            whole = own.new_zeros(batch, *own.shape[1:])
+            whole[share] = own.detach() * self.counts
+            distributed.all_reduce(whole)
+            whole[share] += gain * (own - own.detach())
+            return whole
+
+        arguments, named = tree_map_only(Tensor, lambda each: each[share], (arguments, named))
+        return tree_map_only(Tensor, gathered, self._model(*arguments, **named))
 
 
-def _batch_norm(norm: _BatchNorm, counts: bool, features: Tensor) -> Tensor:
+def _batch_norm(norm: _BatchNorm, batch: SharedBatch, features: Tensor) -> Tensor:
     """With the statistics of all the shares. Torch's `SyncBatchNorm` does not run on a CPU."""
     if not norm.training:
         return type(norm).forward(norm, features)
     values = features.float().movedim(1, -1)
     variance, mean = torch.var_mean(values, tuple(range(values.ndim - 1)), correction=0)
-    size = torch.full_like(mean, counts * values[..., 0].numel())
+    size = torch.full_like(mean, batch.counts * values[..., 0].numel())
     shares = mean.new_zeros(distributed.get_world_size(), 3, len(mean))
     shares[distributed.get_rank()] = torch.stack([size, mean, variance])
     sizes, means, variances = _Sum.apply(shares).unbind(1)

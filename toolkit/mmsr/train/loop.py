@@ -56,7 +56,7 @@ class Trainer:
         self.optimiser = make_optimiser(network, training)
         # A user's own network may branch on its values, which a graph would freeze.
         graphed = device.type == "cuda" and ":" not in card.architecture
-        self.update = Updater(self.fabric, network, self.optimiser, training.batch, graphed)
+        self.update = Updater(self.fabric, network, self.optimiser, graphed)
         self.total_steps = training.budget.total_steps(task.steps_per_epoch(training))
 
     def on_leader(self, work: Callable[[], T]) -> T:

@@ -32,17 +32,12 @@ class Updater:
     """
 
     def __init__(
-        self,
-        fabric: Fabric,
-        network: nn.Module,
-        optimiser: torch.optim.Optimizer,
-        batch: int,
-        graphed: bool,
+        self, fabric: Fabric, network: nn.Module, optimiser: torch.optim.Optimizer, graphed: bool
     ) -> None:
         self._fabric, self._optimiser = fabric, optimiser
         model, self._stepper = fabric.setup(network, optimiser)
         alone = fabric.world_size == 1
-        self._model: Callable[..., object] = model if alone else SharedBatch(model, network, batch)
+        self._model: Callable[..., object] = model if alone else SharedBatch(model, network)
         self._stream = torch.cuda.Stream(fabric.device) if graphed and alone else None
         self._graphs: dict[Objective, _Graph] = {}
         self._calls: Counter[Objective] = Counter()
