@@ -19,6 +19,7 @@ from rasterio.rpc import RPC
 from rasterio.transform import RPCTransformer
 
 import mmsr
+from mmsr.data.cube_guide import read_cube_guide
 from mmsr.data.thermal import open_thermal, read_thermal
 from mmsr.errors import InputError
 from mmsr.formats import tiff
@@ -255,6 +256,14 @@ def test_near_infrared_that_gdal_labels_as_alpha_stays_a_band(run, cube):
         assert_array_equal(file.read(), mmsr.upscale(values, model="bicubic", band_axis=0))
 
 
+def test_near_infrared_that_is_labelled_alpha_is_a_channel_of_a_guide(run, cube):
+    values = (255 * cube(4)[0]).astype(np.uint8)
+    values[3, 2, 2] = 0
+    create("a.tif", values, **PLACE).close()
+    guide = read_cube_guide(Path("a.tif"), mmsr.open_cube("a.tif"))
+    assert_array_equal(guide, values.transpose(1, 2, 0))
+
+
 def test_band_files_keep_their_ground_no_data_and_gains(run, cube):
     values = (10_000 * cube(3)[0]).astype(np.int16)
     values[:, :4, :5] = -9999
@@ -278,6 +287,14 @@ def test_packed_netcdf_values_keep_their_meaning(run, cube):
     run(f"a.nc -o b.tif {QUICK}")
     with rasterio.open("b.tif") as file:
         assert (file.scales[4], file.offsets[4], file.units[4]) == (0.01, 300, "K")
+
+
+def test_netcdf_temperatures_with_a_scale_alone_are_not_called_kelvin(run, celsius):
+    with h5py.File("a.nc", "w") as file:
+        file["surface"] = (100 * (celsius + 273)).astype(np.int16)
+        file["surface"].attrs.update(scale_factor=0.01, units="K")
+    assert "no room for the scale" in run(f"a.nc --band-axis 0 -o b.csv {QUICK}").output
+    assert read_thermal("b.csv").unit is None
 
 
 def test_scaled_counts_are_not_called_kelvin_where_the_scale_is_lost(run, celsius):

@@ -143,7 +143,11 @@ def warped_guide(
 
     local = CRS.from_wkt('LOCAL_CS["unknown"]')
     systems = {"src_crs": own.crs or local, "crs": onto.crs or local}
-    with reading(path), opened(path, DRIVERS[path.suffix.lower()]) as dataset:
+    with (
+        reading(path),
+        opened(path, DRIVERS[path.suffix.lower()]) as stored,
+        _without_false_alpha(stored) as dataset,
+    ):
         if scale is None:
             with WarpedVRT(dataset, **systems) as native:
                 ratio = abs(onto.transform.determinant / native.transform.determinant) ** 0.5
@@ -197,6 +201,21 @@ def _value_bands(dataset: Any) -> list[int]:
         sample = dataset.read(4, out_shape=tuple(min(side, 256) for side in dataset.shape))
         indexes += [4] * holds_values(sample)
     return indexes
+
+
+@contextmanager
+def _without_false_alpha(dataset: Any) -> Iterator[Any]:
+    """A view in which a band of values is not labelled as alpha, since warping would obey that."""
+    from rasterio import MemoryFile, enums, shutil
+
+    if _value_bands(dataset) == _opaque_bands(dataset):
+        yield dataset
+        return
+    with MemoryFile(ext=".vrt") as file:
+        shutil.copy(dataset, file.name, driver="VRT")
+        with opened(Path(file.name), "VRT", "r+") as view:
+            view.colorinterp = [*dataset.colorinterp[:3], enums.ColorInterp.undefined]
+            yield view
 
 
 def _opaque_bands(dataset: Any) -> list[int]:

@@ -12,6 +12,7 @@ import numpy as np
 from mmsr.errors import InputError
 from mmsr.formats.format import Format
 from mmsr.formats.source import Band, CubeSource, Metadata, Place, ReadOptions, reading
+from mmsr.formats.thermal import degrees_of
 from mmsr.formats.variables import Variable, choose_cube, short_name
 
 SUFFIXES = (".h5", ".hdf5", ".he5", ".nc", ".nc4")
@@ -38,13 +39,14 @@ def open_hdf5(path: Path, options: ReadOptions) -> CubeSource:
         fills = [numbers.get(key) for key in ("_fillvalue", "missing_value", "data_ignore_value")]
         # NetCDF's factor multiplies the stored values, and NEON's divides them.
         gain, offset = numbers.get("scale_factor", 1), numbers.get("add_offset", 0)
-        bands = (Band(gain=gain, offset=offset),) * cube.shape[0] if offset else ()
-        factor, unit = 0 if offset else gain, [*np.ravel(stated.get("units", "")), ""][0]
+        unit = [*np.ravel(stated.get("units", "")), ""][0]
+        unit = unit.decode("utf-8", "replace") if isinstance(unit, bytes) else str(unit)
+        packed = offset or (degrees_of(unit) and gain < 1)  # Temperatures have no full scale.
+        bands = (Band(gain=gain, offset=offset),) * cube.shape[0] if packed else ()
+        factor = 0 if packed else gain
         cube = replace(
             cube,
-            metadata=Metadata(
-                unit.decode("utf-8", "replace") if isinstance(unit, bytes) else str(unit), {}, bands
-            ),
+            metadata=Metadata(unit, {}, bands),
             no_data=next((fill for fill in fills if fill is not None), None),
             full_scale=max(factor, 1 / factor) if factor > 0 and factor != 1 else None,
             band_valid=flags[0].load() != 0 if flags and flags[0].shape == cube.shape[:1] else None,
