@@ -1,10 +1,12 @@
 """The names that `mmsr` itself gives."""
 
 import ast
+import dataclasses
 import inspect
 import pickle
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +31,14 @@ def test_editors_the_manual_and_programs_see_the_same_names():
     for name in mmsr.__all__:
         assert getattr(mmsr, name).__name__ == name
         assert f"mmsr.{name}" in manual
+
+
+@pytest.mark.parametrize("name", mmsr.__all__)
+def test_type_hints_resolve_at_run_time(name):
+    public = getattr(mmsr, name)
+    for hint in typing.get_type_hints(public).values():
+        for part in filter(dataclasses.is_dataclass, (hint, *typing.get_args(hint))):
+            assert set(typing.get_type_hints(part)) >= set(part.__dataclass_fields__)
 
 
 def test_upscale_is_a_function_that_pickles():

@@ -151,11 +151,11 @@ def _fingerprint(session: Session, settings: AlignSettings) -> str:
 def _align_segments(
     session: Session, settings: AlignSettings, saved: Checkpoint, tracked: bool, progress: Progress
 ) -> None:
-    # Once it has freed a block this large, glibc stops unmapping each picture's memory after use.
     from mmsr.align.frames import Frames
     from mmsr.align.segment import SegmentAligner
     from mmsr.align.static import StaticAligner
 
+    # Once it has freed a block this large, glibc stops unmapping each picture's memory after use.
     np.empty(30 * 2**20, np.uint8)
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
     frames = Frames(session, threads, reread=tracked and settings.every in _DENSE)

@@ -14,7 +14,7 @@ from mmsr.models.inference import tuned
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.train.checkpoint import Validation
-from mmsr.train.job import TrainedModel
+from mmsr.train.folder import TrainedModel
 from mmsr.train.recipe import Recipe, Training
 from mmsr.train.task import Task
 

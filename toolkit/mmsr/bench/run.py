@@ -17,7 +17,7 @@ from mmsr.bench.table import load_table
 from mmsr.inference.device import FREE_MEMORY, choose_device, within_memory
 from mmsr.outputs.claim import refuse_inputs
 from mmsr.progress import Progress, silent
-from mmsr.train.folder import WEIGHTS, is_leader
+from mmsr.train.folder import WEIGHTS, TrainedModel, is_leader
 from mmsr.train.recipe import Budget
 from mmsr.train.task import Files, as_paths
 
@@ -91,7 +91,7 @@ def run_bench(
 
     from mmsr.bench.loading import load_method
     from mmsr.bench.rows import forecast_rows, score_rows
-    from mmsr.train.job import TrainedModel, train_on
+    from mmsr.train.job import train_on
 
     with open_suite(spec, data, progress, cubes, selection.needs_rgb) as suite, ExitStack() as held:
         plans = [selection.plan(benchmark) for benchmark in suite.benchmarks]

@@ -1,18 +1,13 @@
 """What a user may choose."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mmsr.errors import InputError
 from mmsr.formats.source import ReadOptions
 from mmsr.inference.device import check_device
-
-if TYPE_CHECKING:
-    from mmsr.models.descriptor import Kind
+from mmsr.models.descriptor import Kind
 
 MIN_TILE, MAX_SCALE = 32, 32
 

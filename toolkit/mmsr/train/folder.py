@@ -1,12 +1,34 @@
 """A run's folder: its files, who writes them, and what tells one run from another."""
 
 import os
+from dataclasses import dataclass
+from pathlib import Path
 
+from mmsr.models.weights import DataSummary
+from mmsr.train.checkpoint import History
 from mmsr.train.recipe import Training
 
 WEIGHTS, CHECKPOINT, LOGS = "weights.safetensors", "checkpoint.safetensors", "logs"
 HISTORY = "history.json"
 RESULTS, OTHERS = (HISTORY, WEIGHTS), (CHECKPOINT, f"{LOGS}/events.out.tfevents.*")
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """A finished run. `reused` means that it was finished already, and nothing was done.
+
+    `test_gain_over_start_db` is what fine-tuning added on the test scenes, which chose nothing.
+    """
+
+    method: str
+    weights: Path
+    parameters: int
+    history: History
+    data: DataSummary
+    fingerprint: str
+    reused: bool
+    warnings: tuple[str, ...]
+    test_gain_over_start_db: float | None = None
 
 
 def is_leader() -> bool:

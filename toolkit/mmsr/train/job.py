@@ -3,7 +3,7 @@
 import os
 from contextlib import ExitStack
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -20,7 +20,7 @@ from mmsr.inference.device import (
 )
 from mmsr.models.inference import tuned
 from mmsr.models.registry import count_parameters
-from mmsr.models.weights import DataSummary, ModelCard, load_weights
+from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.atomic import write_text
 from mmsr.outputs.job import Job, claim_folder
 from mmsr.progress import Progress
@@ -32,6 +32,7 @@ from mmsr.train.folder import (
     OTHERS,
     RESULTS,
     WEIGHTS,
+    TrainedModel,
     chosen_settings,
     is_leader,
 )
@@ -41,24 +42,6 @@ from mmsr.train.recipe import Recipe, Training
 from mmsr.train.task import Task
 
 _SMALLER = "Lower `batch` or `patch` in its recipe."
-
-
-@dataclass(frozen=True)
-class TrainedModel:
-    """A finished run. `reused` means that it was finished already, and nothing was done.
-
-    `test_gain_over_start_db` is what fine-tuning added on the test scenes, which chose nothing.
-    """
-
-    method: str
-    weights: Path
-    parameters: int
-    history: History
-    data: DataSummary
-    fingerprint: str
-    reused: bool
-    warnings: tuple[str, ...]
-    test_gain_over_start_db: float | None = None
 
 
 def train_and_test(

@@ -1,7 +1,6 @@
 """`train_model`. What can be refused without a network is, before torch is imported."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
@@ -11,12 +10,9 @@ from mmsr.outputs.job import read_record, refuse_changed
 from mmsr.progress import Progress, silent
 from mmsr.train.cubes.setting import CubeSetting
 from mmsr.train.fine_tuning import starting_file, stored_architecture
-from mmsr.train.folder import OTHERS, RESULTS, chosen_settings, is_leader
+from mmsr.train.folder import OTHERS, RESULTS, TrainedModel, chosen_settings, is_leader
 from mmsr.train.recipe import Budget, load_recipe
 from mmsr.train.task import Files, Task, as_paths, check_datasets
-
-if TYPE_CHECKING:
-    from mmsr.train.job import TrainedModel
 
 
 def train_model(
@@ -33,7 +29,7 @@ def train_model(
     device: str = "auto",
     overwrite: bool = False,
     progress: Progress = silent,
-) -> "TrainedModel":
+) -> TrainedModel:
     """Train a built-in method, or a recipe file, on datasets of pairs or of cubes.
 
     `profile` is by default `quick`; with `init`, `fine-tune` if the recipe has that.
