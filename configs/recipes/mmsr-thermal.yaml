@@ -104,10 +104,10 @@ profiles:
     keep_last: true
   soft-4: &soft # After that: a smooth picture with no noise is a soft scene, and no soft lens.
     <<: *cameras
-    budget: {steps: 1300}
+    budget: {steps: 1500}
     batch: 8
     learning_rate: 0.0002
-    soft_share: 0.15
+    soft_share: 0.18
     soft_sensor_share: 0.1
   soft-2:
     <<: *soft

@@ -30,9 +30,12 @@ def thermal_from_photos(truth: Tensor, guide: Tensor, share: float) -> tuple[Ten
 
 
 def softened(truth: Tensor, scale: int, share: float) -> tuple[Tensor, Tensor]:
-    """For `share` of the pictures, a scene that is soft in itself, as spreading heat makes it; and
-    which those are."""
+    """For `share` of the pictures, a scene that is soft in itself, as spreading heat makes it, and
+    often faintly mottled; and which those are."""
     soft, used = blurred(truth, log_uniform(truth, 0.2, 2) * scale), chosen(truth, share)
+    mottle = blurred(torch.randn_like(truth), uniform(truth, 0.2, 0.9) * scale)
+    size = log_uniform(truth, 0.005, 0.08) * chosen(truth, 0.6)
+    soft = soft + size * mottle / mottle.std((2, 3), keepdim=True)
     return torch.where(used, soft.lerp(truth, uniform(truth, -1, 0.6).relu()), truth), used
 
 
