@@ -121,9 +121,9 @@ def test_a_spot_keeps_its_rise_has_no_hole_and_changes_nothing_far_away(scene, b
             assert np.array_equal(ndimage.binary_fill_holes(above), above)
         far = enlarged(ndimage.distance_transform_edt(~spot) >= 10, scale)
         change = np.abs(high - before)[far]
-        assert np.sqrt(np.mean(change**2)) < NOISE / (5 if background == "wall" else 2)
-        # A spot of the scene's own size is part of what the network judges the lens by.
-        assert change.max() < (NOISE if background == "wall" else 0.03 * np.ptp(room))
+        assert np.sqrt(np.mean(change**2)) < NOISE / 5
+        # The noise itself reaches three deviations, as the change may on the room's sharp edges.
+        assert change.max() < (1 if background == "wall" else 3) * NOISE
 
 
 @pytest.mark.parametrize("tile", [None, 48])

@@ -1,10 +1,12 @@
-"""The shipped thermal model's headline scores, as its card gives them."""
+"""The shipped thermal model's headline scores, as the results page gives them."""
 
+import cv2
 import numpy as np
 import pytest
+from numpy.polynomial import Polynomial
 
 import mmsr
-from mmsr.data.resize import shrink
+from mmsr.data.resize import enlarge, shrink
 from mmsr.pictures import read_colour
 from mmsr.train.metrics import psnr
 
@@ -20,3 +22,15 @@ def test_pbvs_with_its_guides(real_data, scale, expected_db):
         estimate = model(shrink(truth, scale), guide).clip(0, 255)
         scores.append(psnr(truth[inner], estimate[inner], 255))
     assert np.mean(scores) == pytest.approx(expected_db, abs=0.03)
+
+
+def test_a_real_small_camera_comes_closer_to_a_large_one_than_bicubic(real_data):
+    model, folder, gains = mmsr.load_model(scale=4), real_data / "pairs/two-cameras", []
+    for path in sorted((folder / "low").iterdir()):
+        low = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE).astype(float)
+        truth = cv2.imread(str(folder / "truth" / f"{path.stem}.png"), cv2.IMREAD_GRAYSCALE)
+        seen = [each[truth > 0] for each in (enlarge(low, 4), model(low))]
+        truth = truth[truth > 0].astype(float)
+        bicubic, ours = (psnr(truth, Polynomial.fit(x, truth, 3)(x), 255) for x in seen)
+        gains.append(ours - bicubic)
+    assert np.mean(gains) == pytest.approx(0.04, abs=0.02)

@@ -42,7 +42,7 @@ def validation_curves(results: Results) -> Chart | None:
         )
         for row in trained.values()
     ]
-    title = "Validation curves. The table scores the weights at each curve's highest point"
+    title = "Validation curves. The table scores the weights that each run kept"
     axes = ("Budget spent (%)", "Gain over bicubic (dB)")
     return Chart(title, *axes, series, from_zero=True) if series else None
 
