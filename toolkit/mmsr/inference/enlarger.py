@@ -19,6 +19,7 @@ from mmsr.inference.guides import Guide, GuideUse, place_guide
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.inference.thermal import ThermalNetwork, ThermalSurvey
+from mmsr.inference.threads import one_blas_thread
 from mmsr.inference.tiling import Span
 from mmsr.progress import Progress, silent
 
@@ -140,7 +141,8 @@ class Enlarger:
 
         scale = self.model.guide_scale
         try:
-            self.guide = place_guide(guide, thermal, scale)
+            with one_blas_thread():
+                self.guide = place_guide(guide, thermal, scale)
         except NoMatchError as error:
             self._leave_out(guide, str(error)[0].lower() + str(error)[1:].rstrip("."))
             return

@@ -10,6 +10,7 @@ from mmsr.fusion.guide import CubeGuide, cropped
 from mmsr.fusion.response import Window
 from mmsr.fusion.sharpening import MARGIN, largest_side, sharpen
 from mmsr.inference.cubes import Read
+from mmsr.inference.threads import one_blas_thread
 from mmsr.inference.tiling import STRIDE, Span, Tiling
 from mmsr.registration.geometry import magnification
 
@@ -24,6 +25,7 @@ class GuidedCube:
         scale: the whole scale nearest to its resolution, or to its size if it is not used.
     """
 
+    @one_blas_thread()
     def __init__(self, shape: tuple[int, int, int], read: Read, guide: CubeGuide) -> None:
         bands, height, width = shape
         self.guide, self._read = guide, read
@@ -44,6 +46,7 @@ class GuidedCube:
         else:
             self.scale = own_scale(located)
 
+    @one_blas_thread()
     def prepare(self, scale: int, tiling: Tiling) -> Tiling:
         """Calibrate a guide that can be used. Returns the network's tiling, made fit for fusion."""
         assert self._located
@@ -51,6 +54,7 @@ class GuidedCube:
         side = min(tiling.side, largest_side(len(self.guide.channels), scale) // STRIDE * STRIDE)
         return replace(tiling, side=side, margin=min(MARGIN, side // 4 // STRIDE * STRIDE))
 
+    @one_blas_thread()
     def __call__(
         self, down: Span, across: Span, low: np.ndarray, valid: np.ndarray, unguided: np.ndarray
     ) -> np.ndarray:
