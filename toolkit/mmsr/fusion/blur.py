@@ -1,11 +1,14 @@
 """The cube's point spread function, and resampling between its grid and the output's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ive
 
 from mmsr.data.resize import cubic, resize_matrix
+
+_BLOCK = 16
 
 
 @dataclass(frozen=True)
@@ -16,8 +19,19 @@ class Separable:
     columns: np.ndarray
 
     def __call__(self, planes: np.ndarray) -> np.ndarray:
-        across = planes.reshape(-1, planes.shape[-1]) @ self.columns.T
-        return np.asarray(self.rows @ across.reshape(*planes.shape[:-1], -1))
+        lines = planes.reshape(-1, planes.shape[-1])
+        across = np.hstack([lines[:, used] @ block.T for used, block in _blocks(self.columns)])
+        across = across.reshape(*planes.shape[:-1], -1)
+        parts = [block @ across[..., used, :] for used, block in _blocks(self.rows)]
+        return np.concatenate(parts, -2)
+
+
+def _blocks(banded: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """A few rows of a banded matrix at a time, with only the columns that they use."""
+    for rows in np.array_split(banded, max(1, min(banded.shape) // _BLOCK)):
+        used = np.flatnonzero(rows.any(axis=0))
+        span = slice(used[0], used[-1] + 1) if len(used) else slice(0)
+        yield span, rows[:, span]
 
 
 @dataclass(frozen=True)
