@@ -70,7 +70,7 @@ def test_the_report_opens_with_a_kept_pair_and_fits_a_phone(aligned, in_browser)
         const first = document.querySelector("figure, table, ul");
         return [first.textContent, document.body.scrollWidth]"""
     first, width = in_browser(aligned.output / "report.html", script)
-    assert first.split()[2] in ("ir_0,", "ir_1,", "ir_2,", "ir_3,") and width <= 340 + 32
+    assert first.split()[-1] in ("ir_0", "ir_1", "ir_2", "ir_3") and width <= 340 + 32
 
 
 def test_a_finished_job_is_left_and_another_is_refused(folder, aligned):

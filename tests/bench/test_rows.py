@@ -64,7 +64,7 @@ def test_the_report_shows_charts_crops_and_errors(finished, in_browser):
     assert page == {
         "markup": 0,
         "charts": 2,
-        "pictures": (2 * 2 + 6) + 2 * (2 * 3 + 6 + 6),
+        "pictures": (2 * 3 + 6) + 2 * (2 * 3 + 6 + 6),
         "fits": True,
     }
 

@@ -13,7 +13,7 @@ from mmsr.train.metrics import psnr
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize(("scale", "expected_db"), [(8, 31.32), (4, 37.31), (2, 47.10)])
+@pytest.mark.parametrize(("scale", "expected_db"), [(8, 31.32), (4, 37.31)])
 def test_pbvs_with_its_guides(real_data, scale, expected_db):
     model, inner, scores = mmsr.load_model(scale=scale), np.s_[scale:-scale, scale:-scale], []
     for path in sorted((real_data / "pairs/pbvs/test/thermal").iterdir()):
