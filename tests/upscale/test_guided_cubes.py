@@ -1,6 +1,8 @@
 """Cubes with a guide, on scenes of three materials whose truth is known."""
 
+import gc
 import json
+import weakref
 from functools import cache
 from pathlib import Path
 
@@ -293,3 +295,17 @@ def test_band_files_are_sharpened_by_the_panchromatic_one_among_them(run):
     run("scene --as cube --guide scene/B7.tif -o out")
     sharp = mmsr.open_cube("out/scene.tif").read()
     assert gain_db(sharp, upscale(low), truth) > 1
+
+
+def test_a_guide_is_freed_without_the_cycle_collector():
+    truth, guide = world()
+    upscale(shrink(truth, 4), guide)  # Importing and compiling may keep a frame.
+    guide = guide.copy()
+    held = weakref.ref(guide)
+    gc.disable()
+    try:
+        upscale(shrink(truth, 4), guide)
+        del guide
+        assert held() is None
+    finally:
+        gc.enable()

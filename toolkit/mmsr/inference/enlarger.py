@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -56,7 +57,8 @@ class Enlarger:
         if guide is not None and not isinstance(guide, Guide):
             from mmsr.inference.guided_cubes import GuidedCube
 
-            fusion, guide = GuidedCube(source.shape, self.read, guide), None
+            read = partial(_read, source, source.valid)  # A method would tie the guide in a cycle.
+            fusion, guide = GuidedCube(source.shape, read, guide), None
             if not models.fixes_scale:
                 settings = replace(settings, scale=settings.scale or fusion.scale)
         kind = settings.kind or ("thermal" if guide or source.format == "picture" else "cube")
@@ -107,13 +109,7 @@ class Enlarger:
 
     def read(self, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
         """A window of the input, and which of its samples are valid."""
-        stored = self.source.read(rows, columns)
-        valid = ~self.source.missing(stored)
-        if self._valid is not None:
-            valid &= self._valid[rows, columns]
-        if self.source.band_valid is not None:
-            valid &= self.source.band_valid[:, None, None]
-        return stored, valid
+        return _read(self.source, self._valid, rows, columns)
 
     def _prepare_fusion(self, fusion: GuidedCube) -> GuidedCube | None:
         self.guide_use = GuideUse(fusion.guide.name, True)
@@ -185,6 +181,18 @@ class Enlarger:
         if self.extremes:
             self.extremes = self.extremes.including(restored)
         return values
+
+
+def _read(
+    source: CubeSource, mask: np.ndarray | None, rows: slice, columns: slice
+) -> tuple[np.ndarray, np.ndarray]:
+    stored = source.read(rows, columns)
+    valid = ~source.missing(stored)
+    if mask is not None:
+        valid &= mask[rows, columns]
+    if source.band_valid is not None:
+        valid &= source.band_valid[:, None, None]
+    return stored, valid
 
 
 def _repeated(values: np.ndarray, scale: int) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -147,8 +146,6 @@ def _upscale_folder(
         if guides and not job.guide and not made.guided:
             alone = f"{made.input}: has no partner in {guide}, so it is enlarged without a guide."
             made = replace(made, notes=(*made.notes, alone))
-        if made.written and made.explained is not None:
-            gc.collect()  # A cube's guide is held by a cycle of references.
         outputs.append(made)
     return UpscaleResult(tuple(outputs), tuple(failures))
 
