@@ -138,4 +138,4 @@ class Models:
             network = Rescaled(network, card.scale, scale)
         maker, taken = card.architecture if self._file else name, card.arguments.get("bands")
         taken = None if taken is None else int(taken)
-        return Upscaler(network, scale, self._device, card.kind, name, maker, taken, path)
+        return Upscaler(network, scale, self._device, card.kind, name, maker, taken)

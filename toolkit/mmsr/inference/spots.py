@@ -40,20 +40,21 @@ class KeepingSpots(nn.Module):
     def forward(self, low: Tensor, guide: Tensor | None, spread: Tensor, noise: Tensor) -> Tensor:
         # A network judges the camera's sharpness from all that it sees, so a spot would sway it.
         calm, near = without_spots(low, spread, noise)
-        weight = F.interpolate(near, scale_factor=self.bicubic.scale)
+        scale = self.bicubic.scale
         if torch.compiler.is_compiling():  # One batch traces twice as fast as two calls.
             guides = None if guide is None else torch.cat([guide, guide])
             far, spotted = self.network(torch.cat([calm, low]), guides).split(1)
-            high = far.lerp(spotted, weight)
+            high = far.lerp(spotted, F.interpolate(near, scale_factor=scale))
         else:
             high = self.network(calm, guide)
             if spans := self._around(near[0, 0].cpu() > 0):
                 if guide is not None:
                     guide = guide[_window(spans, guide.shape[2] // low.shape[2])]
                 spotted = self.network(low[_window(spans, 1)], guide)
-                place = _window(spans, self.bicubic.scale)
-                high[place] = high[place].lerp(spotted, weight[place])
-        lost = lost_rise(low, high, noise, self.bicubic.scale)
+                weight = F.interpolate(near[_window(spans, 1)], scale_factor=scale)
+                place = _window(spans, scale)
+                high[place] = high[place].lerp(spotted, weight)
+        lost = lost_rise(low, high, noise, scale)
         return high + self.bicubic(lost / self.bicubic.enlarging.max())  # a lone pixel's peak
 
     def _around(self, near: Tensor) -> list[Span]:

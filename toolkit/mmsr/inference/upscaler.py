@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,7 +57,6 @@ class Upscaler:
     name: str = "The network"
     architecture: str = ""
     bands: int | None = None
-    weights: Path | None = None
 
     @property
     def descriptor(self) -> Descriptor:

@@ -49,7 +49,7 @@ def pixel_loss(errors: Tensor, valid: Tensor, training: Training) -> Tensor:
 
 
 def far_change(changes: Tensor, far: Tensor) -> Tensor:
-    """The mean of each picture's largest change in the input pixels that are `far` from a spot."""
+    """The mean of each picture's 4-norm of change, over the input pixels `far` from a spot."""
     by_pixel = F.avg_pool2d(changes.square(), changes.shape[-1] // far.shape[-1]) * far
     return by_pixel.square().sum((2, 3)).add(1e-12).pow(0.25).mean()
 
