@@ -54,9 +54,13 @@ def pairs(examples):
         return [{key: plain(getattr(pair, key)) for key in PAIR.split()} for pair in file]
 
 
-def cubes(examples):
+def cubes(examples, keys=CUBE):
     with CubesFile(examples / "cubes.h5") as file:
-        return [{key: plain(getattr(cube, key)) for key in CUBE.split()} for cube in file]
+        return [{key: plain(getattr(cube, key)) for key in keys.split()} for cube in file]
+
+
+def guided_cubes(examples):
+    return cubes(examples, f"{CUBE} guide")
 
 
 READERS = {"session": session, "rig": rig, "pairs": pairs, "cubes": cubes}

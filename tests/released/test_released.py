@@ -1,6 +1,7 @@
-"""Files that the first release stored still open, with the same values.
+"""Files that earlier releases stored still open, with the same values.
 
-`examples/` is simulated, and was written by that release. Never write it again.
+`examples/` was written by 0.1.0 and `examples-0.2/` by 0.2.0, from simulated data. Never write
+them again.
 """
 
 import json
@@ -21,6 +22,7 @@ from mmsr.train.run import train_model
 EXAMPLES = Path(__file__).parent / "examples"
 RECORDED = json.loads((EXAMPLES / "recorded.json").read_bytes())
 OUTPUTS = dict(np.load(EXAMPLES / "outputs.npz"))
+SECOND = EXAMPLES.with_name("examples-0.2")
 contents = SimpleNamespace(**runpy.run_path(str(EXAMPLES.parent / "contents.py")))
 
 
@@ -88,3 +90,32 @@ def test_a_tables_training_is_reused_and_gives_the_recorded_error(tmp_path):
     for row, old in zip(run.results.rows, stored, strict=True):
         assert row.rmse_k == pytest.approx(old["rmse_k"], rel=1e-3)
         assert row.train_seconds == old["train_seconds"]
+
+
+def test_registered_pairs_and_a_guided_cube_hold_the_recorded_values():
+    recorded = json.loads((SECOND / "recorded.json").read_bytes())
+    assert contents.pairs(SECOND / "registered") == recorded["pairs"]
+    assert contents.guided_cubes(SECOND) == recorded["cubes"]
+
+
+@pytest.mark.parametrize("scale", [2, 4, 8])
+def test_the_second_thermal_networks_weights_give_the_recorded_output(scale):
+    name = f"mmsr-thermal-2-x{scale}"
+    expected = np.load(SECOND / "outputs.npz")[name]
+    assert np.abs(expected - enlarge(contents.inputs(1, scale)[0].numpy(), scale)).max() > 0.05
+    np.testing.assert_allclose(contents.output(SECOND / f"{name}.safetensors"), expected, atol=1e-4)
+
+
+def test_a_stopped_run_of_the_second_thermal_network_resumes(tmp_path):
+    shutil.copytree(SECOND / "stopped-run", tmp_path / "run")
+    shares = []
+    trained = train_model(
+        SECOND / "mmsr-thermal.yaml",
+        [EXAMPLES / "pairs.h5"],
+        tmp_path / "run",
+        scale=4,
+        budget=Budget(steps=8),
+        device="cpu",
+        progress=lambda stage, done, total: stage.startswith("Training") and shares.append(done),
+    )
+    assert (shares[0], trained.history.steps) == (0.5, 8)
