@@ -1,18 +1,25 @@
 """One command at a time on an output."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock, SoftFileLease, Timeout
 
 from mmsr.errors import OutputError
 from mmsr.outputs.fingerprint import fingerprint
+
+LEASE_S = 30.0
+"""How long a lease must go without renewal before its holder counts as dead."""
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 
 @contextmanager
 def locked(path: Path, shown: Path | None = None) -> Iterator[None]:
     """Hold a hidden lock beside `path`. The system frees it if the process is killed.
+
+    A file system without `flock`, such as some clusters' shared disks, gets a lease instead.
 
     Where no lock can be made, as in a read-only folder, the block runs without: a finished output
     can still be read there, and a write gives its own error.
@@ -27,8 +34,14 @@ def locked(path: Path, shown: Path | None = None) -> Iterator[None]:
             for folder in reversed([each for each in file.parents if not each.exists()]):
                 folder.mkdir(exist_ok=True)
                 held.callback(_remove_if_empty, folder)
-            held.enter_context(FileLock(file, blocking=False))
-            held.callback(_remove, file)
+            try:
+                held.enter_context(FileLock(file, blocking=False, fallback_to_soft=False))
+                held.callback(_remove, file)
+            except OSError as error:
+                if error.errno not in _NO_FLOCK:
+                    raise
+                _remove(file)
+                held.enter_context(_leased(file.with_suffix(".lease")))
         except Timeout:
             raise OutputError(
                 f"{shown or path}: is being written by another command. Wait for it to end, or "
@@ -36,6 +49,24 @@ def locked(path: Path, shown: Path | None = None) -> Iterator[None]:
             ) from None
         except OSError:
             pass
+        yield
+
+
+@contextmanager
+def _leased(file: Path) -> Iterator[None]:
+    """Hold a marker file, which a thread renews. Raises `Timeout` once another is seen to renew it.
+
+    A holder that died on this computer is replaced at once, and one on another after `LEASE_S`.
+    """
+    renewals = set()
+
+    def is_renewed() -> bool:
+        with suppress(OSError):
+            renewals.add(file.stat().st_mtime_ns)
+        return len(renewals) > 1
+
+    lease = SoftFileLease(file, lease_duration=LEASE_S, heartbeat_interval=LEASE_S / 15)
+    with lease.acquire(timeout=2 * LEASE_S, cancel_check=is_renewed):
         yield
 
 
