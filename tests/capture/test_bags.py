@@ -1,16 +1,25 @@
 import errno
 import json
+import shutil
+import sqlite3
 import struct
 import sys
+from itertools import islice
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from bag_writer import TOPICS, write_bag
+from bag_writer import TOPICS, BagWriter, write_bag
 from click.testing import CliRunner
 
 from mmsr.align import align_session
+from mmsr.capture import recorder
+from mmsr.capture.bags.source import BagSource
+from mmsr.capture.bags.storage import zstd
+from mmsr.capture.opening import open_sources
 from mmsr.cli import main
+from mmsr.errors import OutputError
 from mmsr.pictures import encode_picture, read_picture
 from mmsr.rig import Rig, Sensor
 from mmsr.rig.pose import pose_from_twist
@@ -330,3 +339,210 @@ def test_no_room_to_unpack_is_not_called_damage(monkeypatch):
         walk(bag)
     monkeypatch.setattr("shutil.copyfileobj", full)
     assert "TMPDIR" in capture(status=2)
+
+
+def thermal_times(folder="out"):
+    return sorted(float(file.stem) for file in Path(folder).glob("thermal/*"))
+
+
+def record(op, content):
+    return struct.pack("<BQ", op, len(content)) + content
+
+
+def text(words):
+    return struct.pack("<I", len(words)) + words.encode()
+
+
+class Serialised(list):
+    def add_connection(self, topic, *_, **__):
+        return topic
+
+    def write(self, _, __, data):
+        self.append(bytes(data))
+
+
+@pytest.mark.parametrize("early", ["channel", "schema"])
+def test_an_mcap_channel_may_be_declared_chunks_before_its_first_message(here, early):
+    def schema(key, name):
+        return record(3, struct.pack("<H", key) + text(name) + text("ros2msg") + text(""))
+
+    def channel(key, topic):
+        return record(4, struct.pack("<HH", key, key) + text(topic) + text("cdr") + text(""))
+
+    def chunk(key, declarations, data):
+        inner = declarations + record(5, struct.pack("<H20x", key) + data)
+        sizes = struct.pack("<16xQI", len(inner), 0) + text("") + struct.pack("<Q", len(inner))
+        return record(6, sizes + inner) + record(7, struct.pack("<HI", key, 0))
+
+    frames = Serialised()
+    bag = BagWriter(frames, ros1=False)
+    for time_s in (1, 2):
+        bag.image("/thermal", time_s, COUNTS, "mono16")
+    image, thermal = schema(2, "sensor_msgs/msg/Image"), channel(2, "/thermal")
+    chunks = [
+        chunk(1, schema(1, "sensor_msgs/msg/Imu") + channel(1, "/imu"), b"imu"),
+        chunk(1, image + thermal * (early == "channel"), b"imu"),
+        chunk(1, b"", b"imu"),
+        chunk(2, thermal * (early == "schema"), frames[0]),
+        chunk(2, b"", frames[1]),
+    ]
+    magic = b"\x89MCAP0\r\n"
+    (here / "walk.bag").write_bytes(magic + b"".join(chunks) + record(2, bytes(20)) + magic)
+    assert "damaged" not in capture()
+    assert thermal_times() == [1, 2]
+
+
+def write_thermal(path, kind="ros1", times_s=(1, 2, 3)):
+    with write_bag(path, kind) as bag:
+        for time_s in times_s:
+            bag.image("/thermal", time_s, COUNTS + time_s, "mono16")
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_a_file_beside_its_unpacked_copy_counts_once(here, listed):
+    write_thermal("walk.bag", "sqlite3-file")
+    [packed] = here.glob("walk.bag/*.zstd")
+    plain = zstd.decompress(packed.read_bytes())
+    # The copy that was being written when its program was killed is cut short.
+    packed.with_suffix("").write_bytes(plain[: 100 if listed else None])
+    if not listed:
+        (here / "walk.bag/metadata.yaml").unlink()
+        packed.write_bytes(packed.read_bytes()[:100])
+    output = capture()
+    assert thermal_times() == [1, 2, 3] and "0 sent twice" in output and "damaged" not in output
+
+
+def test_files_that_the_metadata_does_not_match_are_named(here):
+    write_thermal("walk.bag", "sqlite3")
+    write_thermal("walk.bag/other.bag", times_s=[9])
+    listing = here / "walk.bag/metadata.yaml"
+    key = "relative_file_paths:"
+    listing.write_text(listing.read_text().replace(key, f"{key}\n  - walk.bag/lost.db3"))
+    output = capture()
+    assert thermal_times() == [1, 2, 3]
+    assert "lost.db3 is missing" in output and "other.bag, which metadata.yaml does not" in output
+
+
+def test_overlapping_files_give_each_frame_once(here):
+    (here / "walk.bag").mkdir()
+    write_thermal("walk.bag/a.bag")
+    write_thermal("walk.bag/b.bag", times_s=(2, 3, 4))
+    capture()
+    assert thermal_times() == [1, 2, 3, 4]
+
+
+def test_a_bag_on_a_windows_share_opens(monkeypatch):
+    """There, the first folder of a path is a server, and so the host of its URI."""
+    write_thermal("walk.bag", "sqlite3")
+    as_uri = Path.as_uri
+    monkeypatch.setattr(Path, "as_uri", lambda path: as_uri(path).replace("///", "//"))
+    capture()
+    assert thermal_times() == [1, 2, 3]
+
+
+def test_a_database_that_cannot_be_opened_is_not_called_damaged(here, monkeypatch):
+    write_thermal("walk.bag", "sqlite3")
+    connect = sqlite3.connect
+    monkeypatch.setattr("sqlite3.connect", lambda *_, **__: connect(here / "gone/x.db3"))
+    assert "cannot be opened" in capture(status=2)
+
+
+OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
+LEFT, ABOVE = [0.05, 0, 0], [0, 0.05, 0]
+
+
+def shifted(*metres):
+    return pose_from_twist(np.array([*metres, 0, 0, 0], float))
+
+
+@pytest.mark.parametrize(
+    ("visible", "thermal", "transforms", "expected"),
+    [
+        ("rgb_link", "ir_link", [("rgb_link", "ir_link", shifted(0, 0.05, 0))], LEFT),
+        ("rgb_link", "ir_link", [("rgb_link", "ir_link", shifted(0, 0, 0.05))], ABOVE),
+        (
+            "rgb_optical",
+            "ir_link",
+            [("base", "rgb_optical", OPTICAL), ("base", "ir_link", shifted(0, 0.05, 0))],
+            LEFT,
+        ),
+        (
+            "rgb",
+            "ir",
+            [
+                ("rgb", "ir", shifted(0, 0.05, 0)),
+                ("rgb", "rgb_optical", OPTICAL),
+                ("ir", "ir_optical", OPTICAL),
+            ],
+            LEFT,
+        ),
+        ("rgb_optical", "ir_link", [("rgb_optical", "ir_link", shifted(0, -0.05, 0))], ABOVE),
+        (
+            "rgb_link",
+            "ir_link",
+            [("base_link", "rgb_link", OPTICAL), ("rgb_link", "ir_link", shifted(0, -0.05, 0))],
+            ABOVE,
+        ),
+        ("rgb", "ir", [("rgb", "ir", shifted(0, 0.05, 0))], None),
+        ("rgb_link", "ir_link", [("rgb_link", "ir_link", shifted(0.05, 0, 0))], None),
+    ],
+    ids=["left", "above", "mixed", "children", "misnamed", "turned", "unnamed", "in-line"],
+)
+def test_body_frames_are_converted_or_refused(visible, thermal, transforms, expected):
+    with write_bag("walk.bag") as bag:
+        bag.image("/rgb", 1, COLOUR, "rgb8", visible)
+        bag.image("/thermal", 1, COUNTS, "mono16", thermal)
+        for transform in transforms:
+            bag.transform(*transform)
+    output, rig = capture(), Rig.load("out/rig.yaml")
+    if expected is None:
+        assert "or body frames" in output and rig.cameras["thermal"].from_reference is None
+    else:
+        assert rig.transform("thermal", "visible") == pytest.approx(shifted(*expected), abs=1e-8)
+
+
+@pytest.mark.parametrize("ending", ["killed", "disk full", "ctrl-c"])
+def test_an_unfinished_conversion_is_never_aligned_and_starts_over(here, monkeypatch, ending):
+    with write_bag("walk.bag") as bag:
+        bag.rig(RIG)
+        walk(bag, 8)
+    write, frames, running = recorder.write_frame, BagSource.frames, recorder.Recorder.running
+
+    def write_some(folder, *frame):
+        if ending == "disk full" and frame[1] > EPOCH_S + 0.1:
+            raise OutputError("No space left.")
+        write(folder, *frame)
+
+    def some_frames(source, stop):
+        yield from islice(frames(source, stop), 18)
+        stop.wait()
+
+    def until_interrupted(own, wait_s):
+        if ending == "disk full" or len(list(here.glob("out/*/[!.]*"))) < 18:
+            return running(own, wait_s)
+        if ending == "killed":  # A kill leaves the files as they are at that moment.
+            shutil.copytree("out", "killed")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(recorder, "write_frame", write_some)
+        patch.setattr(BagSource, "frames", some_frames)
+        patch.setattr(recorder.Recorder, "running", until_interrupted)
+        assert "the command again" in capture(status=2)
+    if ending == "killed":
+        shutil.rmtree("out")
+        Path("killed").rename("out")
+    assert "holds only a part of" in run("align out", 2)
+    shutil.copy("walk.bag", "other.bag")
+    assert "left alone" in run("capture out --source other.bag", 2)
+    (here / "out/notes.txt").write_text("mine")
+    capture("--seconds 0.1")
+    assert [len(own) for own in open_session("out").streams.values()] == [3, 3, 3]
+    assert (here / "out/notes.txt").exists() and "left alone" in capture(status=2)
+
+
+def test_a_running_conversion_is_not_started_over():
+    write_thermal("walk.bag")
+    settings = recorder.CaptureSettings()
+    with open_sources("walk.bag") as sources, recorder.Recorder(sources, Path("out"), settings):
+        assert "being written by another command" in capture(status=2)

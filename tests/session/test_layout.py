@@ -67,6 +67,7 @@ def test_a_clock_that_starts_at_boot_takes_its_unit_from_the_frame_rate(step):
     ("stems", "cause"),
     [
         (("0001", "0002", "0003"), "numbered.*--stills"),
+        (("0000", "0005", "0010", "0020"), "numbered.*--stills"),
         (("frame_1", "frame_2"), "numbered.*--stills"),
         (("left", "right"), r"left\.png: .*no capture time.*--stills"),
         (("1700000000.5", "1700000000.50"), r"same capture time as 1700000000\.50\.png"),

@@ -1,6 +1,8 @@
 """A new session on disk: its `rig.yaml` and its logs."""
 
 import json
+import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,17 +13,35 @@ from mmsr import __version__
 from mmsr.capture.monitor import Counts
 from mmsr.capture.source import CameraError, Description
 from mmsr.errors import InputError, OutputError
-from mmsr.outputs.atomic import write_text
+from mmsr.outputs.atomic import write_text, writing
 from mmsr.rig import Rig, Sensor
 from mmsr.rig.description import RECORDING_KEYS
 from mmsr.rig.importing.places import Link, known_pairs, place_cameras
-from mmsr.session.layout import CAPTURE_LOG
+from mmsr.session.layout import CAPTURE_LOG, FOLDER_NAMES, read_capture_log
+
+FRAME_LOG = "frames.csv"
+_SCRATCH = re.compile(r"\..+\.(part|lock|lease)")
 
 
-def refuse_used(folder: Path) -> None:
-    """A recording cannot be made again, so nothing ever replaces one."""
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+def refuse_used(folder: Path, recording: Path | None = None) -> None:
+    """A session cannot be recorded again, so nothing ever replaces one.
+
+    Only an unfinished conversion of this same `recording` may be started over.
+    """
+    if recording and read_capture_log(folder).get("converting") == str(recording.resolve()):
+        return
+    empty = folder.is_dir() and all(_SCRATCH.fullmatch(path.name) for path in folder.iterdir())
+    if folder.exists() and not empty:
         raise OutputError(f"{folder}: is not an empty folder, and is left alone. Name a new one.")
+
+
+def clear_frames(folder: Path) -> None:
+    """Delete the frames of an unfinished conversion. Other files in its folder stay."""
+    with writing(folder):
+        (folder / FRAME_LOG).unlink(missing_ok=True)
+        for stream in FOLDER_NAMES:
+            if (folder / stream).exists():
+                shutil.rmtree(folder / stream)
 
 
 def session_rig(
@@ -94,8 +114,13 @@ def write_log(
     stills: bool,
     counts: Mapping[str, Counts] | None = None,
     failure: str | None = None,
+    *,
+    converting: Path | None = None,
 ) -> None:
-    """Write `capture.json`: without `counts` at the start, and with them at the end."""
+    """Write `capture.json`: without `counts` at the start, and with them at the end.
+
+    `converting` is the recording of which the folder holds only a part so far.
+    """
     log = {
         "mmsr_version": __version__,
         "stills": stills,
@@ -106,5 +131,6 @@ def write_log(
         "streams": {name: asdict(own) for name, own in counts.items()} if counts else None,
         "notes": [note for own in descriptions for note in own.notes],
         "failure": failure,
+        "converting": converting and converting.resolve(),
     }
     write_text(folder / CAPTURE_LOG, json.dumps(log, indent=2, default=str) + "\n")

@@ -97,9 +97,10 @@ def _open_stand_in(
         raise InputError(f"{source}: a ROS bag is converted whole. Leave out --stills and --board.")
     try:
         from mmsr.capture.bags.source import BagSource
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         raise MissingDependencyError(
-            f"{source}: ROS bags need rosbags ({error}). Run `pip install rosbags`."
+            f"{source}: ROS bags need a recent rosbags ({error}). "
+            "Run `pip install rosbags --upgrade`."
         ) from error
     return BagSource(path, topics, progress)
 

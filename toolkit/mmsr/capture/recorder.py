@@ -7,7 +7,7 @@ import shutil
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
@@ -15,7 +15,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from mmsr.capture.folder import refuse_used, session_rig, write_log
+from mmsr.capture.folder import FRAME_LOG, clear_frames, refuse_used, session_rig, write_log
 from mmsr.capture.monitor import Counts, Tally, hints
 from mmsr.capture.source import CameraError, Frame, Source
 from mmsr.capture.stamping import Stamper
@@ -62,6 +62,8 @@ class Status:
 class Recorder:
     """Records from the start of a `with` block to its end, and then finishes every queued frame.
 
+    A bag's session is marked as `unfinished` until the bag, or the time asked for, has ended.
+
     Raises:
         OutputError: the folder is in use or, at the block's end, the disk filled up.
         CameraError: at the block's end, a camera failed. The frames until then are kept.
@@ -78,7 +80,8 @@ class Recorder:
         )
         self._stop, self._lock = threading.Event(), threading.Lock()
         self._failure: Exception | None = None
-        self._seconds = 0.0
+        self._seconds, self._played = 0.0, False
+        self._recording = None if settings.stills else self._descriptions[0].recording
         self._epoch_s = time.time() - time.monotonic()  # the wall clock may be set while we run
         self._grabbers = [
             threading.Thread(target=self._grab, args=[s], daemon=True) for s in sources
@@ -87,12 +90,16 @@ class Recorder:
         self._writers = [threading.Thread(target=self._write, daemon=True) for _ in range(writers)]
 
     def __enter__(self) -> Self:
-        with locked(self.folder):  # From then on, the folder is not empty.
-            refuse_used(self.folder)
+        with ExitStack() as held:
+            held.enter_context(locked(self.folder / FRAME_LOG, self.folder))
+            refuse_used(self.folder, self._recording)
+            stills = self._settings.stills
+            write_log(self.folder, self._descriptions, stills, converting=self._recording)
+            clear_frames(self.folder)
             self.rig.save(self.folder / "rig.yaml")
-        write_log(self.folder, self._descriptions, self._settings.stills)
-        self._log = (self.folder / "frames.csv").open("xb", buffering=0)
-        self._log.write(b"stream,time_s,arrived_s,device_s,counter\n")
+            self._log = held.enter_context((self.folder / FRAME_LOG).open("xb", buffering=0))
+            self._log.write(b"stream,time_s,arrived_s,device_s,counter\n")
+            self._held = held.pop_all()
         for thread in (*self._writers, *self._grabbers):
             thread.start()
         return self
@@ -105,11 +112,22 @@ class Recorder:
             self._queue.put(None)
         for thread in self._writers:
             thread.join()
-        self._log.close()
         counts, failure = self.status().streams, self._failure
-        with suppress(OutputError):  # on a full disk the log from the start stays
-            cause = str(failure) if failure else None
-            write_log(self.folder, self._descriptions, self._settings.stills, counts, cause)
+        with self._held:
+            try:
+                write_log(
+                    self.folder,
+                    self._descriptions,
+                    self._settings.stills,
+                    counts,
+                    str(failure) if failure else None,
+                    converting=self._recording if self.unfinished else None,
+                )
+            except OutputError as error:  # on a full disk the log from the start stays
+                if self._recording:
+                    self._failure = failure = failure or error
+        if isinstance(failure, MmsrError) and self.unfinished:
+            raise type(failure)(f"{failure} Then run the command again.") from failure
         if isinstance(failure, MmsrError):
             kept = ", ".join(f"{own.written} {name}" for name, own in counts.items()) or "0"
             lost = sum(own.dropped + own.missed for own in counts.values())
@@ -118,6 +136,12 @@ class Recorder:
             ) from failure
         if failure:
             raise failure
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether a bag has more to give. After a fault in the bag itself, it has not."""
+        ended = isinstance(self._failure, CameraError) if self._failure else self._played
+        return self._recording is not None and not ended
 
     @property
     def notes(self) -> list[str]:
@@ -162,7 +186,7 @@ class Recorder:
                 clock = frame.stream if source.description.rig else ""
                 first_s = starts_s[clock] = min(starts_s.get(clock, math.inf), stamp.time_s)
                 if stamp.time_s - first_s >= (self._settings.seconds or math.inf):
-                    return
+                    break
                 self._seconds = max(self._seconds, stamp.time_s - first_s)
                 tally.missed += stamp.missed
                 tally.see(stamp.time_s, frame.picture)
@@ -173,6 +197,7 @@ class Recorder:
                 except queue.Full:
                     with self._lock:
                         tally.dropped += 1
+            self._played = not self._stop.is_set()
         except Exception as error:
             self._fail(error)
 

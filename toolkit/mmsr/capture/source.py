@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Event
 from typing import Protocol
 
@@ -40,6 +41,7 @@ class Description:
         settings: plain values that affect the pictures, such as emissivity, for the session's log.
         clock_wrap_s, counter_wrap: where the device's clock and counters start again from 0.
         live: false for a file, which can wait for the disk and whose own times name its frames.
+        recording: the bag or file that is played, from which a session can be made again.
         rig: a bag's own calibration, which a rig file completes and does not replace.
         notes: what its user should know, complete once the frames have ended.
     """
@@ -51,6 +53,7 @@ class Description:
     counter_wrap: int | None = None
     live: bool = True
     simulated: bool = False
+    recording: Path | None = None
     rig: Rig | None = None
     notes: Sequence[str] = ()
 

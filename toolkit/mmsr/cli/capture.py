@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mmsr.cli.console import PATH, json_option, note, print_json, progress_bar
+from mmsr.errors import OutputError
 from mmsr.progress import silent
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def capture(
     as_json: bool,
 ) -> None:
     """Record a session: by default from the attached cameras, into a new dated folder, until
-    Ctrl-C. An existing session is never overwritten.
+    Ctrl-C. An existing session is never overwritten; a bag's unfinished conversion starts over.
 
     \b
     Examples:
@@ -85,7 +86,7 @@ def capture(
     folder = folder or Path(datetime.now().strftime("session-%Y%m%d-%H%M%S"))
     pattern, stills = Board.parse(board) if board else None, stills or bool(board)
     settings = CaptureSettings.parse({"seconds": seconds, "stills": stills, "rig": rig}, "options")
-    refuse_used(folder)
+    refuse_used(folder, Path(source) if source else None)
     if rig:
         Rig.load(rig)  # before any camera is opened
     with ExitStack() as stack:
@@ -106,7 +107,7 @@ def capture(
 
                 note(f"Preview: {stack.enter_context(serve_preview(recorder))}")
             how = "Any key takes a shot; q ends." if stills else "Ctrl-C ends."
-            note(f"Recording into {folder}. {how}")
+            note(f"Converting into {folder}." if converting else f"Recording into {folder}. {how}")
             status = Live(
                 get_renderable=lambda: Text(str(recorder.status()), no_wrap=True),
                 console=Console(stderr=True),
@@ -117,6 +118,11 @@ def capture(
                     _take_stills(recorder, pattern)
                 while not stills and recorder.running(0.1):
                     pass
+    if recorder.unfinished:
+        raise OutputError(
+            f"{folder}: holds only a part of {source}, because the conversion was interrupted. "
+            "Run the command again; --seconds N converts only the start."
+        )
     _summarise(recorder, stills, pattern, as_json)
 
 

@@ -1,10 +1,13 @@
 """What the folders and file names of a recording mean."""
 
+import json
 import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +31,8 @@ _LABEL = re.compile(r"(?<=\d)[_ -](?=\d*[^\W\d_])[^\W_]+$")
 _BAG = re.compile(r"\.(bag(\.active)?|(db3|mcap)(\.zstd)?)$", re.IGNORECASE)
 _EPOCH_S = (1e9, 2e9)
 _FASTEST_HZ, _SLOWEST_S = 250, 10
+_EVEN_HZ = 63
+"""Above this rate, perfectly even steps are taken for frame numbers and not milliseconds."""
 
 
 def bag_files(path: Path) -> list[Path]:
@@ -49,9 +54,26 @@ def refuse_bag(path: Path) -> None:
         )
 
 
+def read_capture_log(folder: Path) -> dict[str, Any]:
+    """What `mmsr capture` noted. Empty for a session that was made otherwise."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((folder / CAPTURE_LOG).read_bytes()))
+    return {}
+
+
+def refuse_unfinished(folder: Path) -> None:
+    """Raise `InputError` if the folder holds only the first part of a bag."""
+    if recording := read_capture_log(folder).get("converting"):
+        raise InputError(
+            f"{folder}: holds only a part of {recording}, because its conversion has not finished. "
+            "If it has stopped, run the same `mmsr capture` command again."
+        )
+
+
 def find_streams(folder: Path) -> dict[str, list[Path]]:
     """The pictures of every stream that has any, under the stream's standard name."""
     refuse_bag(folder)
+    refuse_unfinished(folder)
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Give one that holds visible/ and thermal/.")
     children = sorted(path for path in folder.iterdir() if path.is_dir())
@@ -111,7 +133,9 @@ def capture_times(files: Sequence[Path]) -> np.ndarray:
         paced = not len(steps) or np.median(steps) / per_second <= _SLOWEST_S
         if paced and _EPOCH_S[0] <= seconds.min() < _EPOCH_S[1]:
             return seconds
-    if len(steps) and np.median(steps) >= 1000 / _FASTEST_HZ:
+    # Every fifth or tenth frame of a video would pass for a fast camera's milliseconds.
+    thinned = len(steps) and steps.min() < 1000 / _EVEN_HZ and not (steps % steps.min()).any()
+    if len(steps) and np.median(steps) >= 1000 / _FASTEST_HZ and not thinned:
         return times / 1000.0 ** np.floor(np.log10(np.median(steps) * _FASTEST_HZ) / 3)
     raise InputError(
         f"{files[0].parent}: its files are numbered, not named by capture time. Pass --stills if "

@@ -1,7 +1,5 @@
 """A recording on disk, checked against its rig."""
 
-import json
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,7 +11,7 @@ from mmsr.errors import InputError
 from mmsr.pictures import read_colour, read_picture
 from mmsr.rig import Rig
 from mmsr.session.cache import FrameCache
-from mmsr.session.layout import CAPTURE_LOG, capture_times, find_streams, match_shots
+from mmsr.session.layout import capture_times, find_streams, match_shots, read_capture_log
 
 
 @dataclass(frozen=True)
@@ -135,7 +133,7 @@ def open_session(
             f"{own if own.exists() else source}: cameras.depth.metres_per_count is missing. "
             "Add it; millimetres are 0.001."
         )
-    stills = stills or _took_stills(folder)
+    stills = stills or bool(read_capture_log(folder).get("stills"))
     streams = _shots(files) if stills else {name: _frames(files[name]) for name in files}
     return Session(folder, rig, source, streams, stills)
 
@@ -147,13 +145,6 @@ def _read_rig(folder: Path, newer: Path | None) -> Rig:
             raise InputError(f"{own}: is missing. Run `mmsr calibrate`, or pass --rig FILE.")
         return Rig.load(own)
     return Rig.load(newer).with_units_of(Rig.load(own)) if own.exists() else Rig.load(newer)
-
-
-def _took_stills(folder: Path) -> bool:
-    """What the capture's own log says. A session aligns without one."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return bool(json.loads((folder / CAPTURE_LOG).read_bytes())["stills"])
-    return False
 
 
 def _frames(files: list[Path]) -> Stream:

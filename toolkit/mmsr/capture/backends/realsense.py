@@ -98,7 +98,11 @@ def open_recording(path: Path, *, infrared: bool = False) -> Source:
         playback.set_real_time(False)
         streams = _choose(playback, str(path), CameraOptions(backend="realsense"), infrared)
         description = Description(
-            str(path), camera_entries(streams), settings(playback, streams), live=False
+            str(path),
+            camera_entries(streams),
+            settings(playback, streams),
+            live=False,
+            recording=path,
         )
         return RealSenseSource(streams, description, ExitStack(), playback)
 

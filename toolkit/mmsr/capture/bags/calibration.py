@@ -1,7 +1,7 @@
 """`CameraInfo` messages and static transforms, as a `Rig`."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -9,9 +9,9 @@ from posixpath import dirname
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from mmsr.capture.bags.topics import ImageTopic
+from mmsr.capture.bags.transforms import Tree, optical_poses
 from mmsr.errors import InputError
 from mmsr.rig import Rig, Sensor
 from mmsr.rig.description import MAX_BASELINE_M
@@ -20,28 +20,6 @@ from mmsr.rig.importing.cameras import to_sensor
 from mmsr.rig.importing.places import Link, place_cameras
 from mmsr.rig.importing.source import Source
 from mmsr.rig.pose import invert
-
-Tree = dict[str, tuple[str, np.ndarray]]
-"""Each frame's parent, and its `parent_from_child`."""
-
-
-def static_tree(messages: Iterable[Any]) -> Tree:
-    """The transforms that never change in these `TFMessage`s."""
-    tree: Tree = {}
-    moving = set()
-    for stamped in (stamped for message in messages for stamped in message.transforms):
-        child, parent = stamped.child_frame_id.lstrip("/"), stamped.header.frame_id.lstrip("/")
-        t, q = stamped.transform.translation, stamped.transform.rotation
-        if child in moving or not np.linalg.norm([q.x, q.y, q.z, q.w]) > 0:
-            continue
-        pose = np.eye(4)
-        pose[:3] = np.column_stack(
-            [Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix(), [t.x, t.y, t.z]]
-        )
-        first_parent, first = tree.setdefault(child, (parent, pose))
-        if first_parent != parent or not np.allclose(first, pose, rtol=0, atol=1e-6):
-            moving.add(child)
-    return {child: edge for child, edge in tree.items() if child not in moving}
 
 
 def bag_rig(
@@ -74,18 +52,26 @@ def bag_rig(
     if {"thermal", "visible"} <= frames.keys() and frames["thermal"][0] == frames["visible"][0]:
         del frames["thermal"]
     links: list[Link] = []
+    poses = optical_poses((frame for frame, _ in frames.values()), tree)
     for b, a in combinations(frames, 2):
-        (root_a, root_from_a), (root_b, root_from_b) = (_rooted(frames[n][0], tree) for n in (a, b))
-        if root_a != root_b:
+        (frame_a, turn_a), (frame_b, turn_b) = frames[a], frames[b]
+        (top_a, top_from_a), (top_b, top_from_b) = poses[frame_a], poses[frame_b]
+        if top_a != top_b:
             continue
-        pose = frames[a][1] @ invert(root_from_a) @ root_from_b @ invert(frames[b][1])
-        if pose[2, 2] < 0.5 or np.linalg.norm(pose[:3, 3]) > MAX_BASELINE_M:
-            notes.append(
-                f"Not used: the transform from {frames[b][0]} to {frames[a][0]}, since those "
-                "cameras would not see the same things. Are both optical frames, with z forward?"
-            )
+        if frame_a == frame_b:
+            top_from_a = top_from_b = np.eye(4)
+        if top_from_a is None or top_from_b is None:
+            reason = "it is not clear whether those are optical frames (z forward) or body frames"
         else:
-            links.append(Link(a, b, pose, bag))
+            pose = turn_a @ invert(top_from_a) @ top_from_b @ invert(turn_b)
+            if pose[2, 2] >= 0.5 and np.linalg.norm(pose[:3, 3]) <= MAX_BASELINE_M:
+                links.append(Link(a, b, pose, bag))
+                continue
+            reason = "those cameras would not see the same things"
+        notes.append(
+            f"Not used: the transform from {frame_b} to {frame_a}, since {reason}. "
+            "Give the cameras' poses with --rig."
+        )
     return place_cameras(sensors, links), notes
 
 
@@ -124,13 +110,3 @@ def _lens(
     sensor = to_sensor(stream, Source(name), replace(found, matrix=matrix, size=size))
     # Drivers differ on whether a stereo pair's second camera has its own frame or the first's.
     return sensor, None if projection[:, 3].any() else turn
-
-
-def _rooted(frame: str, tree: Tree) -> tuple[str, np.ndarray]:
-    """The top of a frame's tree, and `root_from_frame`."""
-    pose = np.eye(4)
-    for _ in tree:  # bounded, should the transforms form a loop
-        if frame not in tree:
-            break
-        frame, pose = tree[frame][0], tree[frame][1] @ pose
-    return frame, pose

@@ -1,10 +1,13 @@
 """A bag's messages as objects, by rosbags' definitions of the few types that matter."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import yaml
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
@@ -23,10 +26,14 @@ _TYPES = {
 
 
 class Bag:
-    """A file, or the folder of a recording that is split into several."""
+    """A file, or the folder of a recording that is split into several.
+
+    `notes` names the files of a folder that are missing or left out.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.path, self._files = path, [BagFile(file) for file in bag_files(path) or [path]]
+        files, self.notes = _parts(path) if path.is_dir() else ([path], [])
+        self.path, self._files = path, [BagFile(file) for file in files]
 
     @property
     def share(self) -> float:
@@ -57,6 +64,44 @@ class Bag:
                     continue
                 yield topic, message
             file.share = 1.0
+
+
+def _parts(folder: Path) -> tuple[list[Path], list[str]]:
+    """One file for each part of a recording, and notes on the rest.
+
+    Playing a compressed bag leaves `x.db3` beside `x.db3.zstd`, and `rosbag compress` leaves
+    `x.orig.bag` beside `x.bag`. The copy that `metadata.yaml` lists counts, or else the plain one.
+    """
+    listed, files = _listed(folder), bag_files(folder)
+    best: dict[str, Path] = {}
+    for file in sorted(files, key=lambda file: (file.name not in listed, len(file.name))):
+        best.setdefault(_part_name(file.name), file)
+    parts = {_part_name(name): name for name in listed}
+    if not parts.keys() & best.keys():  # There is no list, or the files were renamed.
+        return [file for file in files if file in best.values()], []
+    notes = [
+        f"{folder / name} is missing, though metadata.yaml lists it; the other files are converted."
+        for part, name in parts.items()
+        if part not in best
+    ] + [
+        f"Not used: {file}, which metadata.yaml does not list. Give it to --source by itself."
+        for part, file in best.items()
+        if part not in parts
+    ]
+    return [best[part] for part in parts if part in best], notes
+
+
+def _listed(folder: Path) -> list[str]:
+    """The file names in a ROS 2 bag's `metadata.yaml`. A recorder that was killed writes none."""
+    with suppress(OSError, yaml.YAMLError, KeyError, TypeError):
+        content = yaml.safe_load((folder / "metadata.yaml").read_bytes())
+        paths = content["rosbag2_bagfile_information"]["relative_file_paths"]
+        return [PureWindowsPath(path).name for path in paths]  # which takes both kinds of slash
+    return []
+
+
+def _part_name(name: str) -> str:
+    return re.sub(r"\.zstd$|\.orig(?=\.bag$)", "", name)
 
 
 def stamp_s(message: Any) -> float:

@@ -5,15 +5,17 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 from typing import Any
+from zlib import crc32
 
 import cv2
 import numpy as np
 
-from mmsr.capture.bags.calibration import bag_rig, static_tree
+from mmsr.capture.bags.calibration import bag_rig
 from mmsr.capture.bags.images import decode, embedded_file, encoding_of
 from mmsr.capture.bags.messages import Bag, stamp_s
 from mmsr.capture.bags.storage import Topic
 from mmsr.capture.bags.topics import ImageTopic, choose_topics
+from mmsr.capture.bags.transforms import static_tree
 from mmsr.capture.source import CameraError, Description, Frame
 from mmsr.errors import InputError
 from mmsr.progress import Progress
@@ -53,21 +55,23 @@ class BagSource:
             cameras = {"depth": rig.cameras["depth"].model_copy(update={"metres_per_count": 0.001})}
             rig = rig.model_copy(update={"cameras": rig.cameras | cameras})
         settings = {f"{stream}.topic": topic.name for stream, topic in self._topics.items()}
+        self._notes += self._bag.notes
         self.description = Description(
-            str(path), rig.cameras, settings, live=False, rig=rig, notes=self._notes
+            str(path), rig.cameras, settings, live=False, recording=path, rig=rig, notes=self._notes
         )
 
     def frames(self, stop: Event) -> Iterator[Frame]:
         streams = {topic.name: stream for stream, topic in self._topics.items()}
-        counters, last = dict.fromkeys(self._topics, 0), dict[str, Any]()
+        counters, seen = dict.fromkeys(self._topics, 0), set[tuple[str, float, int]]()
         for topic, message in self._bag.messages(lambda topic: topic.name in streams):
             if stop.is_set():
                 break
             self._progress(f"Converting {self._bag.path.name}", self._bag.share, 1)
             stream = streams[topic.name]
             # The recorder counts a repeated counter as sent twice, and a gap as a frame lost.
-            counters[stream] += not _same(message, last.get(stream))
-            last[stream] = message
+            identity = stream, stamp_s(message), crc32(message.data)
+            counters[stream] += identity not in seen
+            seen.add(identity)
             try:
                 picture = decode(message)
             except ValueError:
@@ -122,11 +126,6 @@ def _described(name: str, messages: list[Any]) -> ImageTopic:
             picture = decode(message)
             break
     return ImageTopic(name, encoding_of(message), message.header.frame_id.lstrip("/"), picture)
-
-
-def _same(message: Any, other: Any) -> bool:
-    same_time = other is not None and stamp_s(message) == stamp_s(other)
-    return same_time and np.array_equal(message.data, other.data)
 
 
 def _is_float(picture: np.ndarray | None) -> bool:

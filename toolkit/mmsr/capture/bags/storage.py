@@ -10,11 +10,12 @@ import shutil
 import sqlite3
 import struct
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 from zlib import crc32
 
 from lz4.frame import LZ4FrameDecompressor
@@ -32,6 +33,7 @@ _DECOMPRESSORS = {
     "zstd": zstd.ZstdDecompressor,
 }
 _DAMAGE = (OSError, RuntimeError, ValueError, KeyError, struct.error, ReaderError, zstd.ZstdError)
+_NO_ACCESS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Topic:
 
 Messages = Iterator[tuple[Topic, bytes]]
 Wanted = Callable[[Topic], bool]
+T = TypeVar("T")
 
 
 class BagFile:
@@ -54,9 +57,11 @@ class BagFile:
         self.path, self.share, self.whole = path, 0.0, True
         self._topics: dict[int, Topic] = {}
         self._schemas: dict[int, str] = {}
+        self._skipped: deque[Messages] = deque()
 
     def messages(self, wanted: Wanted) -> Messages:
         """Those of the topics that are `wanted` at that moment. Other chunks are not read."""
+        self._skipped.clear()
         try:
             for topic, data in self._read(self.path, wanted):
                 if wanted(topic):
@@ -64,7 +69,14 @@ class BagFile:
                     yield topic, zstd.decompress(data) if compressed else data
         except PermissionError as error:
             raise InputError(f"{self.path}: cannot be read ({error.strerror}).") from error
-        except (*_DAMAGE, EOFError, TypeError, sqlite3.DatabaseError):
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NO_ACCESS:
+                raise InputError(
+                    f"{self.path}: cannot be opened ({error}). Stop any program that is still "
+                    "recording it, or copy its folder to a local disk."
+                ) from error
+            self.whole = False
+        except (*_DAMAGE, EOFError, TypeError):
             self.whole = False
 
     def _read(self, path: Path, wanted: Wanted) -> Messages:
@@ -114,18 +126,24 @@ class BagFile:
                         if index.get_uint8("op") != RecordType.IDXDATA:
                             break
                         listed.append(index.get_uint32("conn"))
-                if file.tell() >= end or self._needs(listed, wanted):
-                    file.seek(start)
-                    packed, length = file.read(min(size, end)), header.get_uint32("size")
-                    chunk = self._unpack(packed, header.get_string("compression"), length)
-                    yield from self._within(self._ros1(io.BytesIO(chunk), len(chunk), wanted))
+                chunk = self._ros1_chunk(file, start, min(size, end), header, wanted)
+                yield from self._if_needed(chunk, listed if file.tell() < end else [], wanted)
             elif op == RecordType.CONNECTION and not cut:
                 file.seek(-4, io.SEEK_CUR)
                 name, kind = header.get_string("topic"), Header.read(file).get_string("type")
                 self._topics[header.get_uint32("conn")] = _topic(name, kind, "ros1")
             elif op == RecordType.MSGDATA and not cut:
-                yield self._topics[header.get_uint32("conn")], file.read(size)
+                data = file.read(size)
+                yield self._declared(self._topics, header.get_uint32("conn")), data
             self.whole &= not cut
+
+    def _ros1_chunk(
+        self, file: BinaryIO, start: int, size: int, header: Header, wanted: Wanted
+    ) -> Messages:
+        file.seek(start)
+        compression, length = header.get_string("compression"), header.get_uint32("size")
+        chunk = self._unpack(file.read(size), compression, length)
+        yield from self._within(self._ros1(io.BytesIO(chunk), len(chunk), wanted))
 
     def _mcap(self, file: BinaryIO, end: int, wanted: Wanted, inner: bool = False) -> Messages:
         for op, size in _mcap_records(file, end):
@@ -138,12 +156,8 @@ class BagFile:
                     if following != _MESSAGE_INDEX:
                         break
                     listed.append(int.from_bytes(file.read(2), "little"))
-                if file.tell() + 9 >= end or self._needs(listed, wanted):
-                    file.seek(start)
-                    length, checksum = struct.unpack("<16xQI", file.read(28))
-                    compression, (stored,) = _text(file), struct.unpack("<Q", file.read(8))
-                    chunk = self._unpack(file.read(min(stored, end)), compression, length, checksum)
-                    yield from self._within(self._mcap(io.BytesIO(chunk), len(chunk), wanted, True))
+                chunk = self._mcap_chunk(file, start, end, wanted)
+                yield from self._if_needed(chunk, listed if file.tell() + 9 < end else [], wanted)
             elif file.tell() + size > end:
                 break
             elif op == _SCHEMA:
@@ -151,18 +165,27 @@ class BagFile:
                 self._schemas[schema] = _text(file)
             elif op == _CHANNEL:
                 channel, schema = struct.unpack("<HH", file.read(4))
-                self._topics[channel] = _topic(
-                    _text(file), self._schemas.get(schema, ""), _text(file)
-                )
+                name, encoding, kind = _text(file), _text(file), ""
+                with suppress(KeyError):
+                    kind = self._declared(self._schemas, schema) if schema else ""
+                self._topics[channel] = _topic(name, kind, encoding)
             elif op == _MESSAGE:
                 (channel,) = struct.unpack("<H20x", file.read(22))
-                yield self._topics[channel], file.read(size - 22)
+                data = file.read(size - 22)
+                yield self._declared(self._topics, channel), data
         self.whole &= inner
+
+    def _mcap_chunk(self, file: BinaryIO, start: int, end: int, wanted: Wanted) -> Messages:
+        file.seek(start)
+        length, checksum = struct.unpack("<16xQI", file.read(28))
+        compression, (stored,) = _text(file), struct.unpack("<Q", file.read(8))
+        chunk = self._unpack(file.read(min(stored, end)), compression, length, checksum)
+        yield from self._within(self._mcap(io.BytesIO(chunk), len(chunk), wanted, True))
 
     def _sqlite(self, path: Path, wanted: Wanted) -> Messages:
         # A recorder that was killed leaves its last messages in the write-ahead log.
         mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
+        with closing(sqlite3.connect(f"{_sqlite_uri(path)}?{mode}", uri=True)) as database:
             database.execute("PRAGMA writable_schema = ON")  # opens a file that is cut short
             rows = database.execute("SELECT id, name, type, serialization_format FROM topics")
             topics = {key: _topic(*fields) for key, *fields in rows}
@@ -177,11 +200,22 @@ class BagFile:
                         data = blob.read()
                     yield topics[key], data
 
-    def _needs(self, listed: list[int], wanted: Wanted) -> bool:
-        """Whether to read a chunk, given the topics that the index after it lists."""
-        return not listed or any(
-            key not in self._topics or wanted(self._topics[key]) for key in listed
-        )
+    def _if_needed(self, chunk: Messages, listed: list[int], wanted: Wanted) -> Messages:
+        """A chunk's messages, unless the index after it lists only topics that are not wanted."""
+        if not listed or any(k not in self._topics or wanted(self._topics[k]) for k in listed):
+            yield from chunk
+        else:
+            self._skipped.append(chunk)
+
+    def _declared(self, known: dict[int, T], key: int) -> T:
+        """A topic or a schema, which any earlier chunk may declare, even one that was skipped.
+
+        This moves the position in the file. Raises `KeyError` if nothing declares it.
+        """
+        while key not in known and self._skipped:
+            for _ in self._skipped.popleft():
+                pass
+        return known[key]
 
     def _unpack(self, packed: bytes, compression: str, length: int, checksum: int = 0) -> bytes:
         """As much of a chunk as is there, and nothing of a damaged one."""
@@ -220,6 +254,12 @@ def _mcap_records(file: BinaryIO, end: int) -> Iterator[tuple[int, int]]:
         following = min(file.tell() + size, end)
         yield op, size
         file.seek(following)
+
+
+def _sqlite_uri(path: Path) -> str:
+    """SQLite refuses a host name in a URI, so a Windows share is `file:////server/share/…`."""
+    uri = path.resolve().as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 def _text(file: BinaryIO) -> str:
