@@ -240,9 +240,8 @@ def test_a_rig_file_supplies_what_the_bag_lacks():
         bag.info("/thermal/camera_info", RIG.camera("thermal"), matrix=np.zeros((3, 3)))
         bag.transform("/depth", "/visible", RIG.transform("depth", "visible"))
     assert "calibrate the thermal camera" in run("capture bare --source walk.bag")
-    thermal = Sensor.of(
-        RIG.camera("thermal"), RIG.transform("thermal", "visible"), kelvin_per_count=0.01
-    )
+    unit = {"kelvin_per_count": 0.01, "kelvin_offset": 273.15}
+    thermal = Sensor.of(RIG.camera("thermal"), RIG.transform("thermal", "visible"), **unit)
     Rig(
         reference="visible",
         cameras={"visible": Sensor(size=RIG.camera("visible").size), "thermal": thermal},
@@ -546,3 +545,34 @@ def test_a_running_conversion_is_not_started_over():
     settings = recorder.CaptureSettings()
     with open_sources("walk.bag") as sources, recorder.Recorder(sources, Path("out"), settings):
         assert "being written by another command" in capture(status=2)
+
+
+def write_unit(**unit):
+    thermal = Sensor(size=(16, 12), **unit)
+    Rig(reference="thermal", cameras={"thermal": thermal}).save("rig.yaml")
+
+
+def test_counts_that_start_above_absolute_zero_need_their_offset(here):
+    """Optris sends 10 × °C + 1000."""
+    with write_bag("walk.bag") as bag:
+        bag.image("/thermal", 1, 1250 + COUNTS % 10, "mono16")
+    write_unit(kelvin_per_count=0.1)
+    message = capture("--rig rig.yaml", status=2)
+    assert "would be 125 K" in message and "kelvin_offset in rig.yaml" in message
+    assert not (here / "out").exists()
+    write_unit(kelvin_per_count=0.1, kelvin_offset=173.15)
+    capture("--rig rig.yaml")
+    scale = Rig.load("out/rig.yaml").cameras["thermal"].temperature_scale
+    assert scale.kelvin(1250) == pytest.approx(298.15)
+
+
+def test_counts_that_were_compressed_to_8_bits_take_no_unit(here):
+    with write_bag("walk.bag") as bag:
+        content = encode_picture(MOSAIC, ".jpg")
+        bag.compressed("/thermal/compressed", 1, content, "mono16; jpeg compressed mono8")
+    write_unit(kelvin_per_count=0.01)
+    assert "compressed to 8 bits" in capture("--rig rig.yaml", status=2)
+    write_unit(kelvin_per_count=0.1, kelvin_offset=173.15)  # which would look possible
+    assert "remove kelvin_per_count" in capture("--rig rig.yaml", status=2)
+    write_unit()
+    assert "uncalibrated grey levels" in capture("--rig rig.yaml")

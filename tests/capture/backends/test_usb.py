@@ -114,6 +114,13 @@ def test_a_unit_that_cannot_be_true_is_refused(plug_in, capture):
         first(features={"kelvin_per_count": 0.01})
 
 
+def test_a_unit_may_have_an_offset(plug_in, capture):
+    plug_in(LEPTON, ("Y16 ", 160, 120))
+    capture.pictures = [ramp(120, 160, start=7700)]
+    sensor, _ = first(features={"kelvin_per_count": 0.01, "kelvin_offset": 220})
+    assert (sensor.kelvin_per_count, sensor.kelvin_offset) == (0.01, 220)
+
+
 def test_a_small_boson_is_read_at_its_own_size(plug_in, capture):
     plug_in(BOSON, ("I420", 640, 512), ("Y16 ", 320, 256))
     capture.pictures = [ramp(256, 320)]

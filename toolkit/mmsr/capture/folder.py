@@ -44,13 +44,27 @@ def clear_frames(folder: Path) -> None:
                 shutil.rmtree(folder / stream)
 
 
+def discard(folder: Path) -> None:
+    """Delete a session that was refused at its first thermal frame, so that its name is free."""
+    clear_frames(folder)
+    with writing(folder):
+        for name in ("rig.yaml", CAPTURE_LOG):
+            (folder / name).unlink()
+
+
 def session_rig(
     descriptions: Sequence[Description], rig_file: Path | None
 ) -> tuple[Rig, list[str]]:
     """What the devices know or, given a calibration, that with the devices' present units.
     With it come notes on what the calibration was not used for."""
     if descriptions[0].rig:
-        return _completed(descriptions[0].rig, rig_file)
+        rig, notes = _completed(descriptions[0].rig, rig_file)
+        if (rescaled := descriptions[0].rescaled) and rig.cameras["thermal"].temperature_scale:
+            raise InputError(
+                f"{rescaled} To convert this bag, remove kelvin_per_count and kelvin_offset from "
+                f"{rig_file}."
+            )
+        return rig, notes
     cameras: dict[str, Sensor] = {}
     for description in descriptions:
         if twice := cameras.keys() & description.cameras.keys():

@@ -15,18 +15,31 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from mmsr.capture.folder import FRAME_LOG, clear_frames, refuse_used, session_rig, write_log
+from mmsr.capture.folder import (
+    FRAME_LOG,
+    clear_frames,
+    discard,
+    refuse_used,
+    session_rig,
+    write_log,
+)
 from mmsr.capture.monitor import Counts, Tally, hints
-from mmsr.capture.source import CameraError, Frame, Source
+from mmsr.capture.source import CameraError, Description, Frame, Source
 from mmsr.capture.stamping import Stamper
+from mmsr.data.thermal import valid_pixels
 from mmsr.errors import MmsrError, OutputError
 from mmsr.outputs.lock import locked
+from mmsr.rig.description import SCALE_REMEDY
 from mmsr.session.writer import write_frame
 from mmsr.settings import Settings
+from mmsr.temperature import ImpossibleTemperatureError
 
 _QUEUED_PER_STREAM = 20
 """Two thirds of a second at 30 Hz: what a stall of the disk may last, and a kill may lose."""
 _STILL_TIMEOUT_S = 5.0
+_DEVICE_REMEDY = (
+    "Check that the camera is set to send temperatures, or choose an uncalibrated mode in a preset."
+)
 
 
 class CaptureSettings(Settings):
@@ -67,6 +80,7 @@ class Recorder:
     Raises:
         OutputError: the folder is in use or, at the block's end, the disk filled up.
         CameraError: at the block's end, a camera failed. The frames until then are kept.
+        InputError: at the block's end, the thermal unit gave an impossible temperature.
     """
 
     def __init__(self, sources: Sequence[Source], folder: Path, settings: CaptureSettings) -> None:
@@ -114,6 +128,10 @@ class Recorder:
             thread.join()
         counts, failure = self.status().streams, self._failure
         with self._held:
+            if isinstance(failure, ImpossibleTemperatureError) and "thermal" not in counts:
+                self._log.close()
+                discard(self.folder)
+                raise failure
             try:
                 write_log(
                     self.folder,
@@ -175,8 +193,11 @@ class Recorder:
 
     def _grab(self, source: Source) -> None:
         stamper, starts_s = Stamper(source.description), dict[str, float]()
+        checked = False
         try:
             for frame in source.frames(self._stop):
+                if frame.stream == "thermal" and not checked:
+                    checked = self._check_temperature(frame.picture, source.description)
                 arrived_s, tally = self._epoch_s + time.monotonic(), self.tallies[frame.stream]
                 stamp = stamper.stamp(frame, arrived_s)
                 if stamp is None:
@@ -200,6 +221,16 @@ class Recorder:
             self._played = not self._stop.is_set()
         except Exception as error:
             self._fail(error)
+
+    def _check_temperature(self, counts: np.ndarray, device: Description) -> bool:
+        """False if the frame cannot tell, as it has no valid pixel."""
+        sensor = self.rig.cameras["thermal"]
+        valid = counts[valid_pixels(counts, sensor.max_count)]
+        if sensor.temperature_scale:
+            own = device.cameras["thermal"].temperature_scale
+            remedy = _DEVICE_REMEDY if own else SCALE_REMEDY.format(self._settings.rig)
+            sensor.temperature_scale.check(valid, device.name, remedy)
+        return bool(valid.size)
 
     def _write(self) -> None:
         while item := self._queue.get():

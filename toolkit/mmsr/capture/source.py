@@ -43,6 +43,7 @@ class Description:
         live: false for a file, which can wait for the disk and whose own times name its frames.
         recording: the bag or file that is played, from which a session can be made again.
         rig: a bag's own calibration, which a rig file completes and does not replace.
+        rescaled: why the thermal values are no longer the camera's counts, if they are not.
         notes: what its user should know, complete once the frames have ended.
     """
 
@@ -56,6 +57,7 @@ class Description:
     recording: Path | None = None
     rig: Rig | None = None
     notes: Sequence[str] = ()
+    rescaled: str | None = None
 
 
 class Source(Protocol):

@@ -12,10 +12,16 @@ from mmsr.outputs.atomic import write_text
 from mmsr.rig.camera import Camera, LensModel
 from mmsr.rig.pose import invert
 from mmsr.settings import Settings
+from mmsr.temperature import TemperatureScale
 
 MAX_BASELINE_M = 2.0
-RECORDING_KEYS = {"metres_per_count", "kelvin_per_count", "max_count", "time_offset_s"}
+_UNIT_KEYS = {"metres_per_count", "kelvin_per_count", "kelvin_offset", "max_count"}
+RECORDING_KEYS = _UNIT_KEYS | {"time_offset_s"}
 """The keys of a camera that outlast a new lens or place."""
+SCALE_REMEDY = (
+    "Correct cameras.thermal.kelvin_per_count and kelvin_offset in {}, or remove them to leave "
+    "the counts uncalibrated."
+)
 Side = Annotated[int, Field(ge=8, le=16384)]
 Positive = Annotated[float, Field(gt=0)]
 Row = tuple[float, float, float, float]
@@ -33,6 +39,7 @@ class Sensor(Settings):
     distortion: tuple[float, ...] = ()
     metres_per_count: Positive | None = None
     kelvin_per_count: Positive | None = None
+    kelvin_offset: float = 0.0
     max_count: PositiveInt | None = None
     time_offset_s: float = 0.0
     from_reference: tuple[Row, Row, Row, Row] | None = None
@@ -59,6 +66,13 @@ class Sensor(Settings):
         if self.fx is None or self.fy is None or self.cx is None or self.cy is None:
             return None
         return Camera(self.size, self.fx, self.fy, self.cx, self.cy, self.distortion, self.model)
+
+    @property
+    def temperature_scale(self) -> TemperatureScale | None:
+        """The way from its counts to kelvin, if that is known."""
+        if self.kelvin_per_count is None:
+            return None
+        return TemperatureScale(self.kelvin_per_count, self.kelvin_offset)
 
     @field_validator("*", mode="before")
     @classmethod
@@ -105,6 +119,12 @@ class Sensor(Settings):
         if unit is not None and unit > 0.02:
             raise ValueError(f"{unit:g} m a count is no depth camera's; millimetres are 0.001")
         return unit
+
+    @model_validator(mode="after")
+    def _check_offset(self) -> Self:
+        if self.kelvin_offset and self.kelvin_per_count is None:
+            raise ValueError("kelvin_offset needs kelvin_per_count; add it")
+        return self
 
     @model_validator(mode="after")
     def _check_lens(self) -> Self:
@@ -166,9 +186,8 @@ class Rig(Settings):
         """This calibration for a recording. Units are settings of a device, not of its lens."""
         cameras = dict(self.cameras)
         for name in cameras.keys() & recorded.cameras.keys():
-            units = {"metres_per_count", "kelvin_per_count", "max_count"}
             cameras[name] = cameras[name].model_copy(
-                update=recorded.cameras[name].model_dump(include=units)
+                update=recorded.cameras[name].model_dump(include=_UNIT_KEYS)
             )
         return self.model_copy(update={"cameras": cameras, "simulated": recorded.simulated})
 

@@ -12,9 +12,9 @@ import numpy as np
 from mmsr.capture.backends import uvc
 from mmsr.capture.source import CameraError, CameraOptions, Description, Device, Frame, Source
 from mmsr.rig import Sensor
+from mmsr.temperature import ImpossibleTemperatureError, TemperatureScale
 
 SILENCE_S = 10.0
-PLAUSIBLE_K = (200, 900)
 
 
 @dataclass(frozen=True)
@@ -82,21 +82,24 @@ def _sizes(node: uvc.Node, model: Model) -> list[tuple[int, int]]:
     return [size for size in model.rows if (model.uvc_format, *size) in node.modes]
 
 
-def _unit(model: Model, options: CameraOptions) -> float | None:
+def _scale(model: Model, options: CameraOptions) -> TemperatureScale | None:
     """V4L2 cannot ask a Lepton or Boson whether it sends temperatures, so its owner says."""
     features = dict(options.features)
     unit = features.pop("kelvin_per_count", model.kelvin_per_count)
-    if features or not (unit is None or (isinstance(unit, float) and unit > 0)):
+    offset = features.pop("kelvin_offset", 0)
+    if not features and unit is None and not offset:
+        return None
+    if features or not (isinstance(unit, float) and unit > 0) or isinstance(offset, bool | str):
         raise CameraError(
-            f"{model.name}: its only feature is kelvin_per_count, a number such as 0.01. "
-            "Set all else with the maker's tool."
+            f"{model.name}: its only features are kelvin_per_count, a number such as 0.01, and "
+            "with it kelvin_offset. Set all else with the maker's tool."
         )
-    return unit
+    return TemperatureScale(unit, offset)
 
 
 class _UsbSource:
     def __init__(self, node: uvc.Node, model: Model, options: CameraOptions) -> None:
-        self._name, self._unit = f"{model.name} ({node.path})", _unit(model, options)
+        self._name, self._scale = f"{model.name} ({node.path})", _scale(model, options)
         offered = {size: (size[0], len(model.rows[size])) for size in _sizes(node, model)}
         fitting = [size for size in offered if options.size in (None, offered[size])]
         if not fitting:
@@ -122,7 +125,8 @@ class _UsbSource:
             "rate_hz": capture.get(cv2.CAP_PROP_FPS),
             "timestamp_domain": "v4l2",
         }
-        sensor = Sensor(size=offered[self._size], kelvin_per_count=self._unit)
+        unit = self._scale.attributes() if self._scale else {}
+        sensor = Sensor.parse({"size": offered[self._size], **unit}, self._name)
         self.description = Description(self._name, {"thermal": sensor}, settings)
 
     def frames(self, stop: Event) -> Iterator[Frame]:
@@ -158,11 +162,10 @@ class _UsbSource:
         return raw.view("<u2").reshape(shape[:2])[self._rows]
 
     def _check_unit(self, counts: np.ndarray) -> None:
-        if self._unit is None:
+        if self._scale is None:
             return
-        kelvin = float(np.median(counts)) * self._unit
-        if not PLAUSIBLE_K[0] <= kelvin <= PLAUSIBLE_K[1]:
-            raise CameraError(
-                f"{self._name}: at {self._unit:g} K a count the scene would be at {kelvin:.0f} K. "
-                "Switch on its TLinear mode, or leave kelvin_per_count out of the preset."
-            )
+        remedy = "Switch on its TLinear mode, or correct or remove kelvin_per_count in the preset."
+        try:
+            self._scale.check(counts, self._name, remedy)
+        except ImpossibleTemperatureError as error:
+            raise CameraError(str(error)) from None

@@ -1,5 +1,6 @@
 """A bag played as a camera rig: survey its topics, choose among them, read the rig, decode."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -55,9 +56,17 @@ class BagSource:
             cameras = {"depth": rig.cameras["depth"].model_copy(update={"metres_per_count": 0.001})}
             rig = rig.model_copy(update={"cameras": rig.cameras | cameras})
         settings = {f"{stream}.topic": topic.name for stream, topic in self._topics.items()}
-        self._notes += self._bag.notes
+        rescaled = _rescaling(path, self._topics.get("thermal"))
+        self._notes += self._bag.notes + ([rescaled] if rescaled else [])
         self.description = Description(
-            str(path), rig.cameras, settings, live=False, recording=path, rig=rig, notes=self._notes
+            str(path),
+            rig.cameras,
+            settings,
+            live=False,
+            recording=path,
+            rig=rig,
+            notes=self._notes,
+            rescaled=rescaled,
         )
 
     def frames(self, stop: Event) -> Iterator[Frame]:
@@ -126,6 +135,18 @@ def _described(name: str, messages: list[Any]) -> ImageTopic:
             picture = decode(message)
             break
     return ImageTopic(name, encoding_of(message), message.header.frame_id.lstrip("/"), picture)
+
+
+def _rescaling(bag: Path, thermal: ImageTopic | None) -> str | None:
+    """JPEG holds 8 bits, so ROS squeezes deeper images into them, and does not record how."""
+    if thermal is None or thermal.picture is None or thermal.picture.itemsize > 1:
+        return None
+    if not re.match(r"mono16|16[US]C1|32FC1", thermal.encoding):
+        return None
+    return (
+        f"{bag}: {thermal.name} was compressed to 8 bits ({thermal.encoding}), so its values are "
+        "uncalibrated grey levels. For temperatures, record the raw topic, or compress it as PNG."
+    )
 
 
 def _is_float(picture: np.ndarray | None) -> bool:
