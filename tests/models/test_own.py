@@ -1,6 +1,7 @@
 import pytest
 
 from mmsr.errors import InputError
+from mmsr.models.architectures import ARCHITECTURES
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.own import register_own
 from mmsr.models.registry import Blueprint, count_parameters
@@ -53,3 +54,35 @@ def test_a_fault_is_named(tmp_path, source, architecture, cause):
     (tmp_path / "net.py").write_text(source)
     with pytest.raises(InputError, match=f"mine.yaml: .*{cause}"):
         register_own(architecture, tmp_path / "mine.yaml")
+
+
+def test_each_recipe_gets_the_modules_beside_its_own_network(tmp_path):
+    counts = []
+    for folder, kernel in (("a", 1), ("b", 5), ("b", 3)):
+        (tmp_path / folder / "own_parts").mkdir(parents=True, exist_ok=True)
+        (tmp_path / folder / "own_parts/sizes.py").write_text("from own_side import SIDE")
+        (tmp_path / folder / "own_side.py").write_text(f"SIDE = {kernel}")
+        source = "from own_parts import sizes" + SOURCE.replace("kernel=3", "kernel=sizes.SIDE")
+        (tmp_path / folder / "net.py").write_text(source)
+        name = register_own("net.py:MyNet", tmp_path / folder / "mine.yaml")
+        counts.append((count_parameters(Blueprint(architecture=name).build(8, "")), name))
+    assert [count for count, _ in counts] == [4, 76, 28] and len(dict(map(reversed, counts))) == 3
+
+
+def test_weights_outlive_comments_and_the_recipe_can_vouch_for_other_code(tmp_path):
+    def load(source, architecture="kept.py:MyNet"):
+        """As a new process would, in which only the present source is known."""
+        (tmp_path / "kept.py").write_text(source)
+        ARCHITECTURES.pop(name, None)
+        register_own(architecture, tmp_path / "mine.yaml")
+        return load_weights(tmp_path / "w.safetensors")[0]
+
+    (tmp_path / "kept.py").write_text(SOURCE)
+    name = register_own("kept.py:MyNet", tmp_path / "mine.yaml")
+    card = CARD.model_copy(update={"architecture": name, "arguments": {}})
+    save_weights(tmp_path / "w.safetensors", trained := card.build(card.scale, ""), card)
+    commented = SOURCE.replace("guide):", 'guide):  # Eq. 1\n        """Adds detail."""\n')
+    assert load(commented).detail.weight.equal(trained.detail.weight)
+    with pytest.raises(InputError, match=f"other code .* `architecture: {name}`"):
+        load(SOURCE + "VERSION = 2")
+    assert load(SOURCE + "VERSION = 2", name).detail.weight.equal(trained.detail.weight)

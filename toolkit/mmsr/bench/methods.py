@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from mmsr import __version__
 from mmsr.bench.benchmark import Benchmark, Remark
 from mmsr.bench.table import TableFile, TableRow
 from mmsr.errors import InputError
-from mmsr.models.own import register_own
 from mmsr.models.registry import count_parameters
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights, read_card
@@ -115,9 +115,10 @@ def _chosen_row(table: TableFile, text: str) -> TableRow:
 def _method(source: str, table: TableFile, profile: str) -> Method:
     if table.kind == "guided-cubes":
         from mmsr.bench.guided_cubes import FUSIONS
+        from mmsr.models.architectures import ARCHITECTURES
 
         if fusion := FUSIONS.get(source):
-            architecture = register_own(f"{fusion.__module__}:{fusion.__name__}", Path(source))
+            ARCHITECTURES[architecture := f"mmsr:{source}@{__version__}"] = fusion
             recipe = Recipe(name=source, architecture=architecture)
             return Method(recipe, remarks=(Remark(f"{source} is {fusion.note}."),))
     model = source.lower().removesuffix("-shipped")

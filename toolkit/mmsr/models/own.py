@@ -5,15 +5,16 @@ from __future__ import annotations
 import importlib
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from mmsr.errors import InputError
 from mmsr.models.descriptor import descriptor_of
+from mmsr.models.own_source import code_digest, module_files, own_imports
 from mmsr.models.registry import Blueprint
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.settings import read_yaml
@@ -21,13 +22,19 @@ from mmsr.settings import read_yaml
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+_EARLIER_NAMES: dict[str, str] = {}
+"""The present name of each network that releases up to 0.2 named by a digest of its bytes."""
+_RUNNING: dict[str, tuple[list[Path], str]] = {}
+"""The user's modules that are imported, with their files and the digest of the code that runs."""
+
 
 def register_own(architecture: str, recipe: Path) -> str:
     """Import and register `file.py:Class`, relative to `recipe`, or `package.module:Class`.
 
-    Returns the name under which blueprints find it. That ends in a digest of its source, so that
-    fingerprints and weights files tell one version from the next. Other names come back as they
-    are.
+    Returns the name under which blueprints find it. That ends in a digest of its code, and of the
+    user's own modules that it imports, so that fingerprints and weights files tell one version from
+    the next. Other names come back as they are. With `Class@digest`, as a weights file has it, the
+    recipe vouches that those weights fit the present code.
 
     Raises:
         InputError: the module cannot be imported, or holds no such `nn.Module`.
@@ -37,21 +44,27 @@ def register_own(architecture: str, recipe: Path) -> str:
         return architecture
     from mmsr.models.architectures import ARCHITECTURES
 
-    if architecture in ARCHITECTURES:
-        return architecture
-    name = name.partition("@")[0]  # as copied from a weights file
+    name, _, vouched = name.partition("@")
     try:
-        module, digest = (
-            _import_file(recipe.parent / place) if place.endswith(".py") else _import_module(place)
-        )
+        module, named, imported = _import(place, recipe.parent)
     except Exception as error:  # Someone's own code can raise anything.
         raise InputError(
             f"{recipe}: `{place}` cannot be imported ({type(error).__name__}: {error}). Mend it, "
             "or name a .py file beside the recipe or a module that is installed."
         ) from error
-    registered = f"{place}:{name}@{digest}"
-    ARCHITECTURES[registered] = _network_class(module, name, recipe)
+    network, earlier = _network_class(module, name, recipe), files_fingerprint(named)
+    registered = f"{place}:{name}@{code_digest([*named, *imported])}"
+    ARCHITECTURES[registered] = network
+    for digest in filter(None, (earlier, vouched)):
+        ARCHITECTURES[f"{place}:{name}@{digest}"] = network
+    if set(imported) <= set(named):  # Otherwise the earlier digest missed some of the code.
+        _EARLIER_NAMES[f"{place}:{name}@{earlier}"] = registered
     return registered
+
+
+def is_earlier_name(stored: str | None, architecture: str) -> bool:
+    """Whether an earlier release gave the name `stored` to this very code."""
+    return _EARLIER_NAMES.get(stored or "") == architecture
 
 
 def recipe_network(recipe: Path) -> tuple[Blueprint, bool]:
@@ -83,20 +96,70 @@ def _network_class(module: ModuleType, name: str, recipe: Path) -> Callable[...,
     return type(name, (found,), {"forward": forward, "descriptor": unguided})
 
 
-def _import_file(path: Path) -> tuple[ModuleType, str]:
-    """From the source itself: cached bytecode can miss an edit made within the same second."""
-    source, digest = path.read_bytes(), files_fingerprint([path])
-    module = ModuleType(f"mmsr_own_{digest}")
-    module.__file__ = str(path.resolve())
+def _import(place: str, folder: Path) -> tuple[ModuleType, list[Path], list[Path]]:
+    """The module, its file or those of its top-level package, and the other files that it needs."""
+    top, single = place.partition(".")[0], place.endswith(".py")
+    path = (folder / place).resolve()
+    with _importing_from(path.parent if single else folder.resolve()):
+        _forget_edited()
+        named = [folder / place] if single else module_files(top)
+        used = [] if single else [top]
+        by_path: list[Path] = []
+        try:
+            module = _run_file(path) if single else importlib.import_module(place)
+            # What it imports by a computed name, or by its path, shows only in its variables.
+            homes = {inspect.getmodule(each) for each in vars(module).values() if _is_code(each)}
+            for home in filter(None, homes - {module}):
+                if home.__name__ in sys.modules:
+                    used.append(home.__name__)
+                elif file := getattr(home, "__file__", None):
+                    by_path.append(Path(file))
+        finally:
+            imported = own_imports(filter(Path.is_file, named + by_path), used)
+            _RUNNING.update({name: (own, code_digest(own)) for name, own in imported.items()})
+    return module, named, by_path + [file for own in imported.values() for file in own]
+
+
+def _is_code(value: object) -> bool:
+    return inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
+
+
+def _run_file(path: Path) -> ModuleType:
+    source = path.read_bytes()
+    module = ModuleType(f"mmsr_own_{files_fingerprint([path])}")
+    module.__file__ = str(path)
     sys.modules[module.__name__] = module
     exec(compile(source, module.__file__, "exec"), vars(module))
-    return module, digest
+    return module
 
 
-@cache  # Python imports a module once, and the digest must describe the code that runs.
-def _import_module(name: str) -> tuple[ModuleType, str]:
-    """The digest covers the whole top-level package, where the network's layers may be too."""
-    module = importlib.import_module(name)
-    top = sys.modules[name.partition(".")[0]]
-    files = [file for folder in getattr(top, "__path__", ()) for file in Path(folder).rglob("*.py")]
-    return module, files_fingerprint(sorted(files) or [Path(inspect.getfile(module))])
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """No bytecode is cached, since Python would miss an edit made within the same second."""
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    sys.path.append(str(folder))
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before
+        with suppress(ValueError):
+            sys.path.remove(str(folder))
+
+
+def _forget_edited() -> None:
+    """Python imports a module once, but the digest must describe the code that runs.
+
+    So once any of the user's modules is edited, or is out of reach because it lies beside another
+    recipe, they are all imported afresh.
+    """
+    for name, (files, digest) in _RUNNING.items():
+        module = sys.modules.pop(name, None)
+        unchanged = module_files(name) == files and code_digest(files) == digest
+        if module:
+            sys.modules[name] = module
+        if not unchanged:
+            for each in [each for each in sys.modules if each.partition(".")[0] in _RUNNING]:
+                del sys.modules[each]
+            _RUNNING.clear()
+            return

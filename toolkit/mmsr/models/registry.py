@@ -41,10 +41,16 @@ class Blueprint(Settings):
         It imports nothing, since a blueprint may come from a stranger's weights file.
         """
         if self.architecture not in _known() and ":" in self.architecture:
+            if any(name.startswith(self.architecture.partition("@")[0] + "@") for name in _known()):
+                raise InputError(
+                    f"{source}: was trained with other code than its network has now. Restore the "
+                    "code, or train again. If the weights still fit the code, say so in the "
+                    f"recipe with `architecture: {self.architecture}`."
+                )
             raise InputError(
                 f"{source}: needs the code of `{self.architecture}`, which only a recipe may "
                 "import. If you trust it, pass its recipe with --recipe (in Python, `recipe=` or "
-                "`load_recipe`), with the source unchanged."
+                "`load_recipe`)."
             )
         if self.architecture not in _known():
             raise InputError(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mmsr.models.weights import DataSummary
+from mmsr.outputs.job import read_record
 from mmsr.train.checkpoint import History
 from mmsr.train.recipe import Training
 
@@ -34,6 +35,12 @@ class TrainedModel:
 def is_leader() -> bool:
     """Whether this process is the one that writes and prints: alone, or rank 0 of `torchrun`."""
     return os.environ.get("RANK", "0") == "0"
+
+
+def architecture_in(folder: Path) -> str | None:
+    """That of the run that a folder holds."""
+    model = read_record(folder).get("model")
+    return model.get("architecture") if isinstance(model, dict) else None
 
 
 def chosen_settings(training: Training, seed: int) -> dict[str, object]:

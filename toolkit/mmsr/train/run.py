@@ -6,11 +6,18 @@ from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.errors import InputError
 from mmsr.inference.device import choose_device
-from mmsr.outputs.job import read_record, refuse_changed
+from mmsr.outputs.job import refuse_changed
 from mmsr.progress import Progress, silent
 from mmsr.train.cubes.setting import CubeSetting
 from mmsr.train.fine_tuning import starting_file, stored_architecture
-from mmsr.train.folder import OTHERS, RESULTS, TrainedModel, chosen_settings, is_leader
+from mmsr.train.folder import (
+    OTHERS,
+    RESULTS,
+    TrainedModel,
+    architecture_in,
+    chosen_settings,
+    is_leader,
+)
 from mmsr.train.recipe import Budget, load_recipe
 from mmsr.train.task import Files, Task, as_paths, check_datasets
 
@@ -44,7 +51,7 @@ def train_model(
         DivergedError: the loss stopped being a number.
     """
     data, folder = as_paths(data), Path(folder)
-    kept = stored_architecture(init) if init else None if overwrite else _architecture_in(folder)
+    kept = stored_architecture(init) if init else None if overwrite else architecture_in(folder)
     recipe = load_recipe(method, kept)
     profile = profile or ("fine-tune" if init and "fine-tune" in recipe.profiles else "quick")
     training, cubes = recipe.training(profile, budget), cubes or CubeSetting()
@@ -70,9 +77,3 @@ def train_model(
         task = ThermalTask(data, scale, progress)
         task.warnings = [*task.warnings, *task.data.guide_faults(progress)]
     return train_and_test(task, recipe, training, folder, seed, hardware, overwrite, progress, init)
-
-
-def _architecture_in(folder: Path) -> str | None:
-    """That of the run that a folder holds."""
-    model = read_record(folder).get("model")
-    return model.get("architecture") if isinstance(model, dict) else None
