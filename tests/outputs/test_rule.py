@@ -87,6 +87,28 @@ def test_the_old_run_stays_until_its_replacement_is_whole(job, change):
     assert not list(OUT.rglob(".*"))
 
 
+@pytest.mark.parametrize("runs", [OUT, Path("shared")])
+def test_a_table_keeps_its_own_weights_if_the_new_report_cannot_be_written(monkeypatch, runs):
+    def full(path, *arguments, **options):
+        raise OutputError(f"{path}: cannot be written")
+
+    bench(trained=runs)
+    old, seen = files() | files(runs), []
+    with monkeypatch.context() as patch, pytest.raises(OutputError, match=r"report\.html"):
+        # The partial table after the first row is still written.
+        def fill(stage, done, total):
+            if stage.startswith("Training"):
+                patch.setattr("mmsr.bench.report.write_page", full)
+
+        bench(trained=runs, seed=1, overwrite=True, progress=fill)
+    assert files() | files(runs) == old
+
+    bench(trained=runs, seed=1, overwrite=True, progress=stop_after(9, seen))
+    weights = runs / "small/weights.safetensors"
+    assert not seen and weights.read_bytes() != old[weights]
+    assert bench(trained=runs, seed=1).reused and not list(runs.rglob(".*"))
+
+
 def test_an_interrupted_alignment_leaves_the_old_report_with_the_old_pairs():
     def stop(stage, done, total):
         if stage == "Writing pairs":

@@ -16,8 +16,9 @@ from mmsr.bench.suite import CubeOptions, check_request, open_suite
 from mmsr.bench.table import load_table
 from mmsr.inference.device import FREE_MEMORY, choose_device, within_memory
 from mmsr.outputs.claim import refuse_inputs
+from mmsr.outputs.job import NEXT, replace_old
 from mmsr.progress import Progress, silent
-from mmsr.train.folder import WEIGHTS, TrainedModel, is_leader
+from mmsr.train.folder import OTHERS, RESULTS, WEIGHTS, TrainedModel, is_leader
 from mmsr.train.recipe import Budget
 from mmsr.train.task import Files, as_paths
 
@@ -69,8 +70,8 @@ def run_bench(
     `methods` and `scale` replace the table's own rows and scale, and `budget`
     gives each of them the same length of training. Training runs are kept in `trained`, by default
     `folder`, so tables can share them. With `overwrite` all is scored again, but training that is
-    finished and unchanged is still reused; the old table, and each old run, stays until its
-    replacement is whole. Before any training, `forecast` is told roughly how many
+    finished and unchanged is still reused; the old table stays, with its own runs, until the
+    new one is whole. Before any training, `forecast` is told roughly how many
     seconds each unfinished method needs.
 
     Under `torchrun`, processes other than the first only help to train, and return None.
@@ -97,13 +98,18 @@ def run_bench(
         plans = [selection.plan(benchmark) for benchmark in suite.benchmarks]
         cells = [(plan.benchmark, method) for plan in plans for method in plan.methods]
 
+        waiting: list[Path] = []
+
         def train(benchmark: Benchmark, method: Method) -> TrainedModel | None:
             recipe, training = method.recipe, method.training
             cell = suite.runs_folder(benchmark, runs) / recipe.name
             if training is None:
                 return None
             job = (benchmark, recipe, training, cell, seed, hardware, overwrite, progress)
-            return train_on(*job, reuse=True)
+            trained = train_on(*job, reuse=True)
+            if trained.weights.parent == cell / NEXT:
+                waiting.append(cell)
+            return trained
 
         if overwrite:
             refuse_inputs(
@@ -145,4 +151,6 @@ def run_bench(
             )
 
         results, reused = saved.finish(crops)
+        for run in waiting:
+            replace_old(run, RESULTS + OTHERS)
         return BenchRun(results, crops, folder / REPORT, reused)

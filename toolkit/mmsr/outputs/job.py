@@ -46,6 +46,7 @@ def claim_folder(
         results: the files that are all there only when the job is finished.
         others: patterns for the rest of its files.
         reuse: the job is a step of a larger one, so `overwrite` replaces it only if it changed.
+            The replacement then waits in its sub-folder, until the larger job calls `replace_old`.
 
     Raises:
         OutputError: the folder is being written, cannot be, or holds what may not be replaced.
@@ -70,13 +71,24 @@ def claim_folder(
                 shutil.rmtree(work, ignore_errors=True)
             write_text(work / JOB_FILE, json.dumps(record, indent=2) + "\n")
         yield Job(work, str(record["fingerprint"]), is_whole(work))
-        if work != folder:
-            with writing(folder):
-                for path in _matches(folder, patterns):
-                    if not (work / path.relative_to(folder)).exists():
-                        path.unlink()
-                work.rename(folder / _WHOLE)
-            _move_in(folder)
+        if work != folder and not reuse:
+            _replace(folder, patterns)
+
+
+def replace_old(folder: Path, patterns: Sequence[str]) -> None:
+    """Put a finished replacement that has waited in place of the files that match `patterns`."""
+    with locked(folder / JOB_FILE, folder):
+        if (folder / NEXT).is_dir():
+            _replace(folder, patterns)
+
+
+def _replace(folder: Path, patterns: Sequence[str]) -> None:
+    with writing(folder):
+        for path in _matches(folder, patterns):
+            if not (folder / NEXT / path.relative_to(folder)).exists():
+                path.unlink()
+        (folder / NEXT).rename(folder / _WHOLE)
+    _move_in(folder)
 
 
 def refuse_changed(folder: Path, settings: Mapping[str, object], patterns: Iterable[str]) -> None:

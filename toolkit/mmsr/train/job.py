@@ -19,6 +19,7 @@ from mmsr.inference.device import (
     within_memory,
 )
 from mmsr.models.inference import tuned
+from mmsr.models.own import is_earlier_name
 from mmsr.models.registry import count_parameters
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.atomic import write_text
@@ -33,6 +34,7 @@ from mmsr.train.folder import (
     RESULTS,
     WEIGHTS,
     TrainedModel,
+    architecture_in,
     chosen_settings,
     is_leader,
 )
@@ -85,7 +87,8 @@ def train_on(
 ) -> TrainedModel:
     """`train_model` for data of any kind that is already loaded.
 
-    With `reuse`, `overwrite` leaves a run that is finished and unchanged.
+    With `reuse`, `overwrite` leaves a run that is finished and unchanged, and the new run in place
+    of a changed one waits for `outputs.job.replace_old`.
     """
     card = ModelCard(
         **recipe.blueprint(training, task.kind, task.bands).model_dump(),
@@ -95,6 +98,8 @@ def train_on(
         further_data=task.further_data(training),
         mmsr_version=__version__,
     )
+    if is_earlier_name(stored := architecture_in(folder), card.architecture):
+        card = card.model_copy(update={"architecture": stored})
     torch.manual_seed(seed)
     init = init or recipe.init
     if start := starting_file(init, task.scale) if init else None:
@@ -138,7 +143,7 @@ def train_on(
             (job.folder / CHECKPOINT).unlink(missing_ok=True)
     return TrainedModel(
         method=recipe.name,
-        weights=folder / WEIGHTS,
+        weights=(job.folder if reuse else folder) / WEIGHTS,
         parameters=count_parameters(network),
         history=history,
         data=task.summary,

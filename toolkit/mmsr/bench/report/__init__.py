@@ -49,10 +49,10 @@ def to_section(results: Results, crops: Sequence[Crop]) -> Section:
 def write_exports(folder: Path, results: Results, crops: Sequence[Crop]) -> None:
     """Write `FILES`. `results.json` comes last, so that it vouches for the others."""
     section = to_section(results, crops)
+    write_page(folder / REPORT, "bench.html", section=section, protocol=results.protocol)
     write_text(folder / "results.csv", to_csv(results))
     write_text(folder / "results.md", to_markdown(section.grid))
     write_text(folder / "results.tex", to_latex(section.grid))
-    write_page(folder / REPORT, "bench.html", section=section, protocol=results.protocol)
     write_text(folder / RESULTS, results.model_dump_json(indent=2) + "\n")
 
 
