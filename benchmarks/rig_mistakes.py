@@ -17,7 +17,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import cv2
@@ -32,6 +32,7 @@ from mmsr.errors import InputError
 from mmsr.rig import Rig
 from mmsr.rig.pose import invert, pose_from_twist
 from mmsr.simulate.recording import Simulation, Stills
+from mmsr.simulate.textures import smooth_noise
 from mmsr.simulate.truth import alignment_error_px, guide_source, taken_at
 
 
@@ -107,6 +108,21 @@ MISTAKES = [
 ]
 
 
+class Gravelled(Simulation):
+    """The room with every surface in the same gravel, so that its objects hardly show in colour."""
+
+    @cached_property
+    def scene(self):
+        room = Simulation(self.seed).scene
+        stones = np.sign(smooth_noise(np.random.default_rng(self.seed), room.paint.shape[:2], 3))
+        paint = 128 + 0.1 * (room.paint - 128.0) + 70 * stones[..., None]
+        return replace(room, paint=paint.astype(np.uint8))
+
+
+class GravelledStills(Gravelled, Stills):
+    pass
+
+
 @dataclass(frozen=True)
 class Recording:
     """`error_px` takes a pair, with its files' true names, and the rig that it was aligned with."""
@@ -163,6 +179,12 @@ RECORDINGS = {
     "stills-no-depth": lambda *given: without_depth(RECORDINGS["stills"](*given)),
     "moving": lambda seed, folder: simulated(Simulation(seed, 1, 0.5, rate_hz=15), folder, every=3),
     "moving-no-depth": lambda *given: without_depth(RECORDINGS["moving"](*given)),
+    "textured-stills": lambda seed, folder: simulated(
+        GravelledStills(seed, 4, 0.5, rate_hz=1.5), folder, stills=True
+    ),
+    "textured-moving": lambda seed, folder: simulated(
+        Gravelled(seed, 1, 0.5, rate_hz=15), folder, every=3
+    ),
     "bare-wall": lambda seed, folder: simulated(
         Simulation(seed, 1, 0.25, rate_hz=15, wall=True), folder, every=3
     ),

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from mmsr.align import AlignSettings, align_session, pipeline
+from mmsr.align.checks.outlines import Outlines
 from mmsr.align.rendering.correction import find_correction
 from mmsr.align.rendering.projection import Rendering
 from mmsr.cli import main
@@ -29,9 +30,11 @@ def aligned_pairs(folder, output, *options):
 
 
 def correction_of(room, thermal, guide):
-    seen = np.ones(guide.shape[:2], bool)
+    seen, guide = np.ones(guide.shape[:2], bool), np.dstack([guide] * 3)[..., :3]
     camera, rendering = room.rig.camera("thermal"), Rendering(guide, seen, seen)
-    return find_correction(thermal, rendering, camera, AlignSettings(), through_depth=True)
+    wall = np.ones(seen.shape, np.float32)
+    outlines = Outlines(wall, guide, camera, lambda _: wall)
+    return find_correction(thermal, rendering, camera, AlignSettings(), outlines)
 
 
 def true_guide(simulation, time_s=0.0, scale=1):

@@ -55,6 +55,7 @@ class FrameOutcome(BaseModel):
     doubts_px: list[float] = []
     planar: bool = False
     unrelated: bool = False
+    by_outlines: bool = False
     velocity_px_s: tuple[float, float] = (0.0, 0.0)
 
 

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _MOST_THREADS = 8
 _DENSE = (1, 2, 3)
 """With `every` among these, most of the frames that are tracked are rendered too."""
-_REVISION = 2
+_REVISION = 3
 """Raise it when the same inputs give other pairs, so that older results are not up to date."""
 
 

@@ -8,11 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from mmsr.align.checks.calibration import common_cause
-from mmsr.align.checks.mistakes import find_depth_mistake, find_mistake
+from mmsr.align.checks.mistakes import find_colour_mistake, find_depth_mistake, find_mistake
 from mmsr.align.checks.screening import (
     Limits,
     drop_unconfirmed,
     has_common_fault,
+    mostly_by_outlines,
     mostly_unrelated,
     usual_offset_px,
 )
@@ -44,6 +45,7 @@ def screen(
     summary, cause = "The pairs are off: their depth does not fit the pictures.", None
     if through_depth and not limits.lifted:
         cause = find_depth_mistake(session, kept, tracked)
+        cause = cause or find_colour_mistake(session, kept, tracked, limits.rig_px)
     far_off = offset_px is not None and offset_px > limits.rig_px
     if kept and not cause and (far_off or 4 * sum(f.unrelated for f in frames) > len(frames)):
         # Edges mend a turned or refocused camera, but not a wrong unit or wrong files, nor a
@@ -94,7 +96,7 @@ def _judge(
     apart = f"their edges lie about {np.median(own):.1f} px apart"
     if corrected := sum(frame.corrected for frame in kept):
         apart += f", from {offset_px:.1f} px before correcting {corrected} of them"
-    noticeable_px = max(1.0, camera.size[0] / 500)
+    noticeable_px = max(1.0, camera.size[0] / 500) * (1.5 if mostly_by_outlines(kept) else 1)
     common = common_cause(frames, camera) if offset_px > noticeable_px else None
     if flat:
         cause = "One homography is right only for one distance, and for a rig that stands still."
@@ -151,6 +153,7 @@ def _cause_of_fault(
     mistake = find_mistake(session, checked, tracked)
     if not (mistake or flat):
         mistake = find_depth_mistake(session, checked, tracked)
+        mistake = mistake or find_colour_mistake(session, checked, tracked, limits.rig_px)
     if cause := mistake or _conflict(segments) or fitted:
         return cause
     if unrelated:

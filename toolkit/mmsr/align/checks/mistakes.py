@@ -1,5 +1,6 @@
 """The cause of pairs that are far off: the usual mistake whose undoing makes their edges meet."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,7 +10,9 @@ from itertools import product
 import cv2
 import numpy as np
 
-from mmsr.align.checks.thumbnails import Thumbnail
+from mmsr.align.checks.outlines import Seams
+from mmsr.align.checks.screening import mostly_by_outlines
+from mmsr.align.checks.thumbnails import Thumbnail, outline_picture
 from mmsr.align.outcome import FrameOutcome
 from mmsr.align.rendering.depth_map import DepthMap
 from mmsr.pictures import DamagedPictureError
@@ -19,6 +22,10 @@ from mmsr.session import Session
 
 _SHOTS = 3
 _LEAST, _CLEARLY = 0.1, 1.15
+_SEAMS_MEET = 6.3
+"""The mean significance of a few shots' seams at their best shifts. Chance reaches about 5."""
+_SEAM_STEP = 0.015
+"""Between the zooms, and the rotations in radians, at which seams are looked for."""
 _FLIPS = {1: "mirrored", 0: "mirrored top to bottom", -1: "turned by 180°"}
 _File = tuple[int, int | None]
 """A frame's index, and how to flip it."""
@@ -50,10 +57,17 @@ def find_mistake(
         _Shots(session, frames),
         [t for t in _trials(session, tracked) if t.stream != "depth" or t.late],
     )
-    scores = [shots.agreement(trial) for trial in trials]
+    if outlines := mostly_by_outlines(frames):
+        # Outlines alone cannot tell a mistake in depth from one in the thermal camera. Seams can.
+        score, shift_rad = shots.seams(_Hypothesis("", session.rig), 1.0, 0.0)
+        in_place = score > _SEAMS_MEET and shift_rad < _SEAM_STEP / 2
+        if not in_place and (cause := find_depth_mistake(session, frames, tracked)):
+            return cause
+        trials = [trial for trial in trials if trial.stream != "depth"]
+    scores = [shots.agreement(trial, outlines) for trial in trials]
     x, y = np.median([s[2:] for frame in frames for s in frame.shifts] or [[0, 0]], axis=0)
     shifted = (_Hypothesis("", session.rig, shift_px=shift) for shift in ((0, 0), (x, y)))
-    plain = max(shots.agreement(trial) for trial in shifted)
+    plain = max(shots.agreement(trial, outlines) for trial in shifted)
     if max(scores) > max(_LEAST, _CLEARLY * plain):
         # Mistakes can mimic each other between two cameras; depth's outlines tell them apart.
         close = [t for t, score in zip(trials, scores, strict=True) if score > 0.9 * max(scores)]
@@ -84,6 +98,38 @@ def find_depth_mistake(
         shots.agreement(t, outlines=True) for t in (_Hypothesis("", session.rig), *trials)
     )
     return trials[int(np.argmax(scores))].cause if max(scores) > max(_LEAST, 1.5 * plain) else None
+
+
+def find_colour_mistake(
+    session: Session, frames: Sequence[FrameOutcome], tracked: bool, limit_px: float
+) -> str | None:
+    """Word a mistake in the colour camera alone, if its undoing puts the seams on depth's outlines.
+
+    Pairs that were measured by those outlines can miss it, since the thermal edges still meet them.
+    """
+    if not mostly_by_outlines(frames):
+        return None
+    shots, thermal = _Shots(session, frames), session.rig.camera("thermal")
+    plain = _Hypothesis(
+        f"The colour pictures do not lie on depth's outlines where {session.rig_file} puts them. "
+        "Check the lens and from_reference of cameras.visible, or calibrate again.",
+        session.rig,
+    )
+    # Seams that were found in place rule out all but a small zoom or rotation.
+    found = 2 * sum(frame.error_px is not None for frame in frames) > len(frames)
+    zooms, turns = (4, 4) if found else (46, 12)
+    trials = [
+        *((plain, math.exp(_SEAM_STEP * step), 0.0) for step in range(-zooms, zooms + 1)),
+        *((plain, 1.0, _SEAM_STEP * step) for step in range(-turns, turns + 1) if step),
+        *((trial, 1.0, 0.0) for trial in _trials(session, False) if trial.stream == "visible"),
+    ]
+    matches = [shots.seams(*trial) for trial in trials]
+    best = int(np.argmax([score for score, _ in matches]))
+    (trial, zoom, turn), (score, shift_rad) = trials[best], matches[best]
+    # On a moving rig the frames of one moment are a little apart, so the pairs' own shifts count.
+    shift_px = 0 if tracked and found else shift_rad * thermal.fx
+    off_px = math.hypot(shift_px, math.hypot(zoom - 1, turn) * math.hypot(*thermal.size) / 3)
+    return trial.cause if score > _SEAMS_MEET and (trial.stream or off_px > limit_px) else None
 
 
 def _trials(session: Session, tracked: bool) -> Iterator[_Hypothesis]:
@@ -164,28 +210,57 @@ class _Shots:
         places = np.unique(((np.arange(_SHOTS) + 0.5) * len(frames) / _SHOTS).astype(int))
         self._session, self._frames = session, [frames[place].index for place in places]
         self._thumbnail, self._depth = cache(self._read_thumbnail), cache(self._read_depth)
+        self._seams = cache(self._read_seams)
 
     def agreement(self, trial: _Hypothesis, outlines: bool = False) -> float:
         """The mean agreement of the thermal edges with the guide's, or with depth's `outlines`."""
         scores = []
-        for frame in self._frames:
-            if not trial.late or self._has_shot(trial.stream, frame, trial.late):
-                with suppress(DamagedPictureError):
-                    scores.append(_agreement(*self._load(frame, trial), trial, outlines))
+        for files in self._files(trial):
+            with suppress(DamagedPictureError):
+                depth = self._depth(files["depth"]) if "depth" in files else None
+                small = self._thumbnail(files["thermal"], files["visible"])
+                scores.append(_agreement(small, depth, trial, outlines))
         return float(np.mean(scores or [0]))
+
+    def seams(self, trial: _Hypothesis, zoom: float, turn_rad: float) -> tuple[float, float]:
+        """How well the seams meet depth's outlines at their best shift, and its length in radians.
+
+        The outlines are first zoomed and rotated about the colour camera's axis.
+        """
+        matches = []
+        for files in self._files(trial):
+            with suppress(DamagedPictureError):
+                seams, inverse = self._seams(files["visible"], files["depth"])
+                camera = seams.camera
+                move = cv2.getRotationMatrix2D((camera.cx, camera.cy), math.degrees(turn_rad), zoom)
+                moved = cv2.warpAffine(inverse, move, camera.size, borderMode=cv2.BORDER_REPLICATE)
+                scores = seams.scores(moved)
+                matches.append((scores.max(), seams.peak_rad(scores, scores.argmax())))
+        significances, shifts_rad = np.transpose(matches or [(0, 0)])
+        return float(significances.mean()), float(np.median(shifts_rad))
 
     def _has_shot(self, stream: str, frame: int, late: int) -> bool:
         streams = self._session.streams
         return bool(streams["thermal"].times_s[frame] + late in streams[stream].times_s)
 
-    def _load(self, frame: int, trial: _Hypothesis) -> tuple[Thumbnail, DepthMap | None]:
-        session, files = self._session, {}
-        for name, stream in session.streams.items():
-            own = name == trial.stream
-            time_s = session.streams["thermal"].times_s[frame] + session.offset_s("thermal", name)
-            files[name] = stream.nearest(time_s + trial.late * own), trial.flip if own else None
-        depth = self._depth(files["depth"]) if "depth" in files else None
-        return self._thumbnail(files["thermal"], files["visible"]), depth
+    def _files(self, trial: _Hypothesis) -> Iterator[dict[str, _File]]:
+        """Each shot's file of every stream, as the trial reads them."""
+        session, thermal_s = self._session, self._session.streams["thermal"].times_s
+        for frame in self._frames:
+            if trial.late and not self._has_shot(trial.stream, frame, trial.late):
+                continue
+            files = {}
+            for name, stream in session.streams.items():
+                own = name == trial.stream
+                time_s = thermal_s[frame] + session.offset_s("thermal", name) + trial.late * own
+                files[name] = stream.nearest(time_s), trial.flip if own else None
+            yield files
+
+    def _read_seams(self, visible: _File, depth: _File) -> tuple[Seams, np.ndarray]:
+        rig, colour = self._session.rig, _flipped(self._session.visible(visible[0]), visible[1])
+        seams = Seams.of(colour, rig.camera("visible"))
+        inverse = self._depth(depth).seen_from(seams.camera, rig.transform("depth", "visible"))
+        return seams, outline_picture(inverse)
 
     def _read_thumbnail(self, thermal: _File, visible: _File) -> Thumbnail:
         session, rig = self._session, self._session.rig

@@ -39,7 +39,9 @@ class Limits:
 
     def distance_px(self, frame: FrameOutcome) -> float | None:
         """How far off a pair counts as. Unrelated edges may be a whole picture apart."""
-        return self.width_px if frame.unrelated else frame.error_px
+        if frame.unrelated:
+            return self.width_px
+        return frame.offset_px if frame.error_px is None else frame.error_px
 
 
 def has_common_fault(frames: Sequence[FrameOutcome], limits: Limits, flat: bool) -> bool:
@@ -77,11 +79,17 @@ def mostly_unrelated(frames: Sequence[FrameOutcome]) -> bool:
     return sum(frame.unrelated for frame in frames) >= sum(bool(frame.shifts) for frame in frames)
 
 
+def mostly_by_outlines(frames: Sequence[FrameOutcome]) -> bool:
+    """Whether most pairs were measured by depth's outlines, in place of their own edges."""
+    return 2 * sum(frame.by_outlines for frame in frames) > len(frames)
+
+
 def drop_unconfirmed(frames: Sequence[FrameOutcome], limits: Limits, flat: bool) -> None:
     """Under a common fault, keep only pairs well within the limit, if too many to be chance.
 
     The parallax that one plane leaves is each pair's own, so there every measured pair stands,
-    or if the rig is off as well, those that are `planar`, if most are.
+    or if the rig is off as well, those that are `planar`, if most are. Depth's outlines are too
+    rough to clear a pair of the others' fault.
     """
     if flat and not mostly_unrelated(frames):
         confirmed = {frame.index for frame in frames if frame.shifts}
@@ -94,6 +102,7 @@ def drop_unconfirmed(frames: Sequence[FrameOutcome], limits: Limits, flat: bool)
             frame.index
             for frame in frames
             if frame.shifts
+            and not frame.by_outlines
             and np.percentile([math.hypot(*s[2:]) for s in frame.shifts], 75) <= limits.rig_px / 2
         }
         checked = sum(limits.distance_px(frame) is not None for frame in frames)

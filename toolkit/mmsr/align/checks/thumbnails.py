@@ -35,7 +35,7 @@ class Thumbnail:
         factor = math.ceil(thermal.size[0] / _WIDTH)
         other = max(1, int(factor * visible.fx / thermal.fx))
         grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY).astype(np.float32)
-        return cls(*_shrunk(filled(values), thermal, factor), *_shrunk(grey, visible, other))
+        return cls(*shrunk(filled(values), thermal, factor), *shrunk(grey, visible, other))
 
     def agreement(self, visible_from_thermal: np.ndarray, inverse: np.ndarray) -> float:
         """The correlation of the edges, −1 to 1, given the inverse depth behind `heat`."""
@@ -47,7 +47,7 @@ class Thumbnail:
 
     def outline_agreement(self, inverse: np.ndarray) -> float:
         """The correlation of the thermal edges with the outlines in the inverse depth."""
-        return self._correlation(filled(np.where(inverse > 0, inverse, np.nan)))
+        return self._correlation(outline_picture(inverse))
 
     def plane(self, distance_m: float) -> np.ndarray:
         """The inverse depth of a plane that faces the thermal camera."""
@@ -70,7 +70,28 @@ class Thumbnail:
         return EdgeCorrelation(self.heat)
 
 
-def _shrunk(picture: np.ndarray, camera: Camera, factor: int) -> tuple[np.ndarray, Camera]:
+def outline_picture(inverse: np.ndarray) -> np.ndarray:
+    """Inverse depth with its holes filled, so that they make no edges of their own.
+
+    A hole beside a near object is its shadow on the background, so each hole takes the farther of
+    the two readings that bound it, along its row or its column, whichever is shorter.
+    """
+    (along_rows, widths), (along_columns, heights) = _farther_end(inverse), _farther_end(inverse.T)
+    bridged = np.where(widths <= heights.T, along_rows, along_columns.T)
+    return cv2.medianBlur(filled(np.where(bridged > 0, bridged, np.nan)), 3)
+
+
+def _farther_end(inverse: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each pixel, the farther of the readings next to it in its row, and their distance."""
+    columns, known = np.arange(inverse.shape[1]), inverse > 0
+    left = np.maximum.accumulate(np.where(known, columns, 0), axis=1)
+    right = np.minimum.accumulate(np.where(known, columns, columns[-1])[:, ::-1], axis=1)[:, ::-1]
+    farther = np.minimum(*(np.take_along_axis(inverse, end, axis=1) for end in (left, right)))
+    return farther, np.where(farther > 0, right - left, np.inf)
+
+
+def shrunk(picture: np.ndarray, camera: Camera, factor: int) -> tuple[np.ndarray, Camera]:
+    """A picture and its camera, smaller by a whole factor."""
     small = camera.scaled(1 / factor)
     whole = picture[: small.size[1] * factor, : small.size[0] * factor]
     return cv2.resize(whole, small.size, interpolation=cv2.INTER_AREA), small

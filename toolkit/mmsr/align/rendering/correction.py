@@ -1,15 +1,18 @@
 """The last step of a pair: measuring it by its own edges, and correcting it by them."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from mmsr.align.checks.calibration import camera_effects, explain
+from mmsr.align.checks.outlines import Outlines, Seams
 from mmsr.align.checks.screening import Limits
 from mmsr.align.rendering.projection import Rendering
 from mmsr.align.settings import AlignSettings
 from mmsr.registration import Refinement, cell_offsets_px, edge_normal, refine
+from mmsr.registration.candidates import DECISIVE
 from mmsr.registration.descent import weighted_median
 from mmsr.registration.geometry import pixel_grid, project, rescaling, size_of
 from mmsr.rig import Camera
@@ -35,10 +38,12 @@ class Correction:
         shifts: N×4: the x and y of the places that match best, and the rendering's shift there.
         doubts_px: N, how much of each shift may remain. Only a turn or zoom of the whole camera is
             known to hold for the plain surfaces between edges too.
-        offset_px, error_px: how far off the pair is as rendered, and as stored.
+        offset_px, error_px: how far off the pair is as rendered, and as stored. There is only an
+            offset if depth's outlines meet the thermal edges, and the colours show nothing.
         field_px: h×w×2, on a coarse grid: the shift to apply, if any.
         confirmed: h×w bool: the only parts to trust, if the rest may be further off.
         planar: without depth, next to no edge is left apart.
+        by_outlines: the guide's own edges show too little, so depth's outlines were measured.
         refinement: the measurement, with the shift of `field_px`.
     """
 
@@ -50,6 +55,7 @@ class Correction:
     field_px: np.ndarray | None = None
     confirmed: np.ndarray | None = None
     planar: bool = False
+    by_outlines: bool = False
     refinement: Refinement | None = None
 
     def apply(self, picture: np.ndarray, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
@@ -70,13 +76,18 @@ def find_correction(
     rendering: Rendering,
     camera: Camera,
     settings: AlignSettings,
-    through_depth: bool,
+    outlines: Outlines | None,
 ) -> Correction:
-    """Compare a rendering with its thermal picture.
+    """Compare a rendering with its thermal picture. One made through a plane has no `outlines`.
 
     The `homography` baseline is only measured, as everything is without `settings.refine`.
     """
     found, limits = refine(thermal, rendering.colour, rendering.seen), Limits.of(camera, settings)
+    through_depth = outlines is not None
+    if outlines and found.score < DECISIVE:
+        measured = _by_outlines(thermal, outlines, found, camera, limits)
+        if measured:
+            return replace(measured, by_outlines=True)
     if found.offset_px is None or found.error_px is None:
         return Correction(unrelated=found.edges == "disagree")
     if (normal := edge_normal(thermal)) is not None:
@@ -86,10 +97,7 @@ def find_correction(
     if found.rival > (_RIVAL if through_depth else 1):
         meets = found.rival < 1 / _RIVAL and found.offset_px < limits.pair_px / 2
         return Correction(unrelated=not meets)
-    grid = size_of(found.measured)
-    centres = project(rescaling(grid, camera.size), pixel_grid(grid)).reshape(-1, 2)
-    evidence = cv2.resize(found.evidence, grid, interpolation=cv2.INTER_AREA)
-    best = _best_cells(evidence)
+    centres, evidence, best = _cells(found, camera)
     shifts, offset_px = found.measured.reshape(-1, 2)[best], found.offset_px
     result = Correction(
         False, np.hstack([centres[best], shifts]), np.hypot(*shifts.T), offset_px, offset_px
@@ -99,12 +107,12 @@ def find_correction(
     if settings.refine:
         effects = camera_effects(centres, camera)
         amounts, left_px = explain(effects[best], shifts, evidence.flat[best])
-        field_px = cv2.resize(found.shift, grid)
+        field_px = cv2.resize(found.shift, size_of(evidence))
         if through_depth:
             whole = (effects @ amounts).reshape(field_px.shape)
-            outlines = _outline_share(evidence, rendering.valid)
-            field_px = _beyond_noise(field_px, whole, found, evidence, outlines)
-            if field_px.any() and offset_px < _FEIGNED_MOST_PX * outlines:
+            on_outlines = _outline_share(evidence, rendering.valid)
+            field_px = _beyond_noise(field_px, whole, found, evidence, on_outlines)
+            if field_px.any() and offset_px < _FEIGNED_MOST_PX * on_outlines:
                 field_px = field_px * _holds_off_outlines(thermal, rendering, field_px)
         doubts_px = left_px + _UNSURE_SHARE * result.doubts_px
         result = _moved(replace(result, doubts_px=doubts_px), found, field_px)
@@ -114,6 +122,45 @@ def find_correction(
         return _verified(result, thermal, rendering, limits)
     doubt_px = float(np.percentile(result.doubts_px, 75))
     return replace(result, error_px=doubt_px) if doubt_px > limits.rig_px else result
+
+
+def _by_outlines(
+    thermal: np.ndarray, outlines: Outlines, direct: Refinement, camera: Camera, limits: Limits
+) -> Correction | None:
+    """Measure a guide whose own edges match weakly or not at all; None if that result stands.
+
+    Nothing is moved, since the outlines cannot tell whether depth or the thermal camera is off.
+    """
+    seams = Seams.of(outlines.colour, outlines.visible)
+    if not seams.textured and direct.edges != "disagree":
+        return None
+    if (found := outlines.against(thermal)) is None:
+        return None
+    if found.edges != "agree" or found.rival > _RIVAL:
+        unrelated = seams.textured and found.edges == "disagree" and direct.edges != "agree"
+        return Correction(unrelated=True) if unrelated else None
+    seams_rad = seams.offset_rad(outlines.seen_from(seams.camera), 2 * limits.rig_px / camera.fx)
+    if seams_rad is None and not seams.textured:
+        return None
+    centres, evidence, best = _cells(found, camera)
+    shifts, seams_px = found.measured.reshape(-1, 2)[best], (seams_rad or 0) * camera.fx
+    # Depth draws near objects too wide on every side, which a fit of the whole camera averages out.
+    effects = camera_effects(centres[best], camera)
+    whole = effects @ explain(effects, shifts, evidence.flat[best])[0]
+    offset_px = math.hypot(np.median(np.hypot(*whole.T)), seams_px)
+    doubts_px = np.hypot(np.hypot(*shifts.T), seams_px)
+    if (doubt_px := float(np.median(doubts_px))) > limits.rig_px:
+        offset_px = max(offset_px, doubt_px)
+    error_px = None if seams_rad is None else offset_px
+    return Correction(False, np.hstack([centres[best], shifts]), doubts_px, offset_px, error_px)
+
+
+def _cells(found: Refinement, camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The N×2 centres of a measurement's cells, their h×w evidence, and the `_best_cells`."""
+    grid = size_of(found.measured)
+    centres = project(rescaling(grid, camera.size), pixel_grid(grid)).reshape(-1, 2)
+    evidence = cv2.resize(found.evidence, grid, interpolation=cv2.INTER_AREA)
+    return centres, evidence, _best_cells(evidence)
 
 
 def _beyond_noise(

@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from mmsr.align.checks.outlines import Outlines
 from mmsr.align.checks.screening import Limits
 from mmsr.align.depth import invert_depth, look_up, reproject
 from mmsr.align.outcome import FrameOutcome, Previews, Reason
@@ -90,15 +91,14 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
     scale = settings.guide_scale
     try:
         thermal, picture = session.thermal(shot.thermal), session.visible(shot.visible)
-        rendering, inverse = _render_shot(session, shot, picture, scale)
+        rendering, outlines = _render_shot(session, shot, picture, scale)
     except DamagedPictureError:
         return dropped(session, shot.thermal, "damaged")
     camera, file = session.rig.camera("thermal"), session.streams["thermal"].files[shot.thermal]
+    inverse = outlines.inverse if outlines else None
     rendered = fill_smoothly(rendering.colour, rendering.seen, inverse)
     rendering = replace(rendering, colour=rendered)
-    correction = find_correction(
-        thermal.values, rendering, camera, settings, shot.depths is not None
-    )
+    correction = find_correction(thermal.values, rendering, camera, settings, outlines)
     guide, valid = correction.apply(rendered), correction.trusted(rendering.valid)
     limits = Limits.of(camera, settings)
     outcome = FrameOutcome(
@@ -112,6 +112,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
         doubts_px=correction.doubts_px.round(3).tolist(),
         planar=correction.planar,
         unrelated=correction.unrelated,
+        by_outlines=correction.by_outlines,
         velocity_px_s=shot.velocity_px_s,
     )
     if rendering.valid.mean() < _LEAST_VALID_SHARE:
@@ -161,7 +162,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
 
 def _render_shot(
     session: Session, shot: Shot, picture: np.ndarray, scale: int
-) -> tuple[Rendering, np.ndarray | None]:
+) -> tuple[Rendering, Outlines | None]:
     visible, thermal = session.rig.camera("visible"), session.rig.camera("thermal").scaled(scale)
     if shot.depths is None:
         pose = shot.visible_from_thermal
@@ -180,7 +181,7 @@ def _render_shot(
         places = reproject(inverse, thermal, moving.camera, moving.depth_from_thermal)
         still = look_up(moving.mask, places) == 0
         rendering = Rendering(rendering.colour, rendering.seen & still, rendering.valid & still)
-    return rendering, inverse
+    return rendering, Outlines(inverse, picture, visible, blockers)
 
 
 def _previews(
