@@ -177,6 +177,12 @@ class Rig(Settings):
         """`a_from_b`. Raises `InputError` if either camera's place is not known."""
         return self._from_reference(a) @ invert(self._from_reference(b))
 
+    def describes(self, name: str) -> bool:
+        """Whether a camera's lens is known, and its place against another camera."""
+        placed = {own for own, sensor in self.cameras.items() if sensor.from_reference}
+        tied = placed - {name} if name == self.reference else name in placed
+        return bool(tied and self.cameras[name].camera)
+
     def to_yaml(self) -> str:
         """The text of `rig.yaml`."""
         content = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)

@@ -99,13 +99,18 @@ class Session:
 
 
 def open_session(
-    folder: str | Path, *, rig_file: str | Path | None = None, stills: bool = False
+    folder: str | Path,
+    *,
+    rig_file: str | Path | None = None,
+    stills: bool = False,
+    depth_camera: bool = True,
 ) -> Session:
     """List a recording's frames and read its rig.
 
     Args:
         rig_file: a newer calibration. Units still come from the session's own `rig.yaml`.
         stills: files of one stem are one independent shot.
+        depth_camera: whether the rig must describe the camera of any depth pictures.
 
     Raises:
         InputError: a stream is missing, or the rig does not describe the cameras.
@@ -121,13 +126,14 @@ def open_session(
             )
     source = rig_file or folder / "rig.yaml"
     rig = _read_rig(folder, rig_file)
+    cameras = [name for name in files if depth_camera or name != "depth"]
     try:
-        for name in files:
+        for name in cameras:
             rig.camera(name)
             rig.transform("thermal", name)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    if "depth" in files and rig.cameras["depth"].metres_per_count is None:
+    if "depth" in cameras and rig.cameras["depth"].metres_per_count is None:
         own = folder / "rig.yaml"
         raise InputError(
             f"{own if own.exists() else source}: cameras.depth.metres_per_count is missing. "
