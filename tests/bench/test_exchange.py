@@ -8,6 +8,7 @@ from PIL import Image
 from mmsr.bench.exchange import export_inputs, score_predictions
 from mmsr.bench.run import run_bench
 from mmsr.cli import main
+from mmsr.data.resize import enlarge
 from mmsr.errors import InputError, OutputError
 
 from ..train.samples import write_blocks
@@ -60,3 +61,53 @@ def test_a_faulty_set_is_refused(tmp_path, data, array, cause):
         np.save(file.with_suffix(".npy"), array)
     with pytest.raises(InputError, match=cause):
         score_predictions(tmp_path / "bicubic", [data])
+
+
+def at_scale_four(folder, data):
+    """Exports `folder/inputs` at ×4, and returns a folder of their bicubic enlargements."""
+    (folder / "outputs").mkdir(parents=True)
+    table = "{title: T, kind: thermal, scale: 4, metrics: [psnr], rows: [{method: bicubic}]}"
+    (folder / "t.yaml").write_text(table)
+    export_inputs(folder / "t.yaml", [data], folder / "inputs")
+    for file in (folder / "inputs/low").iterdir():
+        np.save(folder / "outputs" / file.stem, enlarge(np.array(Image.open(file)), 4))
+    return folder / "outputs"
+
+
+@pytest.mark.parametrize("unrecorded", [(), ("table", "degradation")])
+def test_outputs_are_scored_at_the_scale_of_their_inputs(tmp_path, unrecorded):
+    data = write_blocks(tmp_path / "d.h5")
+    outputs, file = at_scale_four(tmp_path, data), tmp_path / "inputs/inputs.json"
+    record = json.loads(file.read_text())
+    file.write_text(json.dumps({key: record[key] for key in record.keys() - unrecorded}))
+    [row] = score_predictions(outputs, [data]).rows
+    assert (row.scale, row.gain.mean) == (4, pytest.approx(0, abs=1e-4))
+    with pytest.raises(InputError, match=r"\(×4\), and the table is at ×8"):
+        score_predictions(outputs, [data], "1")
+
+
+def test_a_scale_that_is_unknown_is_never_guessed(tmp_path):
+    data = write_blocks(tmp_path / "d.h5")
+    outputs = at_scale_four(tmp_path / "a", data)
+    with pytest.raises(InputError, match="exported from other data"):
+        score_predictions(outputs, [write_blocks(tmp_path / "e.h5", seed=1)])
+    export_inputs("1", [data], tmp_path / "a/eight")
+    with pytest.raises(InputError, match=r"\(×8\), .* \(×4\), so its scale is unknown"):
+        score_predictions(outputs, [data])
+    outputs = outputs.rename(tmp_path / "moved")
+    with pytest.raises(InputError, match="no export of inputs beside it"):
+        score_predictions(outputs, [data])
+    for remedy in (f"--inputs {tmp_path}/a/inputs", f"--table {tmp_path}/a/t.yaml"):
+        shown = CliRunner().invoke(main, f"score {outputs} --data {data} --json {remedy}".split())
+        assert json.loads(shown.stdout)["rows"][0]["gain"]["mean"] == pytest.approx(0, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "gain", "offset"), [(np.uint8, 1 / 255, 0), (np.uint8, 257, 0), (np.uint16, 1, -7400)]
+)
+def test_outputs_in_other_units_are_named_as_such(tmp_path, dtype, gain, offset):
+    data = write_blocks(tmp_path / "d.h5", dtypes=(dtype,))
+    for file in at_scale_four(tmp_path, data).iterdir():
+        np.save(file, gain * np.load(file) + offset)
+    with pytest.raises(InputError, match="is in other units"):
+        score_predictions(tmp_path / "outputs", [data], tmp_path / "t.yaml")

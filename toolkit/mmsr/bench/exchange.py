@@ -1,7 +1,5 @@
 """Test inputs for another program, and the scores of what it makes of them."""
 
-import io
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -14,20 +12,17 @@ from mmsr.bench.benchmark import Case, Trial
 from mmsr.bench.results import BASELINE, Entry, Results
 from mmsr.bench.scoring import protocol_fingerprint, score
 from mmsr.bench.suite import Suite, check_request, open_suite
-from mmsr.bench.table import TableRow, load_table
+from mmsr.bench.table import TableFile, TableRow, load_table
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.data.export import free_stem
-from mmsr.data.readers import open_cube
-from mmsr.data.thermal import read_thermal
+from mmsr.data.export import inputs as exported
+from mmsr.data.export.inputs import INPUTS, Input, Inputs
 from mmsr.errors import InputError
 from mmsr.outputs.atomic import write_bytes, write_text
 from mmsr.outputs.job import claim_folder
-from mmsr.pictures import SUFFIXES, encode_picture
 from mmsr.progress import Progress, silent
-from mmsr.train.task import Files, as_paths
-
-MANIFEST = "inputs.json"
+from mmsr.train.task import Files, as_paths, check_datasets, dataset_names
 
 
 @dataclass(frozen=True)
@@ -65,7 +60,7 @@ def export_inputs(
         claim = claim_folder(
             folder,
             {"protocol": protocol, "pictures": stems},
-            results=[MANIFEST],
+            results=[INPUTS],
             others=("low/*.tif", "guide/*.png"),
             inputs=data,
             overwrite=overwrite,
@@ -79,18 +74,19 @@ def export_inputs(
                 for name, picture in files.items():
                     if not (job.folder / name).exists():
                         path, written = job.folder / name, True
-                        write_bytes(path, _encoded(picture, path.suffix), sync=False)
-                listed.append({"name": stem, "files": list(files), "output_shape": case.shape})
+                        write_bytes(path, exported.encode_input(picture, path.suffix), sync=False)
+                listed.append(Input(name=stem, files=list(files), output_shape=case.shape))
                 progress("Writing inputs", len(listed), len(stems))
             if written or not job.finished:
-                manifest = {
-                    "scale": spec.scale,
-                    "scoring": suite.scoring,
-                    "protocol": protocol,
-                    "data": summary.model_dump(),
-                    "pictures": listed,
-                }
-                write_text(job.folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+                record = Inputs(
+                    scale=spec.scale,
+                    table=spec.model_dump(exclude={"rows"}),
+                    scoring=suite.scoring,
+                    protocol=protocol,
+                    data=summary.model_dump(),
+                    pictures=listed,
+                )
+                write_text(job.folder / INPUTS, record.model_dump_json(indent=2) + "\n")
         return ExportedInputs(folder, len(stems), spec.scale, summary.simulated, written)
 
 
@@ -99,21 +95,27 @@ def score_predictions(
     data: Files,
     table: str | Path | None = None,
     *,
+    inputs: str | Path | None = None,
     progress: Progress = silent,
 ) -> Results:
     """Score a folder that holds one output for each exported input, under the input's stem.
 
-    `table` is by default 1 for pairs and 2 for cubes.
+    Outputs have the size of the truth at every scale, so the scale comes from the export: the
+    folder `inputs`, or one that lies near `predictions`. Without either, `table` must state it.
 
     Raises:
-        InputError: an output is missing, unreadable or of the wrong size.
+        InputError: the export is unknown, or an output is missing, unreadable, of the wrong size
+            or in other units.
     """
     predictions, data = Path(predictions), as_paths(data)
-    table = table or ("2" if data and dataset_format(data[0]) == CUBES else "1")
-    spec, name = load_table(table), f"{predictions.resolve().name}/"
-    check_request(spec, data)
+    chosen, name = load_table(table) if table else None, f"{predictions.resolve().name}/"
+    check_datasets(data)
     if not predictions.is_dir():
         raise InputError(f"{predictions}: is not a folder. Give the one that holds the outputs.")
+    near = (
+        {Path(inputs): Inputs.read(Path(inputs))} if inputs else exported.exports_near(predictions)
+    )
+    spec = _table_of(predictions, near, chosen, data)
 
     import torch
 
@@ -121,10 +123,19 @@ def score_predictions(
     from mmsr.models.bicubic import Bicubic
 
     with open_suite(spec, data, progress) as suite:
-        shapes = {stem: case.shape for stem, case in _named_cases(suite)}
-        files = find_predictions(predictions, list(shapes))
-        estimates = (read_prediction(files[stem], shape) for stem, shape in shapes.items())
-        caveat = f"{name} holds another program's outputs; its training and speed are unknown."
+        protocol = protocol_fingerprint(spec, suite)
+        cases = {stem: (case.shape, case.low) for stem, case in _named_cases(suite)}
+        if not chosen and all(each.table and each.protocol != protocol for each in near.values()):
+            raise InputError(
+                f"{min(near)}: was exported from other data. Pass the same --data as for the "
+                "export, or name another export with --inputs."
+            )
+        files = exported.find_outputs(predictions, cases)
+        estimates = (exported.read_output(files[stem], *case) for stem, case in cases.items())
+        caveat = (
+            f"{name} holds another program's outputs, made from ×{spec.scale} inputs; its training "
+            "and speed are unknown."
+        )
         entry = Entry(method=name, marks=("outside",), caveats=(caveat,))
         rows, baseline = [], Trial(Upscaler(Bicubic(spec.scale), spec.scale, torch.device("cpu")))
         for benchmark in suite.benchmarks:
@@ -132,17 +143,33 @@ def score_predictions(
             rows += score(entry, own, spec, suite, benchmark, progress)
             interpolated = benchmark.estimates(baseline)
             rows += score(Entry(method=BASELINE), interpolated, spec, suite, benchmark, progress)
-        return TableBuilder(Path(table).stem, spec, suite, {name: TableRow(method=name)}).fill(rows)
+        label = Path(table).stem if table else spec.kind
+        return TableBuilder(label, spec, suite, {name: TableRow(method=name)}).fill(rows)
 
 
-def _encoded(picture: np.ndarray, suffix: str) -> bytes:
-    if suffix != ".tif" or picture.ndim == 2:
-        return encode_picture(picture, suffix)
-    from tifffile import imwrite
-
-    content = io.BytesIO()
-    imwrite(content, picture, photometric="minisblack")
-    return content.getvalue()
+def _table_of(
+    predictions: Path, near: dict[Path, Inputs], chosen: TableFile | None, data: Sequence[Path]
+) -> TableFile:
+    """The table whose inputs the outputs were made from. Raises `InputError` if that is unknown."""
+    listed = ", ".join(f"{folder} (×{export.scale})" for folder, export in near.items())
+    made = {(export.scale, export.degradation) for export in near.values()}
+    if chosen and made and (chosen.scale, "bicubic") not in made:
+        raise InputError(
+            f"{predictions}: is named like the inputs in {listed}, and the table is at "
+            f"×{chosen.scale}. Drop --table, or name the right export with --inputs."
+        )
+    if chosen:
+        return chosen
+    if len(made) != 1:
+        cause = f"may be made from {listed}" if near else "has no export of inputs beside it"
+        raise InputError(
+            f"{predictions}: {cause}, so its scale is unknown. Name the export with --inputs DIR, "
+            "or its table with --table."
+        )
+    names = list(dataset_names(data)) if data else ["simulated"]
+    folder, export = min(near.items(), key=lambda each: each[1].data.get("names") != names)
+    usual = load_table("2" if data and dataset_format(data[0]) == CUBES else "1", export.scale)
+    return TableFile.parse(usual.model_dump() | (export.table or {}), str(folder / INPUTS))
 
 
 def _named_cases(suite: Suite) -> Iterator[tuple[str, Case]]:
@@ -151,46 +178,3 @@ def _named_cases(suite: Suite) -> Iterator[tuple[str, Case]]:
     for case in suite.cases():
         name = f"{case.dataset}-{case.name}" if len(suite.summary.names) > 1 else case.name
         yield free_stem(name, taken), case
-
-
-def find_predictions(folder: Path, stems: Sequence[str]) -> dict[str, Path]:
-    """The one picture or `.npy` file of each stem. Raises `InputError` unless all are there."""
-    found: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        if path.stem in stems and path.suffix.lower() in (*SUFFIXES, ".npy"):
-            if path.stem in found:
-                raise InputError(f"{path}: has the stem of {found[path.stem].name}. Remove one.")
-            found[path.stem] = path
-    if missing := [stem for stem in stems if stem not in found]:
-        raise InputError(
-            f"{folder}: lacks {len(missing)} of the {len(stems)} test pictures "
-            f"({', '.join(missing[:5])}{', …' if len(missing) > 5 else ''}). Write one output "
-            "for each input of `mmsr data export --inputs`, under the same stem."
-        )
-    return found
-
-
-def read_prediction(path: Path, shape: tuple[int, ...]) -> np.ndarray:
-    """Finite float64 values of this shape. Raises `InputError`."""
-    if path.suffix.lower() == ".npy":
-        values = _read_array(path)
-    else:
-        values = open_cube(path).read() if len(shape) == 3 else read_thermal(path).values
-    if values.squeeze().shape != tuple(side for side in shape if side != 1):
-        raise InputError(
-            f"{path}: has the shape {values.shape}, not {shape}. Enlarge the input by the "
-            "table's scale, or name the table that it was made for with --table."
-        )
-    if not np.isfinite(values).all():
-        raise InputError(f"{path}: holds NaN or infinity. Give an estimate for every pixel.")
-    return values.reshape(shape).astype(np.float64)
-
-
-def _read_array(path: Path) -> np.ndarray:
-    try:
-        values = np.lib.format.open_memmap(path, "r")
-        if values.dtype.kind in "fiu":
-            return values
-    except (OSError, ValueError):
-        pass
-    raise InputError(f"{path}: is not an array of real numbers. Write it with `numpy.save`.")

@@ -11,24 +11,31 @@ from mmsr.cli.console import PATH, json_option, progress_bar
 @click.command()
 @click.argument("predictions", type=PATH)
 @data_option
-@click.option("--table", metavar="NAME|FILE", help="Its protocol.  [default: 1; cubes 2]")
+@click.option("--inputs", type=PATH, metavar="DIR", help="The export.  [default: one nearby]")
+@click.option("--table", metavar="NAME|FILE", help="The protocol.  [default: the export's]")
 @json_option
-def score(predictions: Path, data: tuple[Path, ...], table: str | None, as_json: bool) -> None:
+def score(
+    predictions: Path, data: tuple[Path, ...], inputs: Path | None, table: str | None, as_json: bool
+) -> None:
     """Score another program's outputs by a table's protocol.
 
     PREDICTIONS is a folder with one TIFF, PNG or .npy file for each input of `mmsr data export
     --inputs`, under the same stem and in the same units. A cube is a multi-band TIFF or a
     bands×H×W .npy file. An incomplete set is refused.
 
+    The scale comes from the export, which is found if it lies beside PREDICTIONS or in the working
+    folder. Otherwise give --inputs or --table.
+
     \b
     Examples:
       mmsr data export --table 1 --inputs --data pairs.h5 -o inputs
       mmsr score my-outputs --data pairs.h5
+      mmsr score results/swinir --data pairs.h5 --inputs exports/x4
       mmsr score my-cubes --data cave.h5 --table 3
       mmsr score my-outputs --data pairs.h5 --table my-table.yaml --json
     """
     from mmsr.bench.exchange import score_predictions
 
     with progress_bar() as progress:
-        results = score_predictions(predictions, data, table, progress=progress)
+        results = score_predictions(predictions, data, table, inputs=inputs, progress=progress)
     print_results(results, as_json)

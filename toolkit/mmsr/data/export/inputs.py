@@ -1,0 +1,127 @@
+"""An export of test inputs, and the outputs that another program makes of them."""
+
+import io
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import tifffile
+from pydantic import BaseModel
+
+from mmsr.data.readers import open_cube
+from mmsr.data.thermal import read_thermal
+from mmsr.errors import InputError
+from mmsr.listing import some
+from mmsr.pictures import SUFFIXES, encode_picture
+
+INPUTS = "inputs.json"
+
+
+class Input(BaseModel):
+    """One test image. Its output must have the stem `name`."""
+
+    name: str
+    files: list[str]
+    output_shape: tuple[int, ...]
+
+
+class Inputs(BaseModel):
+    """What `inputs.json` holds. Exports of 0.2 and before have no `table`."""
+
+    scale: int
+    degradation: Literal["bicubic"] = "bicubic"
+    table: dict[str, Any] | None = None
+    scoring: str
+    protocol: str
+    data: dict[str, Any]
+    pictures: list[Input]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """Raises `InputError` if `folder` is no export of inputs."""
+        try:
+            return cls.model_validate_json((folder / INPUTS).read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"{folder}: has no readable {INPUTS}. Give the folder that `mmsr data export "
+                "--inputs` wrote."
+            ) from error
+
+
+def exports_near(outputs: Path) -> dict[Path, Inputs]:
+    """The exports with an input named like one of these outputs, by their folders.
+
+    They are sought in and directly under `outputs`, its parent and the working folder.
+    """
+    stems, found = {path.stem for path in outputs.iterdir()}, {}
+    for place in (outputs.resolve(), outputs.resolve().parent, Path.cwd()):
+        for file in (*place.glob(INPUTS), *sorted(place.glob(f"*/{INPUTS}"))):
+            with suppress(InputError):
+                export = Inputs.read(file.parent)
+                if stems.intersection(each.name for each in export.pictures):
+                    found[file.parent] = export
+    return found
+
+
+def encode_input(image: np.ndarray, suffix: str) -> bytes:
+    """An image or a guide, or a bands×H×W cube as a TIFF with a page for each band."""
+    if suffix != ".tif" or image.ndim == 2:
+        return encode_picture(image, suffix)
+    content = io.BytesIO()
+    tifffile.imwrite(content, image, photometric="minisblack")
+    return content.getvalue()
+
+
+def find_outputs(folder: Path, stems: Collection[str]) -> dict[str, Path]:
+    """The one image or `.npy` file of each stem. Raises `InputError` unless all are there."""
+    found: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()):
+        if path.stem in stems and path.suffix.lower() in (*SUFFIXES, ".npy"):
+            if path.stem in found:
+                raise InputError(f"{path}: has the stem of {found[path.stem].name}. Remove one.")
+            found[path.stem] = path
+    if missing := [stem for stem in stems if stem not in found]:
+        raise InputError(
+            f"{folder}: lacks {len(missing)} of the {len(stems)} test pictures ({some(missing)}). "
+            "Write one output for each input of `mmsr data export --inputs`, under the same stem."
+        )
+    return found
+
+
+def read_output(path: Path, shape: Sequence[int], low: np.ndarray) -> np.ndarray:
+    """Finite float64 values of this shape, in the units of the input `low`. Raises `InputError`."""
+    if path.suffix.lower() == ".npy":
+        values = _read_array(path)
+    else:
+        values = open_cube(path).read() if len(shape) == 3 else read_thermal(path).values
+    if values.squeeze().shape != tuple(side for side in shape if side != 1):
+        raise InputError(
+            f"{path}: has the shape {values.shape}, not {shape}. Enlarge the input to the "
+            f"`output_shape` that {INPUTS} lists."
+        )
+    if not np.isfinite(values).all():
+        raise InputError(f"{path}: holds NaN or infinity. Give an estimate for every pixel.")
+    values = values.reshape(shape).astype(np.float64)
+    if _in_other_units(values, low):
+        raise InputError(
+            f"{path}: has values from {values.min():.4g} to {values.max():.4g}, and its input from "
+            f"{low.min():.4g} to {low.max():.4g}, so it is in other units. Write outputs in the "
+            "units of the inputs: for 8-bit images, multiply values from 0 to 1 by 255."
+        )
+    return values
+
+
+def _in_other_units(values: np.ndarray, low: np.ndarray) -> bool:
+    """Even a poor method keeps an image's mean, and a change of units moves it far."""
+    moved, mean = abs(values.mean() - low.mean()), abs(low.mean())
+    flattened = 0 < 10 * values.std() < low.std()
+    return bool(moved > max(np.ptp(low), 0.01 * mean) or (flattened and moved > mean / 2))
+
+
+def _read_array(path: Path) -> np.ndarray:
+    with suppress(OSError, ValueError):
+        if (values := np.lib.format.open_memmap(path, "r")).dtype.kind in "fiu":
+            return values
+    raise InputError(f"{path}: is not an array of real numbers. Write it with `numpy.save`.")
