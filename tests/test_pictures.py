@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -55,6 +58,19 @@ def test_a_png_with_a_changed_byte_is_refused_quietly(tmp_path, capfd):
     with pytest.raises(DamagedPictureError):
         read_picture(tmp_path / "a.png")
     assert capfd.readouterr() == ("", "")
+
+
+def test_reading_leaves_the_programs_logs_as_they_were(tmp_path):
+    (tmp_path / "a.png").write_bytes(encode_picture(RGB, ".png"))
+    program = (
+        "import cv2, logging, pathlib; log = cv2.utils.logging; log.setLogLevel(2); "
+        "import mmsr.pictures; mmsr.pictures.read_picture(pathlib.Path('a.png')); "
+        "print(log.getLogLevel(), logging.getLogger('tifffile').level)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).split() == [
+        b"2",
+        b"0",
+    ]
 
 
 def test_a_missing_picture_is_not_called_damaged(tmp_path):

@@ -3,8 +3,10 @@
 import io
 import logging
 import struct
+import threading
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
@@ -16,10 +18,8 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".
 MAX_PIXELS = 250 * 10**6
 MAX_BYTES = 2 * 10**9
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-
-# A damaged picture is reported once, by the error below, and not by a library's log as well.
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+_DECODING = threading.Lock()
+_decoders, _log_levels = 0, (0, 0)
 
 
 class DamagedPictureError(InputError):
@@ -95,14 +95,39 @@ def _decode(path: Path, flags: int) -> np.ndarray:
 
 def decode_picture(path: Path, content: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
     """A picture's bytes as OpenCV decodes them, with colour as BGR. Messages name `path`."""
-    check_size(path, *_stated_shape(content))
     picture = None
-    if not content.startswith(_PNG_SIGNATURE) or _png_is_whole(memoryview(content)):
-        with suppress(cv2.error):
-            picture = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    with _quietly():
+        check_size(path, *_stated_shape(content))
+        if not content.startswith(_PNG_SIGNATURE) or _png_is_whole(memoryview(content)):
+            with suppress(cv2.error):
+                picture = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if picture is None:
         raise DamagedPictureError(f"{path}: is damaged or is no picture. Replace or remove it.")
     return picture
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Silence the decoders' logs, so that a damaged image is reported once, by our own error.
+
+    Log levels belong to the whole process, so the last thread to finish restores them.
+    """
+    global _decoders, _log_levels
+    opencv, tiff = cv2.utils.logging, logging.getLogger("tifffile")
+    with _DECODING:
+        if not _decoders:
+            _log_levels = opencv.getLogLevel(), tiff.level
+            opencv.setLogLevel(opencv.LOG_LEVEL_SILENT)
+            tiff.setLevel(logging.CRITICAL)
+        _decoders += 1
+    try:
+        yield
+    finally:
+        with _DECODING:
+            _decoders -= 1
+            if not _decoders:
+                opencv.setLogLevel(_log_levels[0])
+                tiff.setLevel(_log_levels[1])
 
 
 def _stated_shape(content: bytes) -> tuple[int, int]:
