@@ -7,6 +7,7 @@ from mmsr.formats import table
 
 GRID = (20 + np.random.default_rng(0).random((5, 8))).round(2) - 25 * np.eye(5, 8)[::-1]
 FRAMES = (20 + np.random.default_rng(1).random((3, 24, 32))).round(2)
+SLOPE = (20 + np.add.outer(np.arange(48) / 9, np.arange(32) / 7)).round(2)
 
 
 def text(between=",", mark=".", line="{row}\n", grid=GRID):
@@ -107,6 +108,9 @@ def test_a_ramp_is_not_taken_for_column_numbers(read):
         (text(grid=FRAMES.reshape(3, -1)), "3 lines, each a frame of 32×24"),
         (text(",", ",", grid=abs(GRID) + 20 * (GRID < 0)), "commas both between values"),
         ("20.5;21.5\n1,250;22.5\n", "has decimal points, and also 1,250"),
+        ('"29,651","29,700"\n"29,655",987\n', "29,651 may be a decimal mark or a thousands"),
+        ("29,651\t29,700\n29,655\t29,702\n", "29,651 may be a decimal mark or a thousands"),
+        (text(grid=np.vstack([SLOPE[:24], SLOPE[:24, ::-1]])), "2 frames of 32×24"),
         ("x,y,t\n" + "5,7,20.5\n" * 40, "is a list and not a picture"),
         (text().replace(",", "\0,"), "is not UTF-8"),
     ],
@@ -131,6 +135,18 @@ def test_a_sensors_frame_on_one_line_is_folded(read):
 def test_a_picture_as_wide_as_a_frame_is_long_stays_a_picture(read):
     waves = (20 + np.sin(np.add.outer(np.arange(100), np.arange(768)) / 40)).round(2)
     assert read(text(grid=waves)).values.shape == (100, 768)
+
+
+@pytest.mark.parametrize("grid", [SLOPE, FRAMES[:2].reshape(48, 32)], ids=["smooth", "noise"])
+def test_an_image_as_tall_as_two_of_a_sensors_frames_is_one_image(read, grid):
+    np.testing.assert_array_equal(read(text(grid=grid)).values, grid.astype(np.float32))
+
+
+@pytest.mark.parametrize(
+    "content", ['Unit: C\n"29,651","29,700"\n"29,655","29,702"', "29,651;29,700\n29,655;29,702"]
+)
+def test_a_unit_or_semicolons_make_a_comma_the_decimal_mark(read, content):
+    np.testing.assert_allclose(read(content).values, [[29.651, 29.7], [29.655, 29.702]], 1e-6)
 
 
 def test_text_files_are_tables_only_where_there_is_nothing_else(tmp_path):

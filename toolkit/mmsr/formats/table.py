@@ -1,10 +1,9 @@
 """A grid of temperatures, as camera software and spreadsheets export it."""
 
 import csv
-import itertools
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +24,7 @@ _SENSORS = (
 )
 """The rows and columns of common thermal sensors."""
 _STATISTIC = re.compile(r"\W*(mean|av(era)?ge?|median|min|max|std|sum|total|mittel)", re.IGNORECASE)
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _MISSING = ("na", "n/a", "#n/a", "null", "none", "-", "--")
 _UNIT = re.compile(
     r"(?:[°º]|\bdeg(?:rees?)?|\bunits?\W+|[(\[])\s*([CFK])\b"
@@ -71,12 +71,12 @@ def read_table(path: Path, upright: bool) -> ThermalPicture:
     except csv.Error as error:
         raise InputError(f"{path}: is not CSV ({error}). Export it again.") from error
     grid = _grid_rows(path, _without_statistics(rows))
-    values = _one_picture(path, _without_margins(path, grid))
-    body = "\n".join(lines[grid[0].line - 1 : grid[-1].line])
-    _check_commas(path, body, delimiter, values)
+    values = _one_image(path, _without_labels(path, grid))
     prose = [lines[row.line - 1] for row in rows if row.words] + [lines[grid[-1].line - 1]]
     units = {"".join(found).upper() for found in _UNIT.findall("\n".join(prose))}
     unit = units.pop() if len(units) == 1 else None
+    body = "\n".join(lines[row.line - 1] for row in grid)
+    _check_commas(path, body, delimiter, values, is_decimal=delimiter == ";" or bool(unit))
     return ThermalPicture(values, unit=unit, kelvin_per_count=KELVIN_PER_DEGREE.get(unit or ""))
 
 
@@ -118,25 +118,23 @@ def _without_statistics(rows: list[_Row]) -> list[_Row]:
     kept, end, most = [], None, max(row.filled for row in rows)
     for row in rows:
         named = [column for column, word in row.words.items() if _STATISTIC.match(word)]
-        if named and named[0] > most / 2 and named == [*range(named[0], named[0] + len(named))]:
-            end = named[0] if most > named[0] - 1 and len(row.values) >= most else end
+        if named and most / 2 < named[0] <= most <= len(row.values):
+            end = named[0]
         if end is not None:
             words = {column: word for column, word in row.words.items() if column < end}
-            filled = min(row.filled, int((~np.isnan(row.values[:end])).sum()))
-            row = _Row(row.line, row.values[:end], filled, words)
+            row = _Row(row.line, row.values[:end], min(row.filled, end), words)
         if named[:1] != [0]:
             kept.append(row)
     return kept or rows
 
 
 def _grid_rows(path: Path, rows: list[_Row]) -> list[_Row]:
-    """From the first row of the picture to its last. A title may hold a few numbers."""
+    """From the first row of the image to its last. A title may hold a few numbers."""
     most = max(row.filled for row in rows)
     full = [i for i, row in enumerate(rows) if row.filled > max(most / 2, 1)]
     if len(full) == 1 and any(most == height * width for height, width in _SENSORS):
         row = rows[full[0]]
-        start = int(0 in row.words)
-        return [_Row(row.line, row.values[start : start + most], most, {})]
+        return [_Row(row.line, row.values[0 in row.words :][:most], most, {})]
     if len(full) < 2:
         raise InputError(
             f"{path}: holds no grid of numbers. Export one line for each row of the picture."
@@ -146,8 +144,15 @@ def _grid_rows(path: Path, rows: list[_Row]) -> list[_Row]:
         first -= 1
     while last + 1 < len(rows) and rows[last + 1].filled and not rows[last + 1].words:
         last += 1
-    grid = _one_frame(path, rows[first : last + 1])
-    width = max(_extent(row) for row in grid)
+    grid = [row for row in rows[first : last + 1] if row.filled or len(row.values) > 1]
+    starts = np.flatnonzero(np.diff([row.line for row in grid]) > 1) + 1
+    if starts.size and starts[0] > 1 and np.ptp(np.diff([0, *starts, len(grid)])) == 0:
+        raise InputError(
+            f"{path}, line {grid[starts[0]].line}: seems to begin another frame. "
+            "Keep one frame a file, with no blank lines inside it."
+        )
+    # Separators at the end of a line add no columns.
+    width = max(max(row.filled, len(np.trim_zeros(~np.isnan(row.values), "b"))) for row in grid)
     for row in grid:
         where = f"{path}, line {row.line}"
         if not row.filled:
@@ -162,85 +167,54 @@ def _grid_rows(path: Path, rows: list[_Row]) -> list[_Row]:
                 f"{where}: has {len(row.values)} values, and other lines have {width}. "
                 "Export it again, with every row whole."
             )
-    return [_Row(row.line, row.values[:width], row.filled, row.words) for row in grid]
+    return [replace(row, values=row.values[:width]) for row in grid]
 
 
-def _one_frame(path: Path, rows: list[_Row]) -> list[_Row]:
-    """The rows without blank lines, unless those part frames of one height."""
-    runs = itertools.groupby(rows, lambda row: len(row.values) < 2 and not row.filled)
-    blocks = [list(run) for blank, run in runs if not blank]
-    heights = {len(block) for block in blocks}
-    if len(blocks) > 1 and len(heights) == 1 and heights != {1}:
-        raise InputError(
-            f"{path}, line {blocks[1][0].line}: seems to begin another frame. "
-            "Keep one frame a file, with no blank lines inside it."
-        )
-    return [row for block in blocks for row in block]
-
-
-def _extent(row: _Row) -> int:
-    """The row's length without trailing separators."""
-    return max(row.filled, int(np.flatnonzero(~np.isnan(row.values)).max(initial=-1)) + 1)
-
-
-def _without_margins(path: Path, grid: list[_Row]) -> np.ndarray:
-    while len(grid) > 2 and grid[-1].words and not grid[1].words and np.isnan(grid[1].values[0]):
-        grid = grid[:-1]  # Its label stands in a margin that the picture's rows leave empty.
+def _without_labels(path: Path, grid: list[_Row]) -> np.ndarray:
+    """The values without an indent, and without the names or numbers of rows and columns."""
+    if len(grid) > 2 and grid[-1].words and not grid[1].words and np.isnan(grid[1].values[0]):
+        grid = grid[:-1]  # Its label stands in a margin that the image's rows leave empty.
     values = np.array([row.values for row in grid])
     if len(values) == 1:
-        return values.astype(np.float32)
+        return values
     margin = values.shape[1] - max(row.filled for row in grid)
-    while margin and np.isnan(values[:, 0]).all():  # labels, or an indent
-        values, margin = values[:, 1:], margin - 1
-        grid = [_Row(row.line, row.values, row.filled, {}) for row in grid]
+    indent = min(margin, int(np.isnan(values).all(0).argmin()))
+    values = values[:, indent:]
     corner = int(np.isnan(values[0, 0]))
-    if _counts_up(values[0, corner:], values[1, corner:], certain=bool(corner)):
-        values, grid = values[1:], grid[1:]
-    else:
-        corner = 0
-    if labelled := next((row for row in grid if row.words), None):
-        raise _not_a_number(path, labelled, 0)
-    if values.shape[1] > 1 and (corner or _counts_up(values[:, 0], values[:, 1])):
+    headed = _are_labels(values[0, corner:], values[1, corner:], any_step=bool(corner))
+    values = values[headed:]
+    if not indent and (worded := next((row for row in grid[headed:] if row.words), None)):
+        raise _not_a_number(path, worded, 0)
+    if values.shape[1] > 1 and ((headed and corner) or _are_labels(values[:, 0], values[:, 1])):
         if (again := np.flatnonzero(values[1:, 0] == values[0, 0])).size:
-            raise _several_frames(
-                path, f"labels that begin again on line {grid[again[0] + 1].line}"
-            )
+            line = grid[headed + again[0] + 1].line
+            raise _several_frames(path, f"labels that begin again on line {line}")
         values = values[:, 1:]
-    if values.shape[1] <= 4 and len(values) > 32:
-        raise InputError(
-            f"{path}: has {len(values)} lines of {values.shape[1]} value(s), which is a list and "
-            "not a picture. Export one line for each row of the picture."
-        )
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32)
+    return values
 
 
-def _counts_up(edge: np.ndarray, beside: np.ndarray, certain: bool = False) -> bool:
-    """Whether an edge labels the rows or columns. In a ramp, the line beside it counts up too.
-
-    `certain` is for a first row with an empty corner, whose labels may take any even step.
-    """
-    known = np.flatnonzero(np.isfinite(edge))
-    steps = np.diff(edge[known]) / np.diff(known)
-    if len(known) < 3:
+def _are_labels(edge: np.ndarray, beside: np.ndarray, any_step: bool = False) -> bool:
+    """Whether an edge counts the rows or columns. In a ramp, the line beside it counts up too."""
+    steps = np.diff(edge)
+    if len(edge) < 3 or np.isnan(edge).any() or (np.diff(beside) == steps).all():
         return False
-    if certain:
-        even = np.allclose(steps, steps[0], 0.02) and abs(steps[0]) > 4 * _step(beside)
-        return bool(even or (edge[known[0]] % 1 == 0 and (steps == 1).all()))
-    if len(known) < len(edge) or edge[0] % 1 or not (edge[0] in (0, 1) or len(edge) >= 8):
-        return False
+    if any_step and abs(edge[-1] - edge[0]) > 4 * abs(np.nan_to_num(beside[-1] - beside[0])):
+        return bool(np.allclose(steps, steps[0], 0.02))
     # The numbers may begin again with each frame.
     counting = (steps == 1) | ((edge[1:] == edge[0]) & (steps < -2))
-    return bool(counting.all() and not (np.diff(beside) == steps).all())
+    return bool(counting.all() and edge[0] % 1 == 0 and (any_step or edge[0] < 2 or len(edge) > 7))
 
 
-def _step(line: np.ndarray) -> float:
-    return abs(float(np.nan_to_num(line[-1] - line[0]))) / len(line)
-
-
-def _one_picture(path: Path, values: np.ndarray) -> np.ndarray:
-    """Fold a sensor's frame that fills one line. Refuse frames a line, or back to back."""
+def _one_image(path: Path, values: np.ndarray) -> np.ndarray:
+    """Float32, with a sensor's frame on one line folded. Lists and several frames are refused."""
+    with np.errstate(over="ignore"):
+        values = values.astype(np.float32)
     height, width = values.shape
+    if width <= 4 and height > 32:
+        raise InputError(
+            f"{path}: has {height} lines of {width} value(s), which is a list and "
+            "not a picture. Export one line for each row of the picture."
+        )
     for rows, columns in _SENSORS:
         if (height, width) == (1, rows * columns):
             return values.reshape(rows, columns)
@@ -248,14 +222,20 @@ def _one_picture(path: Path, values: np.ndarray) -> np.ndarray:
             folds = _change(values.T[2:-2], columns) < 0.7 * _change(values.T[2:-2], columns // 2)
             if folds or 8 * height < width:
                 raise _several_frames(path, f"{height} lines, each a frame of {columns}×{rows}")
-        for tall, wide in ((rows, columns), (columns, rows)):
-            if width == wide and height > tall and height % tall == 0 and rows > 12:
-                raise _several_frames(path, f"{height // tall} frames of {wide}×{tall}")
+    # Frames that follow each other repeat the scene, or have a sensor's shape, and meet at a seam.
     for tall in range(max(4, width // 2), min(height // 2, 3 * width // 2) + 1):
-        if height % tall == 0 and _change(values, tall) < 0.35 * _change(values, tall // 2):
-            seam = _change(values[tall - 1 : tall + 1], 1)
-            if seam > 2 * _change(values[:tall], 1) or not _change(values, tall):
-                raise _several_frames(path, f"{height // tall} frames of {width}×{tall}")
+        if height % tall:
+            continue
+        is_sensor = width > 16 and ((tall, width) in _SENSORS or (width, tall) in _SENSORS)
+        repeats = _change(values, tall) < 0.35 * _change(values, tall // 2)
+        before, seam, after = (_change(values[tall + row :][:2], 1) for row in (-2, -1, 0))
+        signs = is_sensor + repeats + (seam > 2 * max(before, after))
+        if (
+            signs > 1
+            or (is_sensor and height > 2 * tall)
+            or (repeats and not _change(values, tall))
+        ):
+            raise _several_frames(path, f"{height // tall} frames of {width}×{tall}")
     return values
 
 
@@ -271,13 +251,21 @@ def _several_frames(path: Path, evidence: str) -> InputError:
     )
 
 
-def _check_commas(path: Path, body: str, delimiter: str, values: np.ndarray) -> None:
-    """Refuse commas that could mean two things."""
-    grouped = re.search(r'"-?\d+,\d+"' if delimiter == "," else r"-?\d+,\d+", body)
+def _check_commas(
+    path: Path, body: str, delimiter: str, values: np.ndarray, *, is_decimal: bool
+) -> None:
+    """Refuse commas that could mean two things. `is_decimal` rules out thousands separators."""
+    grouped = re.findall(r'"(-?\d+,\d+)"' if delimiter == "," else r"-?\d+,\d+", body)
     if grouped and "." in body:
         raise InputError(
             f"{path}: has decimal points, and also {grouped[0]}. "
             "Export it with one decimal mark and no thousands separator."
+        )
+    if grouped and not is_decimal and all(map(_THOUSANDS.fullmatch, grouped)):
+        raise InputError(
+            f"{path}: the comma in {grouped[0]} may be a decimal mark or a thousands separator. "
+            "If the values are temperatures, add a first line such as `Unit: C`. If they are "
+            "counts, export them with no thousands separator."
         )
     if delimiter != "," or grouped or "." in body or values.shape[1] < 8:
         return
