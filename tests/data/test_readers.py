@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 from mmsr.data.readers import open_cube
 from mmsr.errors import InputError
+from mmsr.formats import Enlarged, write_enlarged
 from mmsr.formats.source import ReadOptions
 from mmsr.formats.wavelengths import parse_wavelengths, to_nanometres
 
@@ -56,6 +57,8 @@ def test_envi_keeps_what_writing_back_needs(make_envi, values):
         ("lines = -5", "`lines` is '-5'"),
         ("bands = many", "`bands` is 'many'"),
         ("data type = 6", "`data type` is '6'"),
+        ("minor frame offsets = {0, 2}", "`minor frame offsets`, which is not read"),
+        ("major frame offsets = 8", "bytes {before, after}"),
         ("interleave = xyz", "bsq, bil or bip"),
         ("wavelength = {400, 500}", "31 bands, but 2 entries"),
         ("wavelength = {400,", "close every brace"),
@@ -166,7 +169,9 @@ def test_typed_wavelengths(tmp_path):
             parse_wavelengths(text)
 
 
-@pytest.mark.parametrize("key", ["byte  order", "byte_order", "byte\xa0order", "\tBYTE ORDER"])
+@pytest.mark.parametrize(
+    "key", ["byteorder", "byte  order", "byte_order", "byte\xa0order", "\tBYTE ORDER"]
+)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
 def test_envi_headers_as_people_save_them(make_envi, values, key, encoding):
     header = make_envi(values.astype(">u2"), "", "bil", "a.cue")
@@ -175,6 +180,19 @@ def test_envi_headers_as_people_save_them(make_envi, values, key, encoding):
     with header.with_suffix(".cue").open("ab") as data:
         data.write(bytes(2 * 31 * 7))  # one more line
     assert_reads(open_cube(str(header)), values)
+
+
+@pytest.mark.parametrize("interleave", ["bil", "bip", "bsq"])
+def test_envi_frames_with_bytes_before_and_after(make_envi, values, interleave):
+    header = make_envi(values, "major frame offsets = {6, 2}", interleave)
+    data = header.with_suffix(".img")
+    frames = np.fromfile(data, "<u2").reshape(31 if interleave == "bsq" else 5, -1)
+    np.pad(frames, [(0, 0), (3, 1)]).tofile(data)
+    assert_reads(open_cube(header), values)
+    write_enlarged(
+        header.with_name("b.hdr"), Enlarged(open_cube(header), 1, values.dtype, [(0, 0, values)])
+    )
+    assert_reads(open_cube(header.with_name("b.hdr")), values)
 
 
 def test_an_esri_header(tmp_path, values):

@@ -1,5 +1,6 @@
 """Radiometric JPEGs and false colour."""
 
+import contextlib
 import struct
 
 import cv2
@@ -12,6 +13,7 @@ import mmsr
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
 from mmsr.formats.exif import upright
+from mmsr.formats.picture.palettes import FalseColourError
 from mmsr.pictures import encode_picture
 
 KELVIN = 290 + np.add.outer(np.arange(12), np.arange(16)) / 2
@@ -32,7 +34,7 @@ def jpeg(path, segments, size=(16, 12), **tags):
     return path
 
 
-def flir(path, header=">", order="<", raw="plain", photo=".jpg", **tags):
+def flir(path, header=">", order="<", raw="plain", photo=".jpg", limits=(0, 0), **tags):
     """A surface of emissivity 0.9 that reflects 280 K, with no air in between."""
     counts = np.rint(0.9 * signal(KELVIN) + 0.1 * signal(280)).astype(np.uint16)
     pixels = {
@@ -44,6 +46,7 @@ def flir(path, header=">", order="<", raw="plain", photo=".jpg", **tags):
     struct.pack_into(order + "8f", camera, 0x20, 0.9, 0, 280, 293, 293, 1, 0, 0.5)
     struct.pack_into(order + "3f", camera, 0x58, R1, B, F)
     struct.pack_into(order + "if", camera, 0x308, OFFSET, R2)
+    struct.pack_into(order + "2f", camera, 0xA8, *limits[::-1])
     colours = Image.new("RGB", (32, 24), SKY).convert("YCbCr" if photo == ".png" else "RGB")
     records = {
         1: struct.pack(order + "3H26x", 2, 16, 12) + pixels,
@@ -71,6 +74,15 @@ def test_a_flir_jpeg_gives_kelvin_and_its_photo(tmp_path, header, order, raw, ph
     assert_allclose(thermal.photo.rgb, np.broadcast_to(SKY, (24, 32, 3)), atol=3)
 
 
+def test_pixels_beyond_a_flir_cameras_range_are_masked(tmp_path):
+    thermal = read_thermal(flir(tmp_path / "a.jpg", limits=(290.2, 299.5)))
+    counts = 0.9 * signal(KELVIN) + 0.1 * signal(280)
+    inside = (counts > signal(290.2) + 1) & (counts < signal(299.5) - 1)
+    assert_array_equal(thermal.valid, inside)
+    assert_allclose(thermal.values, np.where(inside, KELVIN, np.nan), atol=0.02)
+    assert ["too cold" in thermal.notes[0], "too hot" in thermal.notes[1]] == [True, True]
+
+
 def test_the_photo_and_its_offset_turn_with_the_picture(tmp_path):
     thermal = read_thermal(flir(tmp_path / "a.jpg", orientation=6), upright=True)
     assert_allclose(thermal.values, np.rot90(KELVIN, -1), atol=0.02)
@@ -90,6 +102,7 @@ def test_real_flir_jpegs(real_data):
     assert_allclose(kelvin - 273.15, celsius, rtol=0, atol=0.001)
     kelvin = read_thermal(real_data / "faults/dji-xt2-flir/xt2.jpg").values
     assert_allclose(np.percentile(kelvin, [0, 50, 100]), [294.61, 304.74, 356.07], atol=0.01)
+    assert (~read_thermal(real_data / "radiometric/with-photo/b60-tower.jpg").valid).sum() == 928
 
 
 @pytest.mark.parametrize(("marker", "size"), [(3, (16, 12)), (3, (32, 24)), (4, (16, 12))])
@@ -112,13 +125,48 @@ def test_a_damaged_radiometric_jpeg_never_gives_its_preview(tmp_path, segment, c
 
 
 @pytest.mark.parametrize(("suffix", "error"), [(".png", 1), (".tif", 1), (".jpg", 4)])
-@pytest.mark.parametrize("name", ["jet", "inferno", "magma", "hot", "turbo"])
+@pytest.mark.parametrize("name", ["jet", "inferno", "magma", "hot", "turbo", "cividis"])
 def test_a_standard_palette_gives_its_levels_back(tmp_path, name, suffix, error):
     path = tmp_path / f"a{suffix}"
     cv2.imwrite(path, cv2.applyColorMap(LEVELS, getattr(cv2, f"COLORMAP_{name.upper()}")))
     thermal = read_thermal(path)
     assert_allclose(thermal.values.astype(int), LEVELS, atol=error)
     assert (thermal.uncalibrated, thermal.tinted) == (f"levels of the {name} palette", True)
+
+
+@pytest.mark.parametrize("name", ["jet", "turbo", "inferno"])
+@pytest.mark.parametrize(("side", "quality"), [(3, 95), (3, 85), (2, 95)])
+def test_a_small_hot_spot_in_a_jpeg_is_hot_or_the_file_is_refused(tmp_path, name, side, quality):
+    peaks, palette = [], getattr(cv2, f"COLORMAP_{name.upper()}")
+    for index, background in enumerate(range(10, 140, 25)):
+        levels, spot = LEVELS[:32, :48] // 2 + background, np.s_[9 + index :, 13 + index :]
+        levels[spot][:side, :side] = 255
+        options = [cv2.IMWRITE_JPEG_QUALITY, quality]
+        cv2.imwrite(tmp_path / "a.jpg", cv2.applyColorMap(levels, palette), options)
+        with contextlib.suppress(FalseColourError):
+            thermal = read_thermal(tmp_path / "a.jpg")
+            assert thermal.valid is None
+            peaks.append(thermal.values[spot][:side, :side].max())
+    assert len(peaks) >= 3
+    assert min(peaks) > 230
+
+
+def test_a_white_cursor_in_a_jpeg_is_no_hot_spot(tmp_path):
+    colour = cv2.applyColorMap(LEVELS, cv2.COLORMAP_INFERNO)
+    colour[30, 20:41] = colour[20:41, 30] = 255
+    cv2.imwrite(tmp_path / "a.jpg", colour)
+    valid = read_thermal(tmp_path / "a.jpg").valid
+    assert not (valid[30, 20:41].any() or valid[20:41, 30].any())
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+@pytest.mark.parametrize("tint", [0, 2])
+def test_grey_with_red_hottest_parts_is_not_cividis(tmp_path, suffix, tint):
+    colour = np.dstack([90 + LEVELS // 5] * 3) + np.uint8([0, tint, tint])
+    colour[20:28, 30:38] = 0, 0, 255
+    cv2.imwrite(tmp_path / f"a{suffix}", colour)
+    with pytest.raises(InputError, match="false colour"):
+        read_thermal(tmp_path / f"a{suffix}")
 
 
 def test_a_cursor_is_masked_and_other_colours_are_refused(tmp_path):

@@ -152,6 +152,8 @@ def import_(
         )
     if result.skipped:
         note(f"Pictures that are in no cube are left out: {some(p.name for p in result.skipped)}.")
+    for text in result.notes:
+        note(text)
     show(output, as_json, **asdict(result))
 
 
@@ -178,6 +180,11 @@ def _import_pairs(
         )
     for path in result.unpaired:
         note(f"{path}: has no partner, and is left out.")
+    if result.masked and not (unit.degrees or unit.kelvin_per_count):
+        note(
+            "The masks were read, but an export keeps its units and scenes in mmsr-export.json, "
+            "which is not there. Restore it, or state the unit with --unit or --kelvin-per-count."
+        )
     for message in result.refused:
         note(message)
     show(output, as_json, **asdict(result))

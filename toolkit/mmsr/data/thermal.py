@@ -9,7 +9,7 @@ from mmsr import pictures
 from mmsr.formats import THERMAL_READERS, table
 from mmsr.formats.envi import header_of
 from mmsr.formats.picture import read_picture
-from mmsr.formats.source import CubeSource, missing_values
+from mmsr.formats.source import CubeSource, with_fill_masked
 from mmsr.formats.thermal import ThermalPicture, UndecodableError
 
 SUFFIXES = tuple(THERMAL_READERS)
@@ -29,7 +29,8 @@ def read_thermal(path: str | Path, *, upright: bool = False) -> ThermalPicture:
 
     A FLIR radiometric JPEG gives kelvin and its photo, a DJI one counts, false colour the levels
     of its palette, and an RGBA picture like MFNet's its alpha channel. What the file marks as
-    missing is false in `valid`, and NaN if the values are floats.
+    missing, and an undeclared fill value such as -9999, is false in `valid`, and NaN if the values
+    are floats.
 
     Args:
         upright: apply an EXIF rotation. The default keeps the sensor's grid.
@@ -39,8 +40,10 @@ def read_thermal(path: str | Path, *, upright: bool = False) -> ThermalPicture:
     """
     picture = _as_stored(Path(path), upright)
     values, valid = picture.values, picture.valid
-    if picture.no_data is not None:
-        valid = ~missing_values(values, picture.no_data) & (True if valid is None else valid)
+    source = with_fill_masked(picture.as_cube(Path(path)))
+    if source.no_data is not None:
+        picture = replace(picture, no_data=source.no_data, notes=source.notes)
+        valid = ~source.missing(source.read()[0]) & (True if valid is None else valid)
     if valid is None or valid.all():
         return picture
     values = np.where(valid, values, np.nan) if values.dtype.kind == "f" else values

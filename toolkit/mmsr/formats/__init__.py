@@ -8,6 +8,8 @@ from mmsr.errors import OutputError
 from mmsr.formats import envi, hdf5, matlab, npy, picture, table, tiff
 from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.format import Detail
+from mmsr.formats.gdal import DRIVERS, attached_files
+from mmsr.outputs.atomic import writing
 
 _ALL = (
     *tiff.FORMATS,
@@ -27,6 +29,18 @@ WRITERS = {suffix: f.write for suffix, f in _BY_SUFFIX.items() if f.write}
 def output_files(path: Path, inputs: tuple[Path, ...]) -> tuple[Path, ...]:
     """The files that `write_enlarged` makes from a source that is read from `inputs`."""
     return envi.envi_outputs(path, inputs) if path.suffix.lower() == ".hdr" else (path,)
+
+
+def stale_files(path: Path, inputs: tuple[Path, ...]) -> list[Path]:
+    """The files that describe an earlier raster at `path`, and would be misread with a new one."""
+    outputs, suffix = output_files(path, inputs), path.suffix.lower()
+    found = attached_files(path) if suffix in DRIVERS else set()
+    if suffix == ".hdr":
+        old = envi.described_files(path)
+        found = {*old, *filter(Path.is_file, [Path(f"{outputs[1]}.hdr")])}
+        found.update(*map(attached_files, {*old, outputs[1]}))
+    kept = [file for file in (*outputs, *inputs) if file.exists()]
+    return sorted(file for file in found if not any(map(file.samefile, kept)))
 
 
 def check_holds(path: Path, shape: tuple[int, int, int], dtype: np.dtype) -> None:
@@ -68,6 +82,10 @@ def dropped(path: Path, enlarged: Enlarged) -> list[Detail]:
 
 
 def write_enlarged(path: Path, enlarged: Enlarged) -> None:
-    """Write the format that the suffix names. Raises `OutputError`."""
+    """Write the format that the suffix names, then remove `stale_files`. Raises `OutputError`."""
     check_holds(path, enlarged.shape, enlarged.dtype)
+    stale = stale_files(path, enlarged.source.files)
     WRITERS[path.suffix.lower()](path, enlarged)
+    for file in stale:
+        with writing(file):
+            file.unlink(missing_ok=True)

@@ -13,7 +13,11 @@ from mmsr.formats import tiff
 from mmsr.formats.source import Band, CubeSource, Place, ReadOptions
 from mmsr.pictures import read_picture
 
-_NUMBERED = re.compile(r"(?P<prefix>.*?)(?P<number>\d+(\.\d+(?= ?nm))?) ?(?P<nm>nm)?", re.I)
+_NUMBERED = re.compile(
+    r"(?P<prefix>.*?)(?P<number>(?<=B)8A|\d+(\.\d+(?= ?nm))?) ?(?P<nm>nm)?", re.IGNORECASE
+)
+_B8A = 8.5
+"""Sentinel-2's band 8A lies between its bands 8 and 9."""
 
 
 def group_bands(pictures: Sequence[Path]) -> dict[str, list[Path]]:
@@ -21,7 +25,7 @@ def group_bands(pictures: Sequence[Path]) -> dict[str, list[Path]]:
     groups = defaultdict(list)
     for path in pictures:
         if match := _NUMBERED.fullmatch(path.stem):
-            groups[match["prefix"]].append((float(match["number"]), path))
+            groups[match["prefix"]].append((_number(match), path))
     return {prefix: [path for _, path in sorted(found)] for prefix, found in groups.items()}
 
 
@@ -33,11 +37,12 @@ def is_grey(picture: np.ndarray) -> bool:
 def open_bands(pictures: Sequence[Path]) -> CubeSource:
     """One of `group_bands`' lists. Stems such as `band_450nm` give the wavelengths."""
     matches = [match for path in pictures if (match := _NUMBERED.fullmatch(path.stem))]
-    numbers = np.array([float(match["number"]) for match in matches])
+    numbers = np.array([_number(match) for match in matches])
     for before, after, step in zip(pictures, pictures[1:], np.diff(numbers), strict=False):
         if step == 0:
             raise InputError(f"{after}: has the same number as {before.name}. Remove one of them.")
-        if step > 1 and numbers[0] <= 1:
+        # Sentinel-2's products leave bands out by design.
+        if step > 1 and numbers[0] <= 1 and _B8A not in numbers:
             raise InputError(
                 f"{after}: follows {before.name}, so a band is missing. Add it, or move "
                 "the later ones out."
@@ -73,6 +78,10 @@ def open_bands(pictures: Sequence[Path]) -> CubeSource:
         georeference=first.georeference,
         metadata=replace(first.metadata, bands=tuple(bands)),
     )
+
+
+def _number(match: re.Match[str]) -> float:
+    return _B8A if match["number"].upper() == "8A" else float(match["number"])
 
 
 def _open_band(path: Path) -> CubeSource:

@@ -4,6 +4,7 @@ import math
 import re
 import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,6 +39,12 @@ _BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _FIELD = re.compile(rf"^[^\S\n]*([^;=\n][^=\n]*)=(\s*{_BRACED}|.*)", re.MULTILINE)
 _ON_THE_MAP = ("map info", "coordinate system string", "projection info", "geo points")
 _OF_THE_SHOT = ("acquisition time", "sensor type")
+_OF_THE_LAYOUT = ("major frame offsets", "minor frame offsets", "file compression")
+_SPACED = {
+    key.replace(" ", ""): key
+    for key in ("byte order", "header offset", "data type", "data ignore value", *_OF_THE_LAYOUT)
+}
+"""Some programs write these names without their spaces."""
 _RPC_TERMS = [
     *(f"{a}_{b}" for b in ("off", "scale") for a in ("line", "samp", "lat", "long", "height")),
     *(f"{a}_{b}_coeff" for a in ("line", "samp") for b in ("num", "den")),
@@ -115,7 +122,15 @@ def open_envi(path: Path, options: ReadOptions) -> CubeSource:
     dtype = np.dtype("<>"[header.count("byte order", 0)] + TYPES[header.count("data type")])
     sides = {"B": header.count("bands"), "H": header.count("lines"), "W": header.count("samples")}
     shape = tuple(sides[axis] for axis in axes)
-    offset, size = header.count("header offset", 0), math.prod(shape) * dtype.itemsize
+    for key in _OF_THE_LAYOUT[1:]:
+        if header.numbers(key).any():
+            raise InputError(f"{name}: has `{key}`, which is not read. Save the cube without it.")
+    # A major frame is a plane of the stored array. It may have bytes before and after it.
+    padding = header.numbers("major frame offsets")
+    if padding.any() and (len(padding) != 2 or np.any((padding < 0) | (padding % 1 != 0))):
+        raise header.wrong("major frame offsets", "the bytes {before, after} each frame")
+    offset, gap = header.count("header offset", 0), int(padding.sum())
+    size = math.prod(shape) * dtype.itemsize + shape[0] * gap
     extra = data.stat().st_size - offset - size
     # A line scanner may go on past the lines that it states. More lines in BSQ would shift the
     # bands, and twice the bytes are another type.
@@ -124,10 +139,19 @@ def open_envi(path: Path, options: ReadOptions) -> CubeSource:
             f"{data}: has {offset + size + extra} bytes, but {name.name} describes "
             f"{offset + size}. Copy the file again, or correct the header's sizes and data type."
         )
-    source = CubeSource(
-        (name, data), "envi", raw_array(data, offset, shape, dtype), shape, dtype, axes
-    )
+    stored = raw_array(data, offset + int(padding[:1].sum()), shape, dtype, gap)
+    source = CubeSource((name, data), "envi", stored, shape, dtype, axes)
     return _with_header(_with_side_file(source, header), header)
+
+
+def described_files(header: Path) -> list[Path]:
+    """The data files that lie beside a header and have the size that it describes."""
+    found = []
+    for data in _data_files(header):
+        with suppress(InputError):
+            if header_of(data) == header and open_envi(data, ReadOptions()):
+                found.append(data)
+    return found
 
 
 def envi_outputs(path: Path, inputs: tuple[Path, ...]) -> tuple[Path, Path]:
@@ -174,6 +198,7 @@ def _parse(path: Path, text: str) -> _Header:
     fields: _Fields = {}
     for name, value in _FIELD.findall(text):
         key, value = " ".join(name.replace("_", " ").lower().split()), value.strip()
+        key = _SPACED.get(key, key)
         if not value.startswith("{"):
             fields[key] = value
         elif not value.endswith("}"):
@@ -201,10 +226,13 @@ def _text(fields: Mapping[str, str | list[str]]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _find_data(header: Path) -> Path:
+def _data_files(header: Path) -> list[Path]:
     suffixes = dict.fromkeys((*DATA_SUFFIXES, *map(str.upper, DATA_SUFFIXES)))
-    found = [path for end in suffixes if (path := header.with_name(header.stem + end)).is_file()]
-    if not found:
+    return [path for end in suffixes if (path := header.with_name(header.stem + end)).is_file()]
+
+
+def _find_data(header: Path) -> Path:
+    if not (found := _data_files(header)):
         raise InputError(
             f"{header}: has no data file beside it, such as {header.stem}.img. "
             "Put it there, or give the data file's own path."
@@ -326,7 +354,8 @@ def _rescale(fields: _Fields, scale: int) -> None:
     for key in ("x start", "y start"):
         if key in fields:
             fields[key] = place(str(fields[key]))
-    fields.pop("rpc info", None)
+    for key in ("rpc info", *_OF_THE_LAYOUT):
+        fields.pop(key, None)
 
 
 def _mask_as_no_data(enlarged: Enlarged) -> Enlarged:

@@ -1,7 +1,6 @@
 """A camera's own tags, EXIF and XMP: its orientation, and what an enlarged picture keeps."""
 
 import re
-import struct
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -11,12 +10,37 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from mmsr.formats.enlarged import Enlarged
 
 _KEPT = (Tag.Make, Tag.Model, Tag.DateTime, Tag.Artist, Tag.Copyright)
 _STALE = (Tag.MakerNote, IFD.Interop, Tag.SubjectLocation)
-_VALUE = r"""(>|=["'])([^<"']*)"""
+_LEVELS = (Tag.BlackLevelRepeatDim, Tag.BlackLevel, Tag.WhiteLevel)
+_HOMOGRAPHY = (0, 0, 1, 0, 0, 1, -1, -1, 0)
+_PIXEL_POWERS = {
+    "CalibratedFocalLength": (1,),
+    "PerspectiveFocalLength": (1,),
+    **{f"{kind}OpticalCenter{axis}": (1,) for kind in ("Calibrated", "Relative") for axis in "XY"},
+    "DewarpData": (1, 1, 1, 1),  # After a date come fx, fy, cx and cy, and then the distortion.
+    "CalibratedHMatrix": _HOMOGRAPHY,
+    "DewarpHMatrix": _HOMOGRAPHY,
+    "FisheyeAffineMatrix": (1, 1, 1, 1),
+    "VignettingCenter": (1, 1),
+    "VignettingData": range(-1, -13, -1),  # the coefficients of r, r² and so on
+    "VignettingPolynomial": range(-1, -13, -1),
+    "RadiometricCalibration": (0, -1, -1),  # MicaSense's gain, and its two terms for each row
+}
+"""The XMP tags of DJI, MicaSense and Pix4D that depend on the pixel grid, with the power of the
+scale by which each of their numbers changes."""
+_PROPERTY = re.compile(
+    rf"""(?P<open><(?P<element>[\w-]+:(?P<long>{"|".join(_PIXEL_POWERS)}))(?:\s[^>]*)?>)"""
+    r"(?P<content>.*?)(?P<close></(?P=element)>)|"
+    rf"""(?P<key>\b[\w-]+:(?P<short>{"|".join(_PIXEL_POWERS)})\s*=\s*(?P<quote>["']))"""
+    r"(?P<value>.*?)(?P=quote)",
+    re.DOTALL,
+)
+_NUMBER = re.compile(r"(?<![^\s,;>])[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?(?=[\s,<]|$)")
 
 
 def upright(values: np.ndarray, orientation: int) -> np.ndarray:
@@ -43,35 +67,40 @@ def camera_tags(enlarged: Enlarged) -> tuple[Image.Exif, bytes]:
     exif = Image.Exif()
     exif.endian = "<"
     exif.update({key: tags[key] for key in _KEPT if isinstance(tags.get(key), str)})
+    exif.update({key: tags[key] for key in _LEVELS if key in tags})
     for key, block in ((IFD.Exif, shot), (IFD.GPSInfo, tags.get(IFD.GPSInfo, {}))):
         if sound := {tag: value for tag, value in block.items() if _is_sound(key, tag, value)}:
             exif[key] = sound
-    return exif, _rescaled_xmp(xmp, enlarged).encode()
+    return exif, _rescaled_xmp(xmp, enlarged, tags.get(Tag.Orientation, 1) > 1).encode()
 
 
 def add_to_tiff(path: Path, exif: Image.Exif, xmp: bytes) -> None:
-    """Link tags into a little-endian TIFF's first page, which GDAL cannot. Not into a BigTIFF."""
+    """Link tags into the first page of a little-endian TIFF or BigTIFF, which GDAL cannot."""
     if xmp:
         exif[Tag.XMLPacket] = xmp
+    if not exif:
+        return
     with path.open("r+b") as file:
-        magic, first = struct.unpack("<4sI", file.read(8))
-        if magic != b"II*\0" or not exif:
-            return
+        head = file.read(16)
+        big = head[2] == 43
+        count_bytes, word = (8, 8) if big else (2, 4)  # of a count of entries, and of an offset
+        tags = ImageFileDirectory_v2(head[: 2 * word])
+        tags.update(exif)
         end = file.seek(0, 2)
         file.write(bytes(end % 2))
         added = file.tell()
-        file.write(exif.tobytes(added)[len(b"Exif\0\0") + 8 :])
+        file.write(tags.tobytes(added))
         entries = {}
-        for directory in (added, first):
+        for directory in (added, int.from_bytes(head[word : 2 * word], "little")):
             file.seek(directory)
-            for _ in range(int.from_bytes(file.read(2), "little")):
-                entry = file.read(12)
+            for _ in range(int.from_bytes(file.read(count_bytes), "little")):
+                entry = file.read(4 + 2 * word)
                 entries[int.from_bytes(entry[:2], "little")] = entry
-        following, end = file.read(4), file.seek(0, 2)
-        file.write(bytes(end % 2) + struct.pack("<H", len(entries)))
+        following, end = file.read(word), file.seek(0, 2)
+        file.write(bytes(end % 2) + len(entries).to_bytes(count_bytes, "little"))
         file.write(b"".join(entries[tag] for tag in sorted(entries)) + following)
-        file.seek(4)
-        file.write(struct.pack("<I", end + end % 2))
+        file.seek(word)
+        file.write((end + end % 2).to_bytes(word, "little"))
 
 
 def _read(path: Path) -> tuple[dict[int, Any], str]:
@@ -99,18 +128,26 @@ def _is_sound(block: int, tag: int, value: Any) -> bool:
     return False
 
 
-def _rescaled_xmp(xmp: str, enlarged: Enlarged) -> str:
-    """DJI states its lens in pixels. `DewarpData` is a date, then fx, fy, cx, cy and distortion."""
+def _rescaled_xmp(xmp: str, enlarged: Enlarged, turned: bool) -> str:
+    """The packet for the new pixel grid. If the image was `turned`, places in it are removed."""
 
-    def scaled(found: re.Match[str]) -> str:
-        date, mark, listed = found[3].rpartition(";")
-        numbers = listed.split(",")
-        with suppress(ValueError):
-            numbers[:4] = (f"{float(number) * enlarged.scale:f}" for number in numbers[:4])
-        return found[1] + found[2] + date + mark + ",".join(numbers)
+    def rescaled(found: re.Match[str]) -> str:
+        name, text = found["long"] or found["short"], found["content"] or found["value"] or ""
+        if turned and not name.endswith("FocalLength"):
+            return ""
+        powers = iter(_PIXEL_POWERS[name])
 
-    in_pixels = r"((?<!/)\b[\w-]+:(?:CalibratedFocalLength|CalibratedOpticalCenter[XY]|DewarpData))"
-    xmp = re.sub(in_pixels + _VALUE, scaled, xmp.rstrip("\0"))
+        def scaled(number: re.Match[str]) -> str:
+            value, power = float(number[0]), next(powers, 0)
+            in_millimetres = name == "PerspectiveFocalLength" and value < 200
+            if in_millimetres or not power:
+                return number[0]
+            return format(value * enlarged.scale**power, "f" if power > 0 else ".9e")
+
+        start, end = found["open"] or found["key"], found["close"] or found["quote"]
+        return start + _NUMBER.sub(scaled, text) + end
+
+    xmp = _PROPERTY.sub(rescaled, xmp.rstrip("\0"))
     xmp = re.sub(r"""(tiff:Orientation(?:>|=["']))\d""", r"\g<1>1", xmp)
     if enlarged.source.files[0].suffix.lower() not in (".tif", ".tiff"):  # It is of other values.
         xmp = re.sub(r"""(TlinearGain(?:>|=["']))[\d.]+""", r"\g<1>0", xmp)

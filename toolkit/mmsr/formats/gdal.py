@@ -33,14 +33,18 @@ _NUMBER = re.compile(r"^\s*\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 @contextmanager
 def opened(
-    path: Path, driver: str, mode: str = "r", *, page: int = 0, **profile: Any
+    path: Path, driver: str, mode: str = "r", *, page: int = 0, variable: str = "", **profile: Any
 ) -> Iterator[Any]:
-    """A rasterio dataset. `page` counts a TIFF's pages from 0. Writing makes no side files."""
+    """A rasterio dataset: a file, a TIFF's `page` counted from 0, or a NetCDF `variable`.
+
+    Writing makes no side files.
+    """
     import rasterio
 
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         options = {"GDAL_PAM_ENABLED": mode == "r", "RAW_CHECK_FILE_SIZE": False}
+        options["GDAL_TIFF_INTERNAL_MASK"] = True  # the default only from GDAL 3.9 on
         stack.enter_context(rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, **options))
         path = path.absolute()
         if readable(str(path)) != str(path):  # GDAL takes only names in UTF-8.
@@ -49,6 +53,7 @@ def opened(
                 (links / readable(file.name)).symlink_to(file)
             path = links / readable(path.name)
         name = f"GTIFF_DIR:{page + 1}:{path}" if page else path
+        name = f'NETCDF:"{path}":{variable}' if variable else name
         yield stack.enter_context(rasterio.open(name, mode, driver=driver, **profile))
 
 
@@ -59,6 +64,17 @@ def side_files(path: Path) -> list[Path]:
     names = [path.stem + case for end in ends for case in (end, end.upper())]
     names += [path.name + end for end in (".aux.xml", ".msk")]
     return [file for name in names if os.path.isfile(file := path.with_name(name))]  # noqa: PTH113
+
+
+def attached_files(path: Path) -> set[Path]:
+    """The side files, overviews and statistics that belong to this raster and to no other."""
+    ends = (".ovr", ".OVR", ".ovr.aux.xml", ".msk.ovr", ".aux", ".enp", ".sta")
+    found = {*side_files(path), *filter(Path.is_file, (Path(f"{path}{end}") for end in ends))}
+    for suffix in (*DRIVERS, *map(str.upper, DRIVERS)):
+        other = path.with_suffix(suffix)
+        if other.is_file() and not (path.is_file() and other.samefile(path)):
+            found -= set(side_files(other))
+    return found
 
 
 def open_raster(path: Path, driver: str, format: str, page: int = 0) -> CubeSource:
@@ -206,14 +222,14 @@ def _value_bands(dataset: Any) -> list[int]:
 @contextmanager
 def _without_false_alpha(dataset: Any) -> Iterator[Any]:
     """A view in which a band of values is not labelled as alpha, since warping would obey that."""
-    from rasterio import MemoryFile, enums, shutil
+    from rasterio import enums, shutil
 
     if _value_bands(dataset) == _opaque_bands(dataset):
         yield dataset
         return
-    with MemoryFile(ext=".vrt") as file:
-        shutil.copy(dataset, file.name, driver="VRT")
-        with opened(Path(file.name), "VRT", "r+") as view:
+    with TemporaryDirectory() as folder:
+        shutil.copy(dataset, file := Path(folder, "view.vrt"), driver="VRT")
+        with opened(file, "VRT", "r+") as view:
             view.colorinterp = [*dataset.colorinterp[:3], enums.ColorInterp.undefined]
             yield view
 

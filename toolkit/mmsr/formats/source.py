@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +19,9 @@ MAX_COMPRESSION = 2_000
 """Above what deflate can reach, so a header that claims more is wrong."""
 TILE_BYTES = 64 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "latin_1"]
+_FILL_CODES = (-999, -999.9, -9999, -9999.9, -99999, -999999, -32767, -32768, 1 - 2**31, -(2**31))
+_HUGE = np.float32(1e30)
+"""Beyond this lie only fill values: the limits of float32, and NetCDF's default."""
 
 Place = tuple[slice, ...]
 
@@ -103,6 +106,7 @@ class CubeSource:
         band_valid: the file's own list of good bands.
         key: the variable, in a file of several.
         spectral: it is stored as only cubes are, so its layers are no frames.
+        notes: what the user should be told about how it was read.
     """
 
     files: tuple[Path, ...]
@@ -121,6 +125,7 @@ class CubeSource:
     spectral: bool = False
     photo: EmbeddedPhoto | None = None
     metadata: Metadata = field(default_factory=Metadata)
+    notes: tuple[str, ...] = ()
 
     @property
     def path(self) -> Path:
@@ -187,6 +192,16 @@ class CubeSource:
         """Which of the values that `read` gave stand for no data."""
         return missing_values(values, self.no_data)
 
+    def also_missing(self, is_missing: Callable[[np.ndarray], np.ndarray]) -> "CubeSource":
+        """The cube with `no_data`, or else NaN, in place of the values that `is_missing` picks."""
+        mark = self.dtype.type(np.nan if self.no_data is None else self.no_data)
+
+        def stored(place: Place) -> np.ndarray:
+            values = self.stored(place)
+            return np.where(is_missing(values), mark, values)
+
+        return replace(self, stored=stored)
+
 
 def missing_values(values: np.ndarray, no_data: float | None) -> np.ndarray:
     """Where values are NaN, infinite or `no_data`."""
@@ -198,6 +213,48 @@ def missing_values(values: np.ndarray, no_data: float | None) -> np.ndarray:
             if math.isclose(abs(no_data), 3.402823e38, rel_tol=1e-4):
                 missing |= np.abs(values / np.float64(no_data) - 1) < 1e-4
     return missing
+
+
+def with_fill_masked(source: CubeSource) -> CubeSource:
+    """The source with a fill value that it does not declare, such as -9999, marked as missing.
+
+    A value counts as fill if it is a customary code and no other value comes half way to it.
+    So does 0 in an image of floats that otherwise looks like kelvin. This reads the whole source.
+    """
+    declared = source.no_data is not None and math.isfinite(source.no_data)
+    if source.dtype.kind == "u" or (declared and source.shape[0] > 1):
+        return source
+    least = 0 if source.shape[0] == 1 else max(_FILL_CODES)
+    if not any(((tile <= least) | (tile > _HUGE)).any() for _, tile in source.tiles()):
+        return source
+    ends = np.unique([end for part in source.tiles() for end in _ends(source, *part)])
+    if len(ends) < 2:
+        return source
+    fill = float(ends[0])
+    is_code = round(fill, 1) in _FILL_CODES or fill < -_HUGE
+    is_kelvin = source.shape[0] == 1 and source.dtype.kind == "f" and not declared
+    is_kelvin = is_kelvin and len(ends) > 2 and 200 < ends[1] < 350 and ends[-1] > 255
+    if ends[-1] > _HUGE > 2 * ends[-2]:
+        fill = float(ends[-1])
+    elif not ((is_code and ends[1] > fill / 2) or (fill == 0 and is_kelvin)):
+        return source
+    note = f"{source.path}: {fill:g} lies far from all other values, so it is masked as no data."
+    source = replace(source, notes=(*source.notes, note))
+    if declared:
+        return source.also_missing(lambda values: values == fill)
+    return replace(source, no_data=fill)
+
+
+def _ends(source: CubeSource, place: Place, tile: np.ndarray) -> list[float]:
+    """The two lowest and the two highest of the different valid values in each good band."""
+    ends, shown = [], True if source.valid is None else source.valid[place[1:]]
+    for band in tile if source.band_valid is None else tile[source.band_valid]:
+        values = band[~source.missing(band) & shown]
+        if values.size:
+            low, high = values.min(), values.max()
+            ends += [low, values.min(where=values > low, initial=high)]
+            ends += [high, values.max(where=values < high, initial=low)]
+    return ends
 
 
 def axes_with_bands_on(band_axis: int) -> str:
@@ -239,9 +296,12 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def raw_array(
-    path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype
+    path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype, gap: int = 0
 ) -> Callable[[Place], np.ndarray]:
-    """Reads windows of a three-axis array in C order that starts `offset` bytes into the file."""
+    """Reads windows of a three-axis array in C order that starts `offset` bytes into the file.
+
+    `gap` bytes lie between one plane and the next.
+    """
 
     def read(place: Place) -> np.ndarray:
         planes, lines, samples = place
@@ -249,7 +309,8 @@ def raw_array(
         run = (window.shape[1], shape[2])
         with path.open("rb") as file:
             for plane in range(planes.start, planes.stop):
-                file.seek(offset + (plane * shape[1] + lines.start) * shape[2] * dtype.itemsize)
+                line = plane * shape[1] + lines.start
+                file.seek(offset + plane * gap + line * shape[2] * dtype.itemsize)
                 values = np.frombuffer(file.read(math.prod(run) * dtype.itemsize), dtype)
                 window[plane - planes.start] = values.reshape(run)[:, samples]
         return window

@@ -42,6 +42,7 @@ class ThermalPicture:
         uncalibrated: what the values are, such as `counts`, if they have no temperature scale.
         valid: H×W bool, false where the file marks a pixel as missing. None if it marks none.
         no_data: the value that it marks them by.
+        notes: what the user should be told about how it was read.
     """
 
     values: np.ndarray
@@ -54,6 +55,7 @@ class ThermalPicture:
     photo: EmbeddedPhoto | None = None
     georeference: Georeference | None = None
     metadata: Metadata = field(default_factory=Metadata)
+    notes: tuple[str, ...] = ()
 
     def as_cube(self, path: Path) -> CubeSource:
         """A cube of one band, whose format is `picture`."""
@@ -66,5 +68,6 @@ class ThermalPicture:
             valid=self.valid,
             georeference=self.georeference,
             photo=self.photo,
+            notes=self.notes,
             metadata=replace(self.metadata, unit=self.metadata.unit or unit),
         )

@@ -262,6 +262,8 @@ def _compress(raw: IO[bytes], path: Path, enlarged: Enlarged) -> list[tuple[rang
         if opaque is not None:
             dataset.colorinterp = [*dataset.colorinterp[:-1], ColorInterp.alpha]
         tags = {k: v for k, v in source.metadata.tags.items() if not k.endswith("RESOLUTION")}
+        if "gcps" in profile:  # GDAL would write the control points of a `Point` raster 1 px off.
+            tags.pop("AREA_OR_POINT", None)
         dataset.update_tags(**tags, TIFFTAG_IMAGEDESCRIPTION=enlarged.description)
         extra = len(colours) - count
         dataset.scales = [band.gain for band in bands] + [1] * extra

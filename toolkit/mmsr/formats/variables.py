@@ -21,20 +21,33 @@ from mmsr.formats.source import (
 from mmsr.formats.wavelengths import to_nanometres
 
 _WAVELENGTHS = re.compile(r"wavelengths?(_nm)?|bands|lambda|wl|wvl|list_cw_(vnir|swir)")
+_MAP_AXES = {
+    "H": re.compile(r"y|lat(itude)?|degrees?_?n(orth)?|projection_y_coordinate"),
+    "W": re.compile(r"x|lon(gitude)?|degrees?_?e(ast)?|projection_x_coordinate"),
+}
 
 
 @dataclass(frozen=True)
 class Variable:
-    """An array that is not yet loaded. `read` gives a window of it, or all of it for `()`."""
+    """An array that is not yet loaded. `read` gives a window of it, or all of it for `()`.
+
+    `dimensions` names the variable that holds each axis's coordinates, where the file has one.
+    """
 
     shape: tuple[int, ...]
     dtype: np.dtype
     read: Callable[[Place], np.ndarray]
     attributes: Mapping[str, Any] = field(default_factory=dict)
+    dimensions: tuple[str, ...] = ()
 
     def load(self) -> np.ndarray:
         """All its values."""
         return self.read(())
+
+    def text(self, attribute: str) -> str:
+        """An attribute as text, or an empty string."""
+        value = [*np.ravel(self.attributes.get(attribute, "")), ""][0]
+        return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)
 
 
 def choose_cube(
@@ -57,7 +70,12 @@ def choose_cube(
     ]
     if len(variables[key].shape) == 2:
         axis, vectors = 2, [each for each in vectors if max(each.shape) == 1]
-    elif (axis := options.band_axis) is None:  # type: ignore[assignment]
+    elif options.band_axis is not None:
+        axis = options.band_axis
+    elif sorted(axes := map_axes(cube, variables)) == ["B", "H", "W"]:
+        axis = axes.index("B")
+        vectors = [each for each in vectors if max(each.shape) == cube.shape[axis]]
+    else:
         bands = max(vectors[0].shape) if vectors else cube.shape[2]
         if cube.shape.count(bands) > 1:
             raise InputError(
@@ -66,6 +84,7 @@ def choose_cube(
             )
         axis = cube.shape.index(bands)
     with reading(path):
+        wavelengths, good = _band_list(vectors[0]) if vectors else (None, None)
         return CubeSource(
             (path,),
             format,
@@ -73,15 +92,43 @@ def choose_cube(
             cube.shape,
             cube.dtype,
             axes_with_bands_on(axis),
-            wavelengths_nm=to_nanometres(vectors[0].load()) if vectors else None,
+            wavelengths_nm=wavelengths,
+            band_valid=good,
             valid=mask.load() != 0 if mask else None,
             key=key,
         )
 
 
+def map_axes(variable: Variable, variables: Mapping[str, Variable]) -> str:
+    """For each named axis, `H` if it runs north, `W` if it runs east, and else `B`."""
+    axes = ""
+    for name in variable.dimensions:
+        facts = ("units", "standard_name", "axis") if name in variables else ()
+        words = [short_name(name), *(variables[name].text(fact).lower() for fact in facts)]
+        found = (axis for axis, form in _MAP_AXES.items() if any(map(form.fullmatch, words)))
+        axes += next(found, "B")
+    return axes
+
+
 def short_name(name: str) -> str:
     """A variable's name in lower case, without its groups."""
     return name.rpartition("/")[2].lower()
+
+
+def _band_list(vector: Variable) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Wavelengths in nanometres, and which bands are good if some are listed as 0, as PRISMA's are.
+
+    Those bands get wavelengths in line with their neighbours', so that the list stays in order.
+    """
+    values = vector.load().ravel().astype(float)
+    places, good = np.arange(len(values)), values != 0
+    unit = vector.text("units") if to_nanometres(np.array([500]), vector.text("units")) else ""
+    if good.all() or good.sum() < 2 or np.array_equal(values, places):
+        return to_nanometres(values, unit), None
+    from scipy.interpolate import make_interp_spline
+
+    line = make_interp_spline(places[good], np.log(np.abs(values[good])), k=1)
+    return to_nanometres(np.where(good, values, np.exp(line(places))), unit), good
 
 
 def _named(path: Path, variables: Mapping[str, Variable], key: str) -> str:

@@ -26,7 +26,7 @@ def to_nanometres(values: np.ndarray, unit: str = "") -> np.ndarray | None:
         return None
     if unit in _NANOMETRES_IN:
         return np.round(values * _NANOMETRES_IN[unit], 6)
-    if unit == "wavenumber":
+    if unit in ("wavenumber", "cm-1", "cm^-1", "1/cm"):
         return 1e7 / values
     numbered = np.array_equal(values, np.arange(values.size) + 1)
     if numbered or unit not in ("", "unknown", "unspecified"):

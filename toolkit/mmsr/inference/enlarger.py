@@ -13,7 +13,7 @@ import numpy as np
 from mmsr.data.fill import fill_samples
 from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged, Tile
-from mmsr.formats.source import Band, CubeSource
+from mmsr.formats.source import Band, CubeSource, with_fill_masked
 from mmsr.inference.cubes import CubeNetwork, CubeSurvey
 from mmsr.inference.extremes import Extremes
 from mmsr.inference.guides import Guide, GuideUse, place_guide
@@ -52,6 +52,7 @@ class Enlarger:
         models: Models,
         settings: UpscaleSettings,
     ) -> None:
+        source = with_fill_masked(source)
         bands, _, width = source.shape
         self.source, self._valid, fusion = source, source.valid, None
         if guide is not None and not isinstance(guide, Guide):
@@ -68,7 +69,7 @@ class Enlarger:
         self.guide: np.ndarray | None = None
         self.guide_use = GuideUse(guide.name, True) if guide else None
         self.extremes: Extremes | None = None
-        self.notes: list[str] = []
+        self.notes = list(source.notes)
         self._tiling = model.tiling(bands, settings.tile)
         if guide and (model.kind != "thermal" or model.descriptor.guide_channels == 0):
             self._leave_out(guide, f"{model.name} takes no guide")

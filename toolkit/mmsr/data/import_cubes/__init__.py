@@ -18,7 +18,7 @@ from mmsr.data.readers import cube_paths, open_cube
 from mmsr.data.readers.survey import Survey
 from mmsr.errors import InputError
 from mmsr.formats.bands import open_bands
-from mmsr.formats.source import CubeSource, ReadOptions, readable
+from mmsr.formats.source import CubeSource, ReadOptions, readable, with_fill_masked
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint, slow_to_fingerprint
 from mmsr.progress import Progress, silent
 
@@ -54,10 +54,14 @@ class CubeSettings:
 
 @dataclass(frozen=True)
 class ImportedCubes:
-    """`written` is false if the output was up to date. `skipped` pictures are in no cube."""
+    """`written` is false if the output was up to date. `skipped` pictures are in no cube.
+
+    `notes` tell how the files that were read in this run were understood.
+    """
 
     written: bool
     skipped: tuple[Path, ...]
+    notes: tuple[str, ...] = ()
 
 
 def import_cubes(
@@ -106,9 +110,11 @@ def import_cubes(
             if known:
                 writer.provenance["known_as"] = known.name
             peaks: dict[str, float] = {}
+            notes: list[str] = []
             for done, files in enumerate(found.cubes):
                 progress("Importing cubes", done, len(found.cubes))
-                cube = _open(files, settings, known)
+                cube = with_fill_masked(_open(files, settings, known))
+                notes += cube.notes
                 info = _describe(files, cube, settings, known)
                 name = writer.free_name(readable(info.name))
                 info = replace(info, name=name, scene=settings.scene or name)
@@ -122,7 +128,7 @@ def import_cubes(
                 raise InputError(f"{source}: has no value above 0 to scale by. Pass --full-scale.")
             for name in peaks:
                 writer.annotate(name, full_scale=maximum)
-    return ImportedCubes(True, found.skipped)
+    return ImportedCubes(True, found.skipped, tuple(notes))
 
 
 def _open(files: CubeFiles, settings: CubeSettings, known: KnownSet | None) -> CubeSource:

@@ -31,7 +31,10 @@ def read_flir(
     try:
         records = _records(b"".join(parts))
         with np.errstate(all="ignore"):
-            kelvin = _kelvin(_counts(path, records[_RAW]), records[_CAMERA])
+            counts = _counts(path, records[_RAW])
+            kelvin = _kelvin(counts, records[_CAMERA])
+            cold, hot = _out_of_range(counts, kelvin, records[_CAMERA])
+        kelvin[cold | hot] = np.nan
         if np.isnan(kelvin).all():
             raise ValueError("no temperature")
         photo = _photo(path, records, orientation) if _PHOTO in records else None
@@ -40,7 +43,16 @@ def read_flir(
             f"{path}: is a FLIR JPEG whose radiometric data cannot be decoded. Copy it again, or "
             "export its temperatures as CSV or float TIFF."
         ) from error
-    return ThermalPicture(upright(kelvin, orientation), unit="K", kelvin_per_count=1, photo=photo)
+    notes = tuple(
+        f"{path}: {pixels.sum()} pixels are too {side} for the camera's range, so they are masked."
+        for side, pixels in (("cold", cold), ("hot", hot))
+        if pixels.any()
+    )
+    kelvin = upright(kelvin, orientation)
+    valid = ~np.isnan(kelvin) if np.isnan(kelvin).any() else None
+    return ThermalPicture(
+        kelvin, unit="K", kelvin_per_count=1, valid=valid, photo=photo, notes=notes
+    )
 
 
 def _records(fff: bytes) -> dict[int, bytes]:
@@ -68,23 +80,45 @@ def _counts(path: Path, record: bytes) -> np.ndarray:
     return min(counts.byteswap(), counts, key=lambda c: np.abs(np.diff(c.astype(int))).mean())
 
 
+def _floats(camera: bytes, offset: int, count: int) -> np.ndarray:
+    return np.frombuffer(camera, _order(camera) + "f4", count, offset).astype(float)
+
+
+def _planck(camera: bytes) -> tuple[float, ...]:
+    """The calibration constants R1 / R2, B, F and O."""
+    (r1, b, f), (r2,) = _floats(camera, 0x58, 3), _floats(camera, 0x30C, 1)
+    return r1 / r2, b, f, *struct.unpack_from(_order(camera) + "i", camera, 0x308)
+
+
+def _signal(kelvin: float, camera: bytes) -> float:
+    """The count that a black body gives."""
+    r, b, f, offset = _planck(camera)
+    return r / (np.exp(b / kelvin) - f) - offset
+
+
+def _out_of_range(
+    counts: np.ndarray, kelvin: np.ndarray, camera: bytes
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the sensor is saturated at its cold end, and at its hot end.
+
+    The limits are a black body's temperatures. A surface of low emissivity may be hotter than the
+    upper one without saturating the sensor, so that one is compared with the counts alone.
+    """
+    hottest_k, coldest_k = _floats(camera, 0xA8, 2)
+    if not 0 < coldest_k < hottest_k:
+        return np.zeros(counts.shape, bool), np.zeros(counts.shape, bool)
+    cold = (counts < _signal(coldest_k, camera) + 0.5) | (kelvin < coldest_k)
+    return cold, counts > _signal(hottest_k, camera) - 0.5
+
+
 def _kelvin(counts: np.ndarray, camera: bytes) -> np.ndarray:
     """Planck's law, once what is reflected, and emitted by the air and any window, is taken off.
 
     As in Thermimage, the window is taken to stand half way to the object.
     """
-
-    def floats(offset: int, count: int) -> np.ndarray:
-        return np.frombuffer(camera, _order(camera) + "f4", count, offset).astype(float)
-
-    emissivity, distance_m, reflected_k, air_k, window_k, window, _, humidity = floats(0x20, 8)
-    (r1, b, f), (r2,) = floats(0x58, 3), floats(0x30C, 1)
-    alpha1, alpha2, beta1, beta2, share = floats(0x70, 5)
-    (offset,) = struct.unpack_from(_order(camera) + "i", camera, 0x308)
-
-    def signal(kelvin: float) -> float:
-        return r1 / (r2 * (np.exp(b / kelvin) - f)) - offset
-
+    scene = _floats(camera, 0x20, 8)
+    emissivity, distance_m, reflected_k, air_k, window_k, window, _, humidity = scene
+    alpha1, alpha2, beta1, beta2, share = _floats(camera, 0x70, 5)
     saturated = np.exp(np.polyval([6.8455e-7, -2.7816e-4, 6.939e-2, 1.5587], air_k - 273.15))
     water = np.sqrt(saturated * (humidity / 100 if humidity > 2 else humidity))
     dense, thin = np.exp(
@@ -94,8 +128,9 @@ def _kelvin(counts: np.ndarray, camera: bytes) -> np.ndarray:
     emitted = counts.astype(float)
     layers = (air, air_k), (window, window_k), (air, air_k), (emissivity, reflected_k)
     for passed, own_k in layers:
-        emitted = (emitted - (1 - passed) * signal(own_k)) / passed
-    kelvin = b / np.log(r1 / (r2 * (emitted + offset)) + f)
+        emitted = (emitted - (1 - passed) * _signal(own_k, camera)) / passed
+    r, b, f, offset = _planck(camera)
+    kelvin = b / np.log(r / (emitted + offset) + f)
     return np.where(kelvin > 0, kelvin, np.nan).astype(np.float32)
 
 

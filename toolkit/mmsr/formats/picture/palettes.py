@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from mmsr.errors import InputError
+from mmsr.formats.picture.bleeding import fit_levels, sharpened_hue
 from mmsr.formats.thermal import ThermalPicture
 
 MAX_MEDIAN_DISTANCE = 12
@@ -14,6 +15,11 @@ MAX_MEDIAN_DISTANCE = 12
 MARK_DISTANCE, MAX_MARKED = 60, 0.05
 """A pixel that far from the palette is a cursor or a caption, and this share of them may be."""
 
+BLED_DISTANCE = 20
+"""In a JPEG, a pixel that far from the palette may have taken on its neighbours' hue."""
+
+_PACKING = np.array([1 << 16, 1 << 8, 1], np.int32)
+_LOSSY = (".jpg", ".jpeg", ".webp")
 _OPENCV = ("inferno", "magma", "plasma", "viridis", "cividis", "parula", "hot", "jet", "turbo")
 _IRONBOW = (
     "000000 08006c 34008c 640098 90009c b40094 c81084 d82c5c e44814 f06004 f47c00 f89800 fcb800 "
@@ -39,9 +45,10 @@ def invert_palette(path: Path, colour: np.ndarray) -> ThermalPicture:
     """Levels from 0 to 255 for H×W×3 uint8 RGB. Pixels of other colours are not `valid`.
 
     Raises:
-        FalseColourError: no palette fits, or two do that would order the pixels differently.
+        FalseColourError: no palette fits, or two do that would order the pixels differently,
+            or compression has left it open whether a spot is hot or cold.
     """
-    packed = colour.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    packed = colour @ _PACKING
     sample = np.random.default_rng(0).choice(packed.ravel(), 1024)
     fits = []
     for name, palette in _palettes():
@@ -52,22 +59,56 @@ def invert_palette(path: Path, colour: np.ndarray) -> ThermalPicture:
             fits.append((distance.clip(max=MARK_DISTANCE).mean(), name, palette, levels))
     fits.sort(key=lambda fit: fit[0])
     rivals = [fit[3] for fit in fits[1:] if fit[0] < 1.25 * fits[0][0] + 0.25]
+    # Grey with coloured alarms lies near the grey middle of cividis, but nearer still to grey.
+    from_grey = np.std(sample[:, None] >> [16, 8, 0] & 255, axis=1) * 3**0.5
+    fits = [fit for fit in fits if fit[0] < from_grey.clip(max=MARK_DISTANCE).mean()]
     if fits and all(_rise_together(fits[0][3], rival) for rival in rivals):
         _, name, palette, _ = fits[0]
         colours, places = np.unique(packed, return_inverse=True)
         levels, distance = (values[places] for values in _nearest(colours, palette))
         valid = distance < MARK_DISTANCE
-        if valid.mean() >= 1 - MAX_MARKED and np.ptp(levels[valid]) >= 32:
+        coloured = np.ptp(colour, axis=2) > MARK_DISTANCE
+        explained = 2 * (valid & coloured).sum() >= coloured.sum()
+        if explained and valid.mean() >= 1 - MAX_MARKED and path.suffix.lower() in _LOSSY:
+            levels, valid = _without_bleeding(path, colour, palette, levels, distance)
+        if explained and valid.mean() >= 1 - MAX_MARKED and np.ptp(levels[valid]) >= 32:
+            masked = f"{path}: {(~valid).sum()} pixels are not in the palette, so they are masked."
             return ThermalPicture(
                 levels,
                 tinted=True,
                 uncalibrated=f"levels of the {name} palette",
                 valid=None if valid.all() else valid,
+                notes=() if valid.all() else (masked,),
             )
     raise FalseColourError(
         f"{path}: is in false colour, wholly or in part, and its palette cannot be told. "
         "Export the camera's counts, or a grey (white-hot) picture with no coloured marks."
     )
+
+
+def _without_bleeding(
+    path: Path, colour: np.ndarray, palette: np.ndarray, levels: np.ndarray, distance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The levels of a JPEG, and which are valid, given the nearest ones and their `distance`."""
+    stands_out = cv2.absdiff(levels, cv2.medianBlur(levels, 5)) > 24
+    doubtful = ((distance > BLED_DISTANCE) | stands_out).astype(np.uint8)
+    free = cv2.dilate(doubtful, np.ones((3, 3), np.uint8)) > 0
+    levels = levels.copy()
+    levels[free] = _nearest(sharpened_hue(colour)[free] @ _PACKING, palette)[0]
+    levels, misfit, may_be_hot = fit_levels(colour, palette, levels, free)
+    valid = np.minimum(distance, misfit) < MARK_DISTANCE
+    # A white cursor or caption is as bright as the hot end of most palettes, but is long and thin.
+    white = colour.min(2) > 180
+    _, patches, boxes, _ = cv2.connectedComponentsWithStats(white.astype(np.uint8))
+    extent, area = boxes[patches, 2:4].max(2), boxes[patches, 4]
+    valid &= ~((distance >= MARK_DISTANCE) & white & (extent > 6) & (area < 4 * extent))
+    if (may_be_hot & valid).any():
+        y, x = np.argwhere(may_be_hot & valid)[0]
+        raise FalseColourError(
+            f"{path}: is a false-colour JPEG, and compression has left it open whether the spot at "
+            f"x={x}, y={y} is hot or cold. Export the camera's counts, a grey image, or a PNG."
+        )
+    return levels, valid
 
 
 @cache

@@ -12,7 +12,7 @@ from PIL import Image
 
 from mmsr.data.thermal import valid_pixels
 from mmsr.errors import InputError, MmsrError
-from mmsr.formats.source import ReadOptions, readable
+from mmsr.formats.source import ReadOptions, readable, with_fill_masked
 from mmsr.formats.thermal import SYMBOLS, conversion, degrees_of
 from mmsr.inference.files.jobs import PICTURE, input_files
 from mmsr.inference.files.outcome import Failure, Output, UpscaleResult
@@ -104,7 +104,7 @@ def _picture(output: Output, style: PictureStyle, no_data: float | None, overwri
 def _valid_values(output: Output, no_data: float | None) -> np.ma.MaskedArray:
     """The written picture in its unit, thinned out if it is too large to draw."""
     assert output.extremes
-    source = open_source(input_files(output.output), "thermal", ReadOptions())
+    source = with_fill_masked(open_source(input_files(output.output), "thermal", ReadOptions()))
     step = math.ceil(max(source.shape) / _SIDES_PX[1])
     stored = source.read()[0, ::step, ::step]
     missing = source.missing(stored) | (stored == no_data)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from mmsr import __version__
 from mmsr.errors import InputError
-from mmsr.formats import write_enlarged
+from mmsr.formats import stale_files, write_enlarged
 from mmsr.inference.check import check
 from mmsr.inference.device import within_memory
 from mmsr.inference.files.jobs import Job
@@ -48,6 +48,9 @@ class Runner:
     def check(self, job: Job, digest: str) -> Output | None:
         """The report of a finished job. Raises `OutputError` if it would replace a user's file."""
         done = finished(job, digest, self.overwrite)
+        for path in [] if done else stale_files(job.output, job.inputs):
+            refuse_inputs([path], job.guide_files)
+            refuse_existing(path, self.overwrite)
         if self.preview and not done:
             refuse_inputs([job.preview], filter(None, (*job.inputs, job.guide)))
             refuse_existing(job.preview, self.overwrite)
