@@ -170,7 +170,7 @@ def _cubes(
 
 
 def leak_notes(items: Sequence[Placed], progress: Progress) -> list[str]:
-    """The note that names the test set's near-duplicates, if it has any.
+    """The notes that name the test set's leaks, if it has any.
 
     Raises:
         InputError: the very same picture is in the training and the test set.
@@ -183,10 +183,12 @@ def leak_notes(items: Sequence[Placed], progress: Progress) -> list[str]:
             f"{some(map(str, copies), separator='; ')}. Remove one of each, or divide the data "
             "anew with `mmsr data split --reset`."
         )
-    if not leaks:
-        return []
-    tested = len({(leak.files[1], leak.names[1]) for leak in leaks})
+    alike, notes = [leak for leak in leaks if not leak.nearby], []
+    if tested := len({(leak.files[1], leak.names[1]) for leak in alike}):
+        notes.append((f"{tested} test picture(s) have a near-duplicate in another split", alike))
+    if nearby := [leak for leak in leaks if leak.nearby]:
+        notes.append(("Test pictures share their time or place with another split", nearby))
     return [
-        f"{tested} test picture(s) have a near-duplicate in another split, so the scores are "
-        f"optimistic: {some(map(str, leaks), 10, '; ')}."
+        f"{fault}, so the scores are optimistic: {some(map(str, found), 10, '; ')}."
+        for fault, found in notes
     ]

@@ -66,7 +66,8 @@ def _show_terms(card: "Card") -> None:
 
 
 def _list(as_json: bool) -> None:
-    from mmsr.data.fetch.cards import built_in_cards, cache_folder, load_card
+    from mmsr.data.fetch.cards import built_in_cards, load_card
+    from mmsr.outputs.cache import cache_folder
 
     cards = [load_card(name) for name in built_in_cards()]
     if as_json:

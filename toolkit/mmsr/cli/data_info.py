@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 def info(file: Path, output: Path | None, overwrite: bool, as_json: bool) -> None:
     """Describe a dataset, and look for leaks between its splits and for misaligned guides.
 
-    A leak is a scene, a picture or its near-duplicate in two splits. The datasheet is one web page
-    that shows them, with a contact sheet.
+    A leak is a scene, an image or its near-duplicate in two splits, or two images there that were
+    taken at one time or place. The datasheet is one web page that shows them, with a contact sheet.
 
     \b
     Examples:
@@ -31,7 +31,9 @@ def info(file: Path, output: Path | None, overwrite: bool, as_json: bool) -> Non
       mmsr data info pairs.h5 --json
       mmsr data info cave.h5 -o cave.html
     """
+    from mmsr.data.dataset import open_dataset
     from mmsr.data.guide_offsets import stored_guide_offsets
+    from mmsr.data.leaks import compared, stored_leaks
 
     with progress_bar() as bar:
         if output:
@@ -39,14 +41,17 @@ def info(file: Path, output: Path | None, overwrite: bool, as_json: bool) -> Non
 
             leaks = write_datasheet(file, output, overwrite=overwrite, progress=bar)
         else:
-            from mmsr.data.leaks import stored_leaks
-
             leaks = stored_leaks(file, bar)
         offsets = stored_guide_offsets(file, bar)
     guides = asdict(offsets) if offsets else None
     show(file, as_json, leaks=[asdict(leak) for leak in leaks], guides=guides, datasheet=output)
     if not as_json:
-        _print_rows(_leak_rows(leaks) | ({"Datasheet": output} if output else {}))
+        with open_dataset(file) as dataset:
+            placed = [each for each in dataset.infos() if each.split]
+        rows = _leak_rows(leaks)
+        if len({each.split for each in placed}) > 1:
+            rows |= zip(("Compared", "Not compared"), filter(None, compared(placed)), strict=False)
+        _print_rows(rows | ({"Datasheet": output} if output else {}))
     if offsets and offsets.fault:
         note(f"Warning: {file}: {offsets.fault}")
 
@@ -67,8 +72,13 @@ def show(path: Path, as_json: bool, **outcome: object) -> None:
 
 def _leak_rows(leaks: Sequence["Leak"]) -> dict[str, object]:
     rows: dict[str, object] = {}
-    for label, identical in (("Leaked copies", True), ("Near-duplicates", False)):
-        if found := [str(leak) for leak in leaks if leak.identical == identical]:
+    kinds = {
+        "Leaked copies": (True, False),
+        "Near-duplicates": (False, False),
+        "Same time or place": (False, True),
+    }
+    for label, kind in kinds.items():
+        if found := [str(leak) for leak in leaks if (leak.identical, leak.nearby) == kind]:
             rows[label] = some(found, 10, "\n" + " " * 21)
     return rows or {"Leaked pictures": "none"}
 

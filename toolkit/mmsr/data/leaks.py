@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmsr.data.container import SPLITS
+from mmsr.data.container import SPLITS, ItemInfo
 from mmsr.data.cubes import CubesFile
 from mmsr.data.dataset import open_dataset
 from mmsr.data.duplicates import Gallery
+from mmsr.data.origin import NEAR_M, NEAR_S, PLACE, TAKEN, taken_together
 from mmsr.data.pairs import PairsFile
 from mmsr.progress import Progress, silent
 
@@ -25,13 +26,15 @@ class Placed:
 class Leak:
     """Two pictures in different `splits`, ordered train, val, test.
 
-    `identical` ones are equal in every value; the others are near-duplicates.
+    `identical` ones are equal in every value; `nearby` ones were taken at one time or place; the
+    others are near-duplicates.
     """
 
     names: tuple[str, str]
     splits: tuple[str, str]
     files: tuple[Path, Path]
     identical: bool
+    nearby: bool = False
 
     def __str__(self) -> str:
         apart = self.files[0] != self.files[1]
@@ -47,12 +50,32 @@ def find_leaks(items: Sequence[Placed], progress: Progress = silent) -> list[Lea
         return []
     items = sorted(items, key=lambda item: SPLITS.index(item.split))
     gallery = Gallery([(item.file, item.name) for item in items], progress)
-    leaks = []
-    for match in gallery.matches([item.split for item in items]):
-        a, b = items[match.first], items[match.second]
-        files = a.file.path, b.file.path
-        leaks.append(Leak((a.name, b.name), (a.split, b.split), files, match.identical))
-    return leaks
+    found = {
+        (match.first, match.second): (match.identical, False)
+        for match in gallery.matches([item.split for item in items])
+    }
+    for first, second in map(sorted, taken_together([each.file.info(each.name) for each in items])):
+        if items[first].split != items[second].split:
+            found.setdefault((first, second), (False, True))
+    return [
+        Leak((a.name, b.name), (a.split, b.split), (a.file.path, b.file.path), *kind)
+        for (first, second), kind in found.items()
+        for a, b in [(items[first], items[second])]
+    ]
+
+
+def compared(infos: Sequence[ItemInfo]) -> tuple[str, str]:
+    """What the search for leaks compares in these items, and what it cannot, as sentences."""
+    checked, unknown = ["scene names", "identical images", "near-duplicates"], []
+    for key, what, limit in (
+        (TAKEN, "capture time", f"{NEAR_S // 60} minutes"),
+        (PLACE, "GPS position", f"{NEAR_M} m"),
+    ):
+        lacking = sum(key not in info.attributes for info in infos)
+        checked += [f"{what}s within {limit}"] if lacking < len(infos) else []
+        unknown += [f"{lacking} of {len(infos)} have no {what}"] if lacking else []
+    missed = f"{' and '.join(unknown)}, so one place seen from two viewpoints can go unnoticed."
+    return f"{', '.join(checked[:-1])} and {checked[-1]}.", missed if unknown else ""
 
 
 def stored_leaks(path: str | Path, progress: Progress = silent) -> list[Leak]:

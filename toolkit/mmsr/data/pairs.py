@@ -13,7 +13,7 @@ from mmsr.errors import InputError
 
 FORMAT = "mmsr-pairs"
 UPSCALED = "upscale_model"
-"""The attribute of a pair whose thermal picture is a model's estimate."""
+"""The attribute of a pair or a cube that is a model's estimate."""
 _ARRAYS = ("thermal", "visible", "valid", "thermal_valid", "depth")
 
 

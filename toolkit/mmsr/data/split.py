@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mmsr.data.container import ItemInfo
+from mmsr.data.origin import TAKEN, taken_together
 from mmsr.errors import InputError
 from mmsr.outputs.fingerprint import fingerprint
 
@@ -34,7 +35,8 @@ def assign_splits(
     is cut into blocks of time with gaps between them. Data that is all held out stays so.
     A cube that exists only at low resolution trains, or is left out if its scene is held out.
 
-    Pass the `infos` through `duplicates.join_scenes` to keep near-duplicates together.
+    Pass the `infos` through `duplicates.join_scenes` to keep near-duplicates together, and images
+    that were taken at one time or place.
 
     Raises:
         InputError: the shares leave nothing to train on, or there are too few pairs.
@@ -83,7 +85,10 @@ def assign_splits(
     if wanted:
         steps.append(f"{' and '.join(wanted)} by blocks of time within one scene, with gaps")
     if joined := {info.attributes[OWN_SCENE] for info in infos if OWN_SCENE in info.attributes}:
-        steps.append(f"{len(joined)} scene(s) kept with their near-duplicates")
+        company = "their near-duplicates"
+        if any(taken_together(infos)):
+            company += " or with those taken at the same time or place"
+        steps.append(f"{len(joined)} scene(s) kept with {company}")
     return Splits(tuple(of), "; ".join(steps) or "all for training")
 
 
@@ -120,8 +125,9 @@ def _pick_scenes(sizes: Counter[str], pairs: float, seed: int, *, spare: int) ->
 
 def _in_time(infos: Sequence[ItemInfo], indices: list[int]) -> list[int]:
     by_name = sorted(indices, key=lambda i: _numeric_order(infos[i].name))
-    if all("time_s" in infos[i].attributes for i in indices):
-        return sorted(by_name, key=lambda i: infos[i].attributes["time_s"])
+    for clock in ("time_s", TAKEN):
+        if all(clock in infos[i].attributes for i in indices):
+            return sorted(by_name, key=lambda i: infos[i].attributes[clock])
     return by_name
 
 
@@ -137,7 +143,7 @@ def _blocks(count: int, shares: dict[str, float]) -> list[str | None]:
         raise InputError(
             f"Too few pairs to split: the one scene left for training has {count}, and needs "
             f"{needed} to give a {' and a '.join(shares)} set. Add pairs, cubes or scenes; "
-            "copies count once, and scenes that share a view count as one."
+            "copies count once, and scenes that share a view, a time or a place count as one."
         )
     gap = max(1, round(GAP * count))
     kept = count - gap * len(shares)

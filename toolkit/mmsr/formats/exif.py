@@ -52,7 +52,7 @@ def upright(values: np.ndarray, orientation: int) -> np.ndarray:
 
 def camera_tags(enlarged: Enlarged) -> tuple[Image.Exif, bytes]:
     """The source's date, place, camera and lens, for the new pixels: EXIF, and an XMP packet."""
-    tags, xmp = _read(enlarged.source.files[0])
+    tags, xmp = read_tags(enlarged.source.files[0])
     (_, height, width), scale = enlarged.shape, enlarged.scale
     shot = {key: value for key, value in tags.pop(IFD.Exif, {}).items() if key not in _STALE}
     across, down = Tag.FocalPlaneXResolution, Tag.FocalPlaneYResolution
@@ -103,8 +103,8 @@ def add_to_tiff(path: Path, exif: Image.Exif, xmp: bytes) -> None:
         file.write((end + end % 2).to_bytes(word, "little"))
 
 
-def _read(path: Path) -> tuple[dict[int, Any], str]:
-    """Nothing, if the file is no picture or its tags are damaged."""
+def read_tags(path: Path) -> tuple[dict[int, Any], str]:
+    """EXIF tags, and the XMP packet. Nothing, if the file is no picture or its tags are damaged."""
     with suppress(Exception), warnings.catch_warnings(action="ignore"), path.open("rb") as file:
         if file.read(2) in (b"II", b"MM"):  # Pillow opens only some TIFFs as pictures.
             file.seek(0)

@@ -12,7 +12,7 @@ from mmsr.data.cubes import CubesFile
 from mmsr.data.dataset import open_dataset
 from mmsr.data.facts import describe, facts
 from mmsr.data.guide_offsets import guide_offsets
-from mmsr.data.leaks import Leak, stored_leaks
+from mmsr.data.leaks import Leak, compared, stored_leaks
 from mmsr.data.pairs import PairsFile
 from mmsr.data.quicklook import quicklook
 from mmsr.errors import OutputError
@@ -63,6 +63,8 @@ def _write(source: Path, page: Path, progress: Progress) -> list[Leak]:
             facts=facts(summary),
             provenance=file.provenance,
             leaks=leaks,
+            compared=compared([info for info in file.infos() if info.split]),
+            of_cubes=isinstance(file, CubesFile),
             guides=guide_offsets(file, progress).fault if isinstance(file, PairsFile) else "",
             drawn=[[_thumbnails(file, n)[0] for n in leak.names] for leak in leaks[:SHOWN_LEAKS]],
             sheets=sheets,

@@ -13,6 +13,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from mmsr.data.cubes import CubeInfo, CubesFile
 from mmsr.data.duplicates import matching
+from mmsr.data.origin import taken_together
 from mmsr.data.pairs import PairInfo, PairsFile
 from mmsr.data.patches import ORIENTATIONS
 from mmsr.data.quicklook import quicklook
@@ -151,7 +152,7 @@ def join_scenes(
     progress: Progress = silent,
     assign: Callable[[Sequence[Info]], Splits] = assign_splits,
 ) -> list[Info]:
-    """The `infos` for `assign`, in which scenes that share a view have one name.
+    """The `infos` for `assign`, in which scenes that share a view, a time or a place have one name.
 
     `files[i]` holds `infos[i]`. Splits that are set stay as they are: a scene with no split joins a
     held-out one that it duplicates, and training scenes join only each other.
@@ -167,6 +168,8 @@ def join_scenes(
     gallery = Gallery([(f, info.name) for f, info in zip(files, infos, strict=True)], progress)
     scenes = [info.scene for info in infos]
     places = DisjointSet(scenes)
+    for first, second in taken_together(infos):
+        places.merge(scenes[first], scenes[second])
 
     def join(groups: Sequence[Hashable], of: Hashable = None) -> int:
         matches = gallery.matches(groups, of)

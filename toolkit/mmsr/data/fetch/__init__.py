@@ -10,12 +10,13 @@ from tempfile import TemporaryDirectory
 
 from mmsr.data.camera_response import read_camera_response
 from mmsr.data.fetch.archives import unpack
-from mmsr.data.fetch.cards import CACHE_VARIABLE, Card, cache_folder
+from mmsr.data.fetch.cards import Card
 from mmsr.data.fetch.download import download
 from mmsr.data.import_cubes import CubeSettings, import_cubes
 from mmsr.data.import_pairs import import_pairs
 from mmsr.errors import InputError, OutputError
 from mmsr.outputs.atomic import write_bytes
+from mmsr.outputs.cache import CACHE_VARIABLE, cache_folder
 from mmsr.outputs.claim import claim, refuse_existing
 from mmsr.outputs.lock import locked
 from mmsr.progress import Progress, silent

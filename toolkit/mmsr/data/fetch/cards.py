@@ -1,6 +1,5 @@
 """The cards of public datasets, and where the fetched ones are kept."""
 
-import os
 from importlib import resources
 from pathlib import Path
 from typing import Literal
@@ -8,9 +7,8 @@ from typing import Literal
 from pydantic import Field
 
 from mmsr.errors import InputError
+from mmsr.outputs.cache import cache_folder
 from mmsr.settings import Settings, read_yaml
-
-CACHE_VARIABLE = "MMSR_CACHE"
 
 
 class Card(Settings):
@@ -39,13 +37,6 @@ class Card(Settings):
     def path(self) -> Path:
         """Where it is once fetched."""
         return cache_folder() / f"{self.name}{'.txt' if self.kind == 'response' else '.h5'}"
-
-
-def cache_folder() -> Path:
-    """`$MMSR_CACHE`, or else the user's cache folder for mmsr."""
-    import platformdirs
-
-    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_path("mmsr")).expanduser()
 
 
 def built_in_cards() -> dict[str, Path]:

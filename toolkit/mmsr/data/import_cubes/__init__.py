@@ -14,6 +14,7 @@ from mmsr.data.cubes import CubeInfo, CubesWriter, write_cubes
 from mmsr.data.import_cubes.folders import CubeFiles, Kind, find_cubes
 from mmsr.data.import_cubes.known_sets import KnownSet, is_div2k, recognise
 from mmsr.data.import_cubes.rgb import open_rgb
+from mmsr.data.origin import origin
 from mmsr.data.readers import cube_paths, open_cube
 from mmsr.data.readers.survey import Survey
 from mmsr.errors import InputError
@@ -157,10 +158,11 @@ def _describe(
     files: CubeFiles, cube: CubeSource, settings: CubeSettings, known: KnownSet | None
 ) -> CubeInfo:
     name, split, labelled = known.place(files.name) if known else (files.name, files.split, True)
-    full_scale, origin = _full_scale(cube, settings, known)
+    full_scale, scale_from = _full_scale(cube, settings, known)
     attributes: dict[str, Any] = {
         "source_file": readable(cube.path.name),
-        "full_scale_from": origin,
+        "full_scale_from": scale_from,
+        **origin(cube.files),
     }
     if cube.no_data is not None:
         attributes["no_data"] = cube.no_data

@@ -5,12 +5,15 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
+import cv2
 import h5py
 import numpy as np
 
 from mmsr.data.container import claim_dataset
 from mmsr.data.guide import read_guide
 from mmsr.data.import_pairs.folders import CameraFolders, PairFiles, find_pairs
+from mmsr.data.import_pairs.layouts import exported_arrays
+from mmsr.data.origin import origin
 from mmsr.data.pairs import Pair, write_pairs
 from mmsr.data.thermal import read_thermal, refusal, valid_pixels
 from mmsr.errors import InputError
@@ -27,11 +30,13 @@ class Imported:
     """`written` is false if the output was up to date. `unpaired` pictures were left out.
 
     So were the files that cannot be decoded, for each of which `refused` has a message.
+    `masked` says that there were folders of masks, as in an export that has lost its JSON file.
     """
 
     written: bool
     unpaired: tuple[Path, ...]
     refused: tuple[str, ...] = ()
+    masked: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,23 +97,24 @@ def import_pairs(
     found = find_pairs(source)
     pairs = [replace(files, scene=scene or files.scene) for files in found.pairs]
     root = source.thermal.parent if isinstance(source, CameraFolders) else source
-    unit, contents = unit or ThermalUnit(), []
+    unit, contents, beside = unit or ThermalUnit(), [], list[Path]()
     for done, files in enumerate(pairs):
         progress("Checking pictures", done, len(pairs))
         if slow_to_fingerprint((files.thermal, files.visible)):
             with suppress(UndecodableError):
                 _read_pair(files, root, guide_scale, unit)
-        pictures = files_fingerprint((files.thermal, files.visible))
+        beside += (masks := exported_arrays(files.thermal).values())
+        pictures = files_fingerprint((files.thermal, files.visible, *masks))
         contents.append((files.name, files.scene, files.split, pictures))
     digest = fingerprint("import", guide_scale, astuple(unit), contents)
     recordings = tuple(map(refusal, found.recordings))
     inputs = astuple(source) if isinstance(source, CameraFolders) else (source,)
     inputs += tuple(path for files in pairs for path in (files.thermal, files.visible))
-    with claim_dataset(output, digest, inputs, overwrite) as finished:
+    with claim_dataset(output, digest, (*inputs, *beside), overwrite) as finished:
         if finished:
             with h5py.File(output, "r", locking=False) as file:
                 earlier = tuple(file.attrs.get("refused", "").splitlines())
-            return Imported(False, found.unpaired, recordings + earlier)
+            return Imported(False, found.unpaired, recordings + earlier, bool(beside))
         refused: list[str] = []
         with write_pairs(
             output, fingerprint=digest, source=readable(root.resolve().name)
@@ -123,7 +129,7 @@ def import_pairs(
                 raise InputError(f"{refused[0]} No other pair can be read either.")
             if refused:
                 writer.provenance["refused"] = readable("\n".join(refused))
-    return Imported(True, found.unpaired, (*recordings, *refused))
+    return Imported(True, found.unpaired, (*recordings, *refused), bool(beside))
 
 
 def _read_pair(files: PairFiles, source: Path, guide_scale: int, unit: ThermalUnit) -> Pair:
@@ -134,7 +140,26 @@ def _read_pair(files: PairFiles, source: Path, guide_scale: int, unit: ThermalUn
         seen = np.ones(visible.shape[:2], bool)
     else:
         visible, seen = as_colour(warped), ~np.isnan(warped[..., 0])
-    return stored_pair(files, source, thermal, visible, seen, unit)
+    pair, beside = (
+        stored_pair(files, source, thermal, visible, seen, unit),
+        exported_arrays(files.thermal),
+    )
+    if "valid" in beside:
+        pair = replace(pair, valid=seen & _read_mask(beside["valid"], seen.shape))
+    if "depth" in beside:
+        pair = replace(pair, depth=read_thermal(beside["depth"]).values)
+    return pair
+
+
+def _read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """True where a mask is not black. It may be larger or smaller, as a guide may."""
+    mask = np.atleast_3d(read_picture(path))[..., :3].any(axis=2)
+    if mask.shape[0] * shape[1] != mask.shape[1] * shape[0]:
+        raise InputError(
+            f"{path}: is {mask.shape[1]}×{mask.shape[0]}, and does not fit its image of "
+            f"{shape[1]}×{shape[0]}. Replace the mask, or remove it."
+        )
+    return cv2.resize(mask.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA) > 0.999
 
 
 def read_pair_thermal(files: PairFiles) -> ThermalPicture:
@@ -154,6 +179,8 @@ def stored_pair(
 ) -> Pair:
     """What a dataset holds for files under `source`, given their guide and where it is valid."""
     valid = valid_pixels(thermal.values) & (True if thermal.valid is None else thermal.valid)
+    if mask := exported_arrays(files.thermal).get("thermal_valid"):
+        valid &= _read_mask(mask, valid.shape)
     return Pair(
         files.name,
         thermal.values,
@@ -163,7 +190,7 @@ def stored_pair(
         thermal_file=readable(files.thermal.relative_to(source).as_posix()),
         split=files.split,
         thermal_valid=None if valid.all() else valid,
-        attributes=unit.attributes(thermal),
+        attributes=unit.attributes(thermal) | origin([files.thermal], files.visible),
     )
 
 

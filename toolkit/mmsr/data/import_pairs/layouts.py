@@ -1,4 +1,4 @@
-"""What the public sets of pairs do differently from `thermal/` beside `visible/`."""
+"""What public sets of pairs and our exports do beyond `thermal/` beside `visible/`."""
 
 import re
 from pathlib import Path
@@ -30,6 +30,20 @@ def is_extra(folder: Path, parts: list[str]) -> bool:
     return parts[-2:-1] == ["detection"] and all(
         (folder.parent.parent / split / "vi").is_dir() for split in ("train", "test")
     )
+
+
+def exported_arrays(thermal: Path) -> dict[str, Path]:
+    """The masks and the depth that `mmsr data export` lays beside a thermal image, by their keys.
+
+    Without a mask, a folder named `depth` is another camera's.
+    """
+    root, stem = thermal.parent.parent, thermal.stem
+    masks = {key: root / f"{key}_mask" / f"{stem}.png" for key in ("valid", "thermal_valid")}
+    found = {key: path for key, path in masks.items() if path.is_file()}
+    depths = (root / "depth" / f"{stem}{suffix}" for suffix in (".tif", ".npy"))
+    if found and (depth := next(filter(Path.is_file, depths), None)):
+        found["depth"] = depth
+    return found
 
 
 def mfnet_pictures(folder: Path) -> list[Path]:

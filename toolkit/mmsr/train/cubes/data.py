@@ -10,6 +10,7 @@ import numpy as np
 from mmsr.data.cubes import CubeInfo, CubesFile
 from mmsr.data.duplicates import join_scenes
 from mmsr.data.leaks import Placed
+from mmsr.data.origin import refuse_estimate
 from mmsr.data.resize import shrink
 from mmsr.data.split import assign_splits
 from mmsr.errors import InputError
@@ -63,6 +64,7 @@ def load_cube_data(
     entries = _entries(paths, names)
     first = entries[0][2]
     for file, _, info in entries:
+        refuse_estimate(file.path, info)
         if info.shape[0] != first.shape[0]:
             raise InputError(
                 f"{file.path}: {info.name} has {info.shape[0]} bands, and {first.name} has "

@@ -11,7 +11,8 @@ import numpy as np
 from mmsr.data.duplicates import join_scenes
 from mmsr.data.guide_offsets import guide_offsets
 from mmsr.data.leaks import Placed
-from mmsr.data.pairs import SPLITS, UPSCALED, PairsFile
+from mmsr.data.origin import refuse_estimate
+from mmsr.data.pairs import SPLITS, PairsFile
 from mmsr.data.split import assign_splits
 from mmsr.errors import InputError
 from mmsr.models.thermal import input_statistics
@@ -121,11 +122,7 @@ def load_thermal_data(
         for info in file.infos()
     ]
     for file, _, info in entries:
-        if UPSCALED in info.attributes:
-            raise InputError(
-                f"{file.path}: {info.name} was made by `mmsr upscale`, so it is an estimate and "
-                "cannot serve as truth. Give the dataset that it was made from."
-            )
+        refuse_estimate(file.path, info)
     infos = join_scenes([file for file, *_ in entries], [info for *_, info in entries], progress)
     splits = assign_splits(infos)
     for done, ((file, dataset, info), split) in enumerate(zip(entries, splits.of, strict=True)):
