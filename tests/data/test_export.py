@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -10,7 +11,7 @@ from mmsr.data.cubes import Cube, write_cubes
 from mmsr.data.export import export_dataset
 from mmsr.data.export.manifest import MANIFEST
 from mmsr.data.export.reimport import import_export
-from mmsr.data.pairs import Pair, write_pairs
+from mmsr.data.pairs import Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
 from mmsr.pictures import read_picture
 
@@ -119,3 +120,44 @@ def test_a_changed_export_is_refused(tmp_path, name, change, message):
     path.write_bytes(change(path.read_bytes() if path.exists() else b""))
     with pytest.raises(InputError, match=message):
         import_export(tmp_path / "out", tmp_path / "b.h5")
+
+
+@pytest.fixture
+def exported(make_dataset, make_pair, tmp_path):
+    """Three pairs in kelvin, each with both masks and a depth."""
+    mask, depth = np.arange(48).reshape(6, 8) % 5 > 0, np.full((6, 8), 2.5, np.float32)
+    known = {"thermal_valid": mask, "depth": depth, "attributes": {"kelvin_per_count": 0.04}}
+    items = [replace(make_pair(name, split="test", **known), valid=mask[::-1]) for name in "abc"]
+    export_dataset(make_dataset("a.h5", items), tmp_path / "out")
+    return items[0]
+
+
+def restored(tmp_path):
+    result = run("import", tmp_path / "out", "-o", tmp_path / "b.h5")
+    assert result.exit_code == 0, result.output
+    with PairsFile(tmp_path / "b.h5") as file:
+        return list(file), result.stderr
+
+
+@pytest.mark.parametrize("files", ["*/b.*", "thermal/b.png"])
+def test_deleting_a_pairs_files_drops_that_pair_alone(exported, tmp_path, files):
+    for path in (tmp_path / "out/test").glob(files):
+        path.unlink()
+    found, notes = restored(tmp_path)
+    assert [pair.name for pair in found] == ["a", "c"] and "images of b were deleted" in notes
+    assert found[1].attributes == {"kelvin_per_count": 0.04}
+    assert np.array_equal(found[1].thermal_valid, exported.thermal_valid)
+
+
+def test_a_lost_mask_is_refused(exported, tmp_path):
+    (tmp_path / "out/test/valid_mask/b.png").unlink()
+    with pytest.raises(InputError, match=r"valid_mask/b\.png: is missing.*test/thermal/b\.png"):
+        import_export(tmp_path / "out", tmp_path / "b.h5")
+
+
+def test_masks_are_read_without_the_json_file(exported, tmp_path):
+    (tmp_path / "out" / MANIFEST).unlink()
+    found, notes = restored(tmp_path)
+    for key in ("valid", "thermal_valid", "depth"):
+        assert all(np.array_equal(getattr(pair, key), getattr(exported, key)) for pair in found)
+    assert len(found) == 3 and "--kelvin-per-count" in notes

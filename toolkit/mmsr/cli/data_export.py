@@ -10,6 +10,7 @@ from mmsr.cli.bench import data_option
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
 from mmsr.cli.data_info import show
 from mmsr.errors import InputError
+from mmsr.listing import some
 
 
 @click.command()
@@ -89,6 +90,8 @@ def import_exported(source: Path, output: Path, overwrite: bool, as_json: bool) 
                 f"Drop {option.opts[0]}."
             )
     with progress_bar() as bar:
-        written = import_export(source, output, overwrite=overwrite, progress=bar)
-    show(output, as_json, written=written)
+        result = import_export(source, output, overwrite=overwrite, progress=bar)
+    if result.deleted:
+        note(f"{source}: the images of {some(result.deleted)} were deleted, so they are left out.")
+    show(output, as_json, **asdict(result))
     return True

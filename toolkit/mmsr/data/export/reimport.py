@@ -1,25 +1,36 @@
 """The folders that `export_dataset` writes, into a dataset again."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from mmsr.data.container import ContainerWriter, Slabs, claim_dataset, write_container
-from mmsr.data.export.manifest import MANIFEST, ArrayFile, Manifest, from_json
+from mmsr.data.export.manifest import MANIFEST, ArrayFile, Item, Manifest, from_json
 from mmsr.errors import InputError
 from mmsr.listing import some
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.pictures import SUFFIXES, read_picture
 from mmsr.progress import Progress, silent
 
+_IMAGES = ("thermal", "visible", "cube")
+
+
+@dataclass(frozen=True)
+class Restored:
+    """`written` is false if the output was up to date. `deleted` items were left out."""
+
+    written: bool
+    deleted: tuple[str, ...]
+
 
 def import_export(
     source: Path, output: Path, *, overwrite: bool = False, progress: Progress = silent
-) -> bool:
-    """Restore every array, mask, scene, split and attribute. False if `output` was up to date.
+) -> Restored:
+    """Restore every array, mask, scene, split and attribute. Deleted items are left out.
 
     Raises:
-        InputError: a file is missing, damaged, or not as the manifest lists it.
+        InputError: a mask is missing, or a file is damaged or not as the manifest lists it.
         OutputError: `output` cannot be written, or holds something else.
     """
     manifest = Manifest.read(source)
@@ -28,11 +39,16 @@ def import_export(
             f"{source}: is an export, and its {MANIFEST} does not list {some(added)}. Import new "
             "files from a folder of their own, and join the datasets with `mmsr data merge`."
         )
+    deleted = tuple(item.name for item in manifest.items if _is_deleted(source, item))
+    kept = [item for item in manifest.items if item.name not in deleted]
+    if deleted and not kept:
+        raise InputError(f"{source}: has none of its exported images. Export the dataset again.")
+    manifest = manifest.model_copy(update={"items": kept})
     contents = files_fingerprint(source / name for name in (MANIFEST, *manifest.files))
     digest = fingerprint("import export", contents)
     with claim_dataset(output, digest, [source], overwrite) as finished:
         if finished:
-            return False
+            return Restored(False, deleted)
         provenance = from_json(manifest.provenance) | {"fingerprint": digest}
         with write_container(output, manifest.format, provenance) as file:
             writer = ContainerWriter(file)
@@ -42,7 +58,19 @@ def import_export(
                     key: _read(source / array.file, array) for key, array in item.arrays.items()
                 }
                 writer.store(item.name, from_json(item.attributes), arrays)
-    return True
+    return Restored(True, deleted)
+
+
+def _is_deleted(source: Path, item: Item) -> bool:
+    """Raises `InputError` if its images are there, but a mask or another array is not."""
+    missing = [key for key, array in item.arrays.items() if not (source / array.file).exists()]
+    if missing and not set(missing) & set(_IMAGES):
+        image = next(array.file for key, array in item.arrays.items() if key in _IMAGES)
+        raise InputError(
+            f"{source / item.arrays[missing[0]].file}: is missing. Restore it, or delete {image} "
+            f"too, which leaves {item.name} out."
+        )
+    return bool(missing)
 
 
 def _read(path: Path, listed: ArrayFile) -> Slabs:
