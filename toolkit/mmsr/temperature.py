@@ -1,8 +1,9 @@
 """From a thermal camera's counts to kelvin."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from mmsr.errors import InputError
 
 POSSIBLE_K = (160, 2000)
 """The range of an image's median: from below the coldest cloud tops to above molten steel."""
+OPTIONS_REMEDY = (
+    "Correct --kelvin-per-count and --kelvin-offset, or leave them out to keep the counts "
+    "uncalibrated."
+)
 
 
 class ImpossibleTemperatureError(InputError):
@@ -35,6 +40,13 @@ class TemperatureScale:
         if not 0 < kelvin_per_count < math.inf:
             raise InputError(f"--kelvin-per-count must be above 0, not {kelvin_per_count}.")
         return cls(kelvin_per_count, kelvin_offset)
+
+    @classmethod
+    def from_attributes(cls, attributes: Mapping[str, Any]) -> Self | None:
+        """The scale of a pair that holds counts, if it has one."""
+        if not attributes.get("kelvin_per_count"):
+            return None
+        return cls(float(attributes["kelvin_per_count"]), float(attributes.get("kelvin_offset", 0)))
 
     def kelvin(self, counts: np.ndarray) -> np.ndarray:
         """The temperatures of some counts, as float64."""

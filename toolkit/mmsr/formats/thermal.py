@@ -8,7 +8,8 @@ import numpy as np
 
 from mmsr.errors import InputError
 from mmsr.formats.georeference import Georeference
-from mmsr.formats.source import CubeSource, EmbeddedPhoto, Metadata
+from mmsr.formats.source import Band, CubeSource, EmbeddedPhoto, Metadata
+from mmsr.temperature import TemperatureScale
 
 KELVIN_PER_DEGREE = {"K": 1.0, "C": 1.0, "F": 5 / 9}
 SYMBOLS = {"K": "K", "C": "°C", "F": "°F"}
@@ -56,6 +57,17 @@ class ThermalPicture:
     georeference: Georeference | None = None
     metadata: Metadata = field(default_factory=Metadata)
     notes: tuple[str, ...] = ()
+
+    @property
+    def temperature_scale(self) -> TemperatureScale | None:
+        """The way from `values` to kelvin, if the file says."""
+        if self.kelvin_per_count is None or self.tinted or self.uncalibrated:
+            return None
+        if not (degrees := self.unit or degrees_of(self.metadata.unit)):
+            return TemperatureScale(self.kelvin_per_count)
+        gain, offset = conversion(degrees, "K")
+        band = (*self.metadata.bands, Band())[0]
+        return TemperatureScale(self.kelvin_per_count, gain * band.offset + offset)
 
     def as_cube(self, path: Path) -> CubeSource:
         """A cube of one band, whose format is `picture`."""
