@@ -1,5 +1,6 @@
 """A recording on disk, checked against its rig."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -8,10 +9,12 @@ import numpy as np
 
 from mmsr.data.thermal import ThermalPicture, read_thermal, valid_pixels
 from mmsr.errors import InputError
-from mmsr.pictures import read_colour, read_picture
+from mmsr.pictures import DamagedPictureError, read_colour, read_picture
 from mmsr.rig import Rig
+from mmsr.rig.description import SCALE_REMEDY
 from mmsr.session.cache import FrameCache
 from mmsr.session.layout import capture_times, find_streams, match_shots, read_capture_log
+from mmsr.temperature import TemperatureScale
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,24 @@ class Session:
     def thermal_valid(self, values: np.ndarray) -> np.ndarray:
         """False where a thermal frame is saturated or missing. 8-bit frames have no such mark."""
         return valid_pixels(values, self.rig.cameras["thermal"].max_count)
+
+    def temperature_scale(self, frame: ThermalPicture) -> TemperatureScale | None:
+        """The way from a thermal frame to kelvin: its file's own, or else the rig's."""
+        if frame.tinted or frame.uncalibrated:
+            return None
+        return frame.temperature_scale or self.rig.cameras["thermal"].temperature_scale
+
+    def check_temperature(self) -> None:
+        """Raise `InputError` if the rig's unit gives the middle frame an impossible temperature."""
+        if not self.rig.cameras["thermal"].temperature_scale:
+            return
+        index, own = len(self.streams["thermal"]) // 2, self.folder / "rig.yaml"
+        remedy = SCALE_REMEDY.format(own if own.exists() else self.rig_file)
+        with suppress(DamagedPictureError):
+            frame = self.thermal(index)
+            if (scale := self.temperature_scale(frame)) and not frame.temperature_scale:
+                counts = frame.values[self.thermal_valid(frame.values)]
+                scale.check(counts, self.streams["thermal"].files[index], remedy)
 
     def offset_s(self, stream: str, other: str) -> float:
         """What the rig says to add to a stream's timestamps to get the other's time."""

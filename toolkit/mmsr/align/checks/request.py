@@ -9,7 +9,9 @@ _APART_S = 1.0
 
 
 def check_request(session: Session, settings: AlignSettings, tracked: bool) -> None:
-    """Raise `InputError` for guides too large, streams that share no time, or no mesh to make."""
+    """Raise `InputError` for guides too large, streams that share no time, no mesh to make, or a
+    thermal unit that cannot be true."""
+    session.check_temperature()
     width, height = session.rig.cameras["thermal"].size
     if width * height * settings.guide_scale**2 > MAX_GUIDE_PIXELS:
         raise InputError(

@@ -12,6 +12,7 @@ from mmsr.data.pairs import Pair
 from mmsr.outputs.atomic import write_bytes
 from mmsr.rig.pose import invert, transform
 from mmsr.session import Session
+from mmsr.temperature import TemperatureScale
 
 _VOXEL_RAD = 0.008
 
@@ -47,9 +48,11 @@ def write_mesh(
             trusted &= pair.thermal_valid[y, x]
         values = np.column_stack([pair.visible[*guide], pair.thermal[y, x], np.ones(len(seen))])
         sums[seen[trusted]] += values[trusted]
-        unit = pair.attributes.get("kelvin_per_count")
+        unit = TemperatureScale.from_attributes(pair.attributes)
     kept = sums[:, 4] > 0
-    means = sums[kept, :4] / sums[kept, 4:] * [1, 1, 1, unit or 1]
+    means = sums[kept, :4] / sums[kept, 4:]
+    if unit:
+        means[:, 3] = unit.kelvin(means[:, 3])
     triangles = (np.cumsum(kept) - 1)[triangles[kept[triangles].all(axis=1)]]
     write_bytes(path, _ply(vertices[kept], means, "temperature" if unit else "thermal", triangles))
 

@@ -126,7 +126,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
     if outcome.dropped:
         return PairResult(outcome, None, previews)
 
-    unit = thermal.kelvin_per_count or session.rig.cameras["thermal"].kelvin_per_count
+    unit = session.temperature_scale(thermal)
     attributes = {
         "visible_file": session.streams["visible"].files[shot.visible].name,
         "visible_from_thermal": shot.visible_from_thermal,
@@ -134,7 +134,7 @@ def make_pair(session: Session, shot: Shot, settings: AlignSettings) -> PairResu
         "offset_px": outcome.offset_px,
         "correction_px": correction.field_px,
         "unchecked": outcome.error_px is None or None,
-        "kelvin_per_count": None if thermal.tinted else unit,
+        **(unit.attributes() if unit else {}),
         "uncalibrated": thermal.uncalibrated,
         "approximate": None if shot.depths else True,
         "plane_distance_m": None if shot.depths else shot.distance_m,
