@@ -47,6 +47,8 @@ def _limits(_: click.Context, __: click.Parameter, text: str | None) -> tuple[fl
 @click.option("--check", is_flag=True, help="Measure the gain over bicubic on INPUT itself.")
 @click.option("--float32", is_flag=True, help="Write floats, and so keep fractions of a count.")
 @click.option("--no-data", type=float, metavar="VALUE", help="The value of missing pixels.")
+@click.option("--kelvin-per-count", type=float, metavar="K", help="Of counts, such as 0.04.")
+@click.option("--kelvin-offset", default=0.0, metavar="K", help="The kelvin at a count of 0.")
 @click.option("--remove-dead-pixels", is_flag=True, help="Level isolated pixels, real ones too.")
 @click.option("--as", "kind", type=click.Choice(["thermal", "cube"]), help="What INPUT holds.")
 @click.option("--key", metavar="NAME", help="The variable that holds the cube.")
@@ -73,6 +75,8 @@ def upscale(
     check: bool,
     float32: bool,
     no_data: float | None,
+    kelvin_per_count: float | None,
+    kelvin_offset: float,
     remove_dead_pixels: bool,
     kind: Literal["thermal", "cube"] | None,
     key: str | None,
@@ -94,6 +98,7 @@ def upscale(
       mmsr upscale thermal.png -o sharp.png --preview
       mmsr upscale thermal.tif --guide visible.jpg --scale 8 -o sharp.tif
       mmsr upscale FLIR0042.jpg -o sharp/ --picture --range 15,40
+      mmsr upscale st_b10.tif --kelvin-per-count 0.00341802 --kelvin-offset 149 -o sharp.tif
       mmsr upscale thermal/ --guide visible/ -o sharp/
       mmsr upscale my-session/aligned/pairs.h5 -o sharp/
       mmsr upscale field.hdr -o field-x4.hdr
@@ -114,6 +119,7 @@ def upscale(
         model, scale, kind, reading, no_data, full_scale, float32, tile, remove_dead_pixels
     )
     settings = replace(settings, recipe=recipe, device=device, own_photo=not no_guide)
+    settings = replace(settings, kelvin_per_count=kelvin_per_count, kelvin_offset=kelvin_offset)
     drawn = picture or palette or limits or unit
     style = PictureStyle(palette or "inferno", limits, unit and unit.upper()) if drawn else None
     if output is None:

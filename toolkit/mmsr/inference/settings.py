@@ -8,6 +8,7 @@ from mmsr.errors import InputError
 from mmsr.formats.source import ReadOptions
 from mmsr.inference.device import check_device
 from mmsr.models.descriptor import Kind
+from mmsr.temperature import TemperatureScale
 
 MIN_TILE, MAX_SCALE = 32, 32
 
@@ -27,6 +28,7 @@ class UpscaleSettings:
         recipe: the file that names a user's own network. Its code is run.
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         own_photo: with no other guide, use the photo that a FLIR JPEG or a pair holds.
+        kelvin_per_count, kelvin_offset: the unit of thermal counts whose file states none.
     """
 
     model: str | Path | None = None
@@ -41,9 +43,12 @@ class UpscaleSettings:
     recipe: str | Path | None = None
     device: str = "auto"
     own_photo: bool = True
+    kelvin_per_count: float | None = None
+    kelvin_offset: float = 0.0
 
     def __post_init__(self) -> None:
         check_device(str(self.device))
+        TemperatureScale.from_options(self.kelvin_per_count, self.kelvin_offset)
         if self.scale is not None and self.scale not in range(2, MAX_SCALE + 1):
             raise InputError(f"--scale {self.scale}: is not a whole number from 2 to {MAX_SCALE}.")
         if self.tile is not None and self.tile < MIN_TILE:

@@ -22,6 +22,7 @@ from mmsr.inference.files.pairs import upscale_pairs
 from mmsr.inference.files.picture import PictureStyle, with_pictures
 from mmsr.inference.files.runner import Runner
 from mmsr.inference.files.sources import open_guide, open_source
+from mmsr.inference.files.units import with_stated_unit
 from mmsr.inference.guides import Guide, is_cube, own_photo
 from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
@@ -169,6 +170,7 @@ def _open(
     dtype = np.dtype(np.float32) if settings.float32 else source.dtype
     check_holds(job.output, (bands, height * least, width * least), dtype)
     check_memory(source)
+    source = with_stated_unit(source, settings)
     return source, _guide(job, source, settings, settings.kind or runner.models.kind), settings
 
 

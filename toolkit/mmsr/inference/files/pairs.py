@@ -19,9 +19,11 @@ from mmsr.formats.thermal import ThermalPicture
 from mmsr.inference.files.jobs import Job, check_apart, names_file
 from mmsr.inference.files.outcome import Output, describe
 from mmsr.inference.files.runner import Runner
+from mmsr.inference.files.units import with_stated_unit, with_stored_unit
 from mmsr.inference.guides import Guide, GuideUse
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.progress import Progress, silent
+from mmsr.temperature import TemperatureScale
 
 if TYPE_CHECKING:
     from mmsr.inference.enlarger import Enlarger
@@ -60,8 +62,13 @@ def _prepare(pairs: PairsFile, name: str, runner: Runner) -> Enlarger:
     from mmsr.inference.enlarger import Enlarger
 
     pair, label = pairs[name], pairs.path / name
-    source = ThermalPicture(pair.thermal, valid=pair.thermal_valid).as_cube(label)
-    source = replace(source, no_data=runner.settings.no_data)
+    unit, uncalibrated = pair.attributes.get("unit"), pair.attributes.get("uncalibrated")
+    source = ThermalPicture(
+        pair.thermal, unit=unit, uncalibrated=uncalibrated, valid=pair.thermal_valid
+    ).as_cube(label)
+    if not unit and (scale := TemperatureScale.from_attributes(pair.attributes)):
+        source = with_stored_unit(source, scale)
+    source = with_stated_unit(replace(source, no_data=runner.settings.no_data), runner.settings)
     guide = Guide(f"{label}/visible", pair.visible) if runner.settings.own_photo else None
     return Enlarger(source, guide, runner.models, runner.settings)
 
@@ -99,6 +106,9 @@ def _enlarged_pair(pair: Pair, enlarger: Enlarger) -> Pair:
         return cv2.resize(values.astype(np.float32), size, interpolation=mode).astype(values.dtype)
 
     made = zip(_ATTRIBUTES, (model.name, model.scale, enlarger.guide is not None), strict=True)
+    metadata, unit = enlarger.source.metadata, {}
+    if metadata.bands:  # which only a unit for its counts has given it
+        unit = TemperatureScale(metadata.bands[0].gain, metadata.bands[0].offset).attributes()
     return replace(
         pair,
         thermal=thermal,
@@ -106,5 +116,5 @@ def _enlarged_pair(pair: Pair, enlarger: Enlarger) -> Pair:
         valid=nearest(pair.valid),
         thermal_valid=None if pair.thermal_valid is None else nearest(pair.thermal_valid),
         depth=None if pair.depth is None else nearest(pair.depth),
-        attributes={**pair.attributes, **dict(made)},
+        attributes={**pair.attributes, **unit, **dict(made)},
     )

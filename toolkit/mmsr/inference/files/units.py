@@ -1,0 +1,51 @@
+"""Giving a thermal input the unit that a user or a dataset states for its counts."""
+
+from dataclasses import replace
+
+from mmsr.data.thermal import valid_pixels
+from mmsr.errors import InputError
+from mmsr.formats.source import Band, CubeSource, with_fill_masked
+from mmsr.formats.thermal import degrees_of
+from mmsr.inference.settings import UpscaleSettings
+from mmsr.temperature import OPTIONS_REMEDY, ImpossibleTemperatureError, TemperatureScale
+
+
+def with_stated_unit(source: CubeSource, settings: UpscaleSettings) -> CubeSource:
+    """The source in the unit of the settings, if they state one. A file's own unit wins.
+
+    Raises:
+        InputError: it is a cube, or the unit gives it an impossible temperature.
+    """
+    scale = TemperatureScale.from_options(settings.kelvin_per_count, settings.kelvin_offset)
+    if scale is None:
+        return source
+    if source.shape[0] > 1:
+        raise InputError(f"{source.path}: is a cube. Drop --kelvin-per-count and --kelvin-offset.")
+    unit = source.metadata.unit
+    if degrees_of(unit) or (unit.startswith("uncalibrated") and not unit.endswith("grey levels")):
+        note = f"{source.path}: has its own unit ({unit}), so --kelvin-per-count is not used."
+        return replace(source, notes=(*source.notes, note))
+    return _in_kelvin(source, scale, OPTIONS_REMEDY)
+
+
+def with_stored_unit(source: CubeSource, scale: TemperatureScale) -> CubeSource:
+    """A pair's counts in their dataset's unit. Where that is impossible, as in a dataset that was
+    stored without its offset, they stay counts, with a note."""
+    remedy = "That unit is not used; --kelvin-per-count and --kelvin-offset can give another."
+    try:
+        return _in_kelvin(source, scale, remedy)
+    except ImpossibleTemperatureError as error:
+        return replace(source, notes=(*source.notes, str(error)))
+
+
+def _in_kelvin(source: CubeSource, scale: TemperatureScale, remedy: str) -> CubeSource:
+    """The same counts, with the gain and the offset that lead to kelvin."""
+    masked = with_fill_masked(source)
+    counts = masked.read()[0]
+    valid = valid_pixels(counts) & ~masked.missing(counts)
+    if source.valid is not None:
+        valid &= source.valid
+    scale.check(counts[valid], source.path, remedy)
+    band = (*source.metadata.bands, Band())[0]
+    band = replace(band, gain=scale.kelvin_per_count, offset=scale.kelvin_offset)
+    return replace(source, metadata=replace(source.metadata, unit="K", bands=(band,)))
