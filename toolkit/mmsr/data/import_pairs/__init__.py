@@ -1,6 +1,5 @@
 """Folders of aligned pictures into a pairs dataset."""
 
-import math
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
@@ -19,10 +18,11 @@ from mmsr.data.thermal import read_thermal, refusal, valid_pixels
 from mmsr.errors import InputError
 from mmsr.formats.gdal import as_colour, warped_guide
 from mmsr.formats.source import readable
-from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture, UndecodableError
+from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture, UndecodableError, conversion
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint, slow_to_fingerprint
 from mmsr.pictures import read_picture
 from mmsr.progress import Progress, silent
+from mmsr.temperature import OPTIONS_REMEDY, TemperatureScale
 
 
 @dataclass(frozen=True)
@@ -45,28 +45,40 @@ class ThermalUnit:
 
     degrees: str | None = None
     kelvin_per_count: float | None = None
+    kelvin_offset: float = 0.0
 
     def __post_init__(self) -> None:
         if self.degrees not in (None, *KELVIN_PER_DEGREE):
             raise InputError(f"--unit must be K, C or F, not {self.degrees}.")
-        if self.kelvin_per_count is None:
-            return
-        if self.degrees:
-            raise InputError("--unit and --kelvin-per-count both set the unit. Give one of them.")
-        if not 0 < self.kelvin_per_count < math.inf:
-            raise InputError(f"--kelvin-per-count must be above 0, not {self.kelvin_per_count}.")
+        if self.degrees and (self.kelvin_per_count is not None or self.kelvin_offset):
+            option = "--kelvin-offset" if self.kelvin_per_count is None else "--kelvin-per-count"
+            raise InputError(f"--unit and {option} both set the unit. Give one of them.")
+        TemperatureScale.from_options(self.kelvin_per_count, self.kelvin_offset)
 
-    def attributes(self, thermal: ThermalPicture) -> dict[str, object]:
-        """A pair's attributes. The file's own unit wins, and what is uncalibrated has none."""
+    def attributes(
+        self, thermal: ThermalPicture, valid: np.ndarray, path: Path
+    ) -> dict[str, object]:
+        """A pair's attributes. The file's own unit wins, and what is uncalibrated has none.
+
+        Raises:
+            InputError: the stated unit gives the `valid` pixels an impossible temperature.
+        """
         marks = {"tinted": thermal.tinted, "uncalibrated": thermal.uncalibrated}
         if any(marks.values()):
             return {key: value for key, value in marks.items() if value}
-        unit, step = thermal.unit, thermal.kelvin_per_count
-        if step is None:
-            unit = self.degrees
-            step = KELVIN_PER_DEGREE[unit] if unit else self.kelvin_per_count
-        known = {"unit": unit, "kelvin_per_count": step}
-        return {key: value for key, value in known.items() if value}
+        unit, scale = thermal.unit, thermal.temperature_scale
+        if scale is None and (unit := self.degrees):
+            scale = TemperatureScale(*conversion(unit, "K"))
+            scale.check(thermal.values[valid], path, f"Correct --unit {unit}, or leave it out.")
+        elif scale is None:
+            scale = TemperatureScale.from_options(self.kelvin_per_count, self.kelvin_offset)
+            if scale:
+                scale.check(thermal.values[valid], path, OPTIONS_REMEDY)
+        if scale is None:
+            return {}
+        if unit:
+            return {"unit": unit, "kelvin_per_count": scale.kelvin_per_count}
+        return {**scale.attributes()}
 
 
 def import_pairs(
@@ -106,7 +118,8 @@ def import_pairs(
         beside += (masks := exported_arrays(files.thermal).values())
         pictures = files_fingerprint((files.thermal, files.visible, *masks))
         contents.append((files.name, files.scene, files.split, pictures))
-    digest = fingerprint("import", guide_scale, astuple(unit), contents)
+    stated = astuple(unit)[: 3 if unit.kelvin_offset else 2]  # as stored datasets hashed it
+    digest = fingerprint("import", guide_scale, stated, contents)
     recordings = tuple(map(refusal, found.recordings))
     inputs = astuple(source) if isinstance(source, CameraFolders) else (source,)
     inputs += tuple(path for files in pairs for path in (files.thermal, files.visible))
@@ -190,7 +203,8 @@ def stored_pair(
         thermal_file=readable(files.thermal.relative_to(source).as_posix()),
         split=files.split,
         thermal_valid=None if valid.all() else valid,
-        attributes=unit.attributes(thermal) | origin([files.thermal], files.visible),
+        attributes=unit.attributes(thermal, valid, files.thermal)
+        | origin([files.thermal], files.visible),
     )
 
 
