@@ -46,6 +46,7 @@ data.add_command(fetch)
 @click.option("--visible", type=PATH, metavar="DIR", help="Their guides.")
 @click.option("--unit", type=click.Choice(["K", "C", "F"]), help="Of temperatures that state none.")
 @click.option("--kelvin-per-count", type=float, metavar="K", help="Of counts, such as 0.04.")
+@click.option("--kelvin-offset", default=0.0, metavar="K", help="The kelvin at a count of 0.")
 @click.option(
     "--as", "kind", type=click.Choice(["pairs", "cube", "rgb"]), help="What SOURCE holds."
 )
@@ -72,6 +73,7 @@ def import_(
     visible: Path | None,
     unit: str | None,
     kelvin_per_count: float | None,
+    kelvin_offset: float,
     kind: Literal["pairs", "cube", "rgb"] | None,
     scene: str | None,
     guide_scale: int,
@@ -121,7 +123,7 @@ def import_(
         source, folders = thermal, CameraFolders(thermal, visible)
     elif source is None or thermal or visible:
         raise click.UsageError("Give either SOURCE, or both --thermal DIR and --visible DIR.")
-    units = ThermalUnit(unit, kelvin_per_count)
+    units = ThermalUnit(unit, kelvin_per_count, kelvin_offset)
     if import_exported(source, output, overwrite, as_json):
         return
     settings = CubeSettings(
