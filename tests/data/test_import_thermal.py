@@ -28,7 +28,7 @@ def stored(name):
 
 def test_counts_keep_their_unit_and_saturation_is_invalid(make_tree):
     counts = np.where(np.eye(6, 8), 16383, 7329).astype(np.uint16)
-    make_tree("thermal/b.png", picture=counts)
+    make_tree("thermal/a.png", "thermal/b.png", picture=counts)
     assert run(". --kelvin-per-count 0.04").exit_code == 0
     pair = stored("b")
     assert pair.thermal[0, 1] * pair.attributes["kelvin_per_count"] - 273.15 == pytest.approx(20.01)
@@ -52,7 +52,7 @@ def test_an_error_of_nine_degrees_scores_in_kelvin(title, option, kelvin):
 
 
 def test_tinted_grey_stays_uncalibrated(make_tree):
-    make_tree("thermal/b.png", picture=np.full((6, 8, 3), (100, 90, 90), np.uint8))
+    make_tree("thermal/a.png", "thermal/b.png", picture=np.full((6, 8, 3), (100, 90, 90), np.uint8))
     run(". --kelvin-per-count 0.04")
     assert stored("b").attributes == {"tinted": True}
 

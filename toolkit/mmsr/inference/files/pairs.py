@@ -15,7 +15,7 @@ from mmsr.data.container import claim_dataset, dataset_format
 from mmsr.data.guide import fit_guide
 from mmsr.data.pairs import UPSCALED, Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
-from mmsr.formats.thermal import ThermalPicture
+from mmsr.formats.thermal import SYMBOLS, ThermalPicture
 from mmsr.inference.files.jobs import Job, check_apart, names_file
 from mmsr.inference.files.outcome import Output, describe
 from mmsr.inference.files.runner import Runner
@@ -87,7 +87,11 @@ def _into_dataset(
                     facts = model, scale, (1, *info.shape), info.dtype.name, guided
                     label = pairs.path / info.name
                     use = GuideUse(f"{label}/visible", guided)
-                    outputs.append(Output(str(label), output, *facts, (), False, guide=use))
+                    counts = "K" if "kelvin_per_count" in info.attributes else ""
+                    unit = SYMBOLS.get(info.attributes.get("unit", ""), counts)
+                    outputs.append(
+                        Output(str(label), output, *facts, (), False, unit=unit, guide=use)
+                    )
             return tuple(outputs)
         with write_pairs(output, **{**pairs.provenance, "fingerprint": digest}) as writer:
             for name in pairs.names:
