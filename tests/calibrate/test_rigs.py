@@ -55,9 +55,14 @@ def test_refining_recovers_a_wrong_depth_pose(copy_of, simulation):
     assert (pose_error(rig, truth, "depth") < [3, 0.3]).all()
 
 
-def test_refining_needs_a_depth_camera(copy_of, simulation):
+def test_refining_without_a_depth_camera_is_refused_before_any_work(copy_of, simulation):
     with pytest.raises(InputError, match=r"--refine-depth needs a rig\.yaml"):
-        calibrate_rig(copy_of("thermal", "depth"), simulation.board, refine_depth=True)
+        calibrate_rig(
+            copy_of("thermal", "depth"),
+            simulation.board,
+            refine_depth=True,
+            progress=lambda task, *_: pytest.fail(task),
+        )
 
 
 def test_a_reference_that_is_tied_to_nothing_gives_way(copy_of, simulation):

@@ -1,6 +1,6 @@
 """A session in, `pairs.h5`, `trajectory.txt` and `report.html` out.
 
-1. `checks.request` refuses what cannot be done.
+1. `opening` reads the session, and `checks.request` refuses what cannot be done.
 2. `segment` takes a few seconds at a time: `tracking` finds the poses and clocks (Eq. 1 and 2),
    and `rendering` fuses depth, chooses views and renders each pair (Eq. 3). For stills, and
    without depth, `static` renders from the rig's own transforms.
@@ -21,6 +21,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mmsr.align.checks.request import check_request
+from mmsr.align.opening import open_recording
 from mmsr.align.result import AlignResult, summarise
 from mmsr.align.settings import AlignSettings
 from mmsr.data.container import claim_dataset
@@ -29,7 +30,7 @@ from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
-from mmsr.session import Session, open_session
+from mmsr.session import Session
 
 if TYPE_CHECKING:
     from mmsr.align.checkpoint import Checkpoint
@@ -60,12 +61,12 @@ def align_session(
         OutputError: `output` cannot be written, or holds the result of another job.
     """
     output, settings = Path(output or Path(folder, "aligned")), settings or AlignSettings()
-    session = open_session(folder, rig_file=rig_file, stills=settings.stills)
+    session, notes = open_recording(folder, rig_file, settings)
     check_request(session, settings, tracked=_method(session, settings)[1])
     digest = _fingerprint(session, settings)
     with claim_dataset(output / "pairs.h5", digest, [session.rig_file], overwrite) as finished:
         if not finished:
-            return _align(session, output, settings, digest, overwrite, progress)
+            return _align(session, notes, output, settings, digest, overwrite, progress)
         with PairsFile(output / "pairs.h5") as file:
             result = AlignResult.model_validate_json(file.provenance["alignment"])
     return result.model_copy(update={"output": output, "written": False})
@@ -73,6 +74,7 @@ def align_session(
 
 def _align(
     session: Session,
+    notes: list[str],
     output: Path,
     settings: AlignSettings,
     digest: str,
@@ -96,6 +98,7 @@ def _align(
     verdict = screen(session, settings, saved.segments, through_depth, tracked)
     scene = settings.scene or session.folder.resolve().name
     result = summarise(session, scene, saved.segments, verdict)
+    result.notes += notes
     write_outputs(output, session, settings, digest, result, verdict, saved, progress)
     return result.model_copy(update={"output": output})
 
@@ -116,7 +119,7 @@ def align_sessions(
     names = [Path(folder).resolve().name for folder in folders]
     gathered = Path(output) if output and len(folders) > 1 else None
     for folder, name in zip(folders, names, strict=True):
-        open_session(folder, rig_file=rig_file, stills=bool(settings and settings.stills))
+        open_recording(folder, rig_file, settings or AlignSettings())
         if gathered and names.count(name) > 1:
             raise InputError(f"{folder}: another session is named {name} too. Rename one.")
     results = [

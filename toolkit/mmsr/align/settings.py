@@ -13,6 +13,8 @@ class AlignSettings(Settings):
     Attributes:
         method: `3d` renders through the scene's shape; `homography` takes it for one plane.
         stills: files of one stem are one independent shot, and nothing is tracked.
+        depth: use the depth pictures. Without them, pairs are rendered through one plane.
+        registered_depth: take the colour camera for the depth camera, whatever the rig says.
         every: take every n-th thermal frame, in place of picking distinct views.
         guide_scale: how many times larger than the thermal picture the guide is.
         max_error_px: drop pairs that seem further off; by default 0.3° and at least 2.5 px, or
@@ -24,6 +26,8 @@ class AlignSettings(Settings):
 
     method: Literal["3d", "homography"] = "3d"
     stills: bool = False
+    depth: bool = True
+    registered_depth: bool = False
     scene: str | None = None
     every: Annotated[int, Field(ge=1)] | None = None
     guide_scale: Annotated[int, Field(ge=1, le=8)] = 1

@@ -8,11 +8,12 @@ import numpy as np
 
 from mmsr.calibrate.depth_pose import board_points, fit_depth_pose
 from mmsr.calibrate.joint import LEAST_SHARED, JointFit
+from mmsr.calibrate.registered_depth import registered_sensor
 from mmsr.calibrate.result import CalibrationResult
 from mmsr.calibrate.scale import DepthView
 from mmsr.calibrate.single import CameraFit
 from mmsr.errors import InputError
-from mmsr.pictures import DamagedPictureError
+from mmsr.pictures import DamagedPictureError, read_picture
 from mmsr.rig import Rig, Sensor
 from mmsr.rig.board import Board
 from mmsr.rig.description import RECORDING_KEYS
@@ -32,16 +33,56 @@ def camera_places(joint: JointFit, earlier: Rig | None) -> dict[str, np.ndarray]
     return places
 
 
+def with_registered_depth(
+    earlier: Rig | None,
+    files: Mapping[str, Path],
+    fits: Mapping[str, CameraFit],
+    joint: JointFit,
+    board: Board,
+) -> Rig | None:
+    """The earlier rig with the new colour camera as its depth camera too, if the boards bear that
+    out. A unit that it states is kept."""
+    if "visible" not in joint.names:
+        return None
+    member = joint.bundle.members[joint.names.index("visible")]
+    poses = member.camera_from_rig @ joint.bundle.rig_from_board[member.poses]
+
+    def shots() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for shot, pose in zip(fits["visible"].shots, poses, strict=True):
+            with suppress(DamagedPictureError):
+                if shot in files:
+                    yield read_picture(files[shot]), pose
+
+    if (depth := registered_sensor(member.camera, shots(), board)) is None:
+        return None
+    sensors = dict(earlier.cameras) if earlier else {}
+    colour = sensors.get("visible", Sensor.of(member.camera))
+    stated = sensors.pop("depth", depth).model_dump(include=RECORDING_KEYS, exclude_none=True)
+    sensors |= {"visible": colour, "depth": depth.model_copy(update=stated)}
+    places = {"visible": None, "depth": np.eye(4).tolist(), "thermal": None}
+    if earlier:
+        with suppress(InputError):
+            places["thermal"] = earlier.transform("thermal", "visible").tolist()
+    return Rig(
+        reference="visible",
+        simulated=bool(earlier and earlier.simulated),
+        cameras={
+            name: Sensor(**sensor.model_dump() | {"from_reference": places[name]})
+            for name, sensor in sensors.items()
+        },
+    )
+
+
 def untied_advice(
-    joint: JointFit, earlier: Rig | None, places: Mapping[str, np.ndarray]
+    joint: JointFit, earlier: Rig | None, places: Mapping[str, np.ndarray], settled: set[str]
 ) -> list[str]:
-    """What the views leave open about where the cameras sit."""
-    if len(joint.names) == 1 and (others := sorted(places.keys() - joint.names)):
+    """What the views leave open about where the cameras sit, but for those that are `settled`."""
+    if len(joint.names) == 1 and (others := sorted(places.keys() - joint.names - settled)):
         return [
             f"{joint.names[0]}: its place against {' and '.join(others)} is the earlier one, which "
             "suits the earlier lens. Calibrate the cameras together before aligning."
         ]
-    unplaced = sorted(earlier.cameras.keys() - places.keys()) if earlier else []
+    unplaced = sorted(earlier.cameras.keys() - places.keys() - settled) if earlier else []
     folders = {"depth": "depth-ir"}
     return [
         f"{name}: its place against {joint.names[0]} is not known. Add its views of the same "
@@ -59,7 +100,10 @@ def depth_views(
     folder: Path,
 ) -> Iterator[DepthView]:
     """Each shot with both a board and a depth picture, if the depth camera is known."""
-    if not (earlier and _knows_depth(earlier, places)):
+    sensor = earlier.cameras.get("depth") if earlier else None
+    if not (earlier and sensor and sensor.metres_per_count and "depth" in places):
+        return
+    if sensor.camera is None and "depth" not in joint.names:
         return
     stream = Stream(tuple(files.values()), np.arange(len(files)))
     session = Session(folder, earlier, folder / "rig.yaml", {"depth": stream}, stills=True)
@@ -75,24 +119,13 @@ def depth_views(
                 yield DepthView(depth_m, camera, depth_from_anchor, places[anchor] @ poses[shot])
 
 
-def _knows_depth(earlier: Rig | None, places: Mapping[str, np.ndarray]) -> bool:
-    sensor = earlier.cameras.get("depth") if earlier else None
-    return bool(sensor and sensor.metres_per_count and "depth" in places)
-
-
 def refine_depth_place(
-    earlier: Rig | None,
     shots: Iterable[DepthView],
     board: Board,
     places: dict[str, np.ndarray],
     folder: Path,
 ) -> str:
     """Fit `places["depth"]` to the boards in each shot's depth picture, and say what it changed."""
-    if not _knows_depth(earlier, places):
-        raise InputError(
-            f"{folder}: --refine-depth needs a rig.yaml here with the depth camera's lens, unit "
-            "and place, as `mmsr capture` writes it."
-        )
     views = []
     for shot in shots:
         pose = shot.depth_from_anchor @ shot.anchor_from_board

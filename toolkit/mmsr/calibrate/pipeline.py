@@ -16,8 +16,10 @@ from mmsr.calibrate.assembly import (
     depth_views,
     refine_depth_place,
     untied_advice,
+    with_registered_depth,
 )
 from mmsr.calibrate.joint import fit_jointly
+from mmsr.calibrate.registered_depth import shares_colour_camera
 from mmsr.calibrate.result import CalibrationResult, summarise
 from mmsr.calibrate.scale import check_pitch, measured_scale
 from mmsr.calibrate.single import calibrate_camera
@@ -32,6 +34,12 @@ from mmsr.session.layout import find_streams, match_shots
 
 MAX_VIEWS = 500
 _CAMERA_OF = {"visible": "visible", "depth-ir": "depth", "thermal": "thermal"}
+_REGISTERED = "depth: is registered to colour, so it shares that camera. A count is {:g} m."
+_UNKNOWN_DEPTH = (
+    "depth: the boards do not show it to be registered to colour, so its camera is unknown. Align "
+    "with --no-depth, which gives approximate pairs. For exact ones, record depth registered to "
+    "colour, or add the depth camera's infrared views as depth-ir/, and calibrate again."
+)
 
 
 def calibrate_rig(
@@ -46,7 +54,8 @@ def calibrate_rig(
     """Calibrate every camera that has board pictures in `folder`.
 
     `output` is by default the folder's own `rig.yaml`, which is updated and kept as a backup.
-    `refine_depth` fits the depth camera's pose to the board's planes.
+    Depth that is registered to colour is recognised, and takes that camera's calibration.
+    `refine_depth` fits the pose of a known depth camera to the board's planes.
 
     Raises:
         InputError: the board is not found, the views do not constrain the cameras, or the depth
@@ -59,6 +68,10 @@ def calibrate_rig(
     files = _list_views(folder, board, refine_depth)
     depth = files.get("depth", {}) if refine_depth else files.pop("depth", {})
     earlier = Rig.load(own) if own.exists() else None
+    if refine_depth:
+        _check_refinable(folder, earlier, files)
+    elif board.pitch_m and "depth-ir" not in files and shares_colour_camera(earlier):
+        files |= {"depth": depth} if depth else {}
     in_place = earlier is not None and output.resolve() == own.resolve()
     start = None if in_place or earlier is None else earlier.model_dump()
     views = [file for shots in files.values() for file in shots.values()]
@@ -106,15 +119,22 @@ def _calibrate(
         }
         joint = fit_jointly(fits, board)
         result = summarise(digest, board, fits, joint)
+    if "depth" in files and not refine_depth:
+        if registered := with_registered_depth(earlier, depth, fits, joint, board):
+            earlier, result.depth = registered, "registered"
+            result.notes.append(_REGISTERED.format(registered.cameras["depth"].metres_per_count))
+        elif not (earlier and earlier.describes("depth")):
+            result.depth = "unknown"
+            result.advice.append(_UNKNOWN_DEPTH)
     places = camera_places(joint, earlier)
-    result.advice += untied_advice(joint, earlier, places)
+    result.advice += untied_advice(joint, earlier, places, {"depth"} if result.depth else set())
     shots = partial(depth_views, earlier, depth, fits, joint, places, folder)
     if board.pitch_m:
         first = joint.bundle.members[0].camera
         focal_sigma = result.cameras[joint.names[0]].uncertainty["fx"] / first.fx
         check_pitch([measured_scale(shot, board) for shot in shots()], board, focal_sigma, folder)
     if refine_depth:
-        result.notes.append(refine_depth_place(earlier, shots(), board, places, folder))
+        result.notes.append(refine_depth_place(shots(), board, places, folder))
     try:
         rig = assemble_rig(joint, places, earlier, result)
     except ValidationError as error:
@@ -146,6 +166,18 @@ def _list_views(folder: Path, board: Board, refine_depth: bool) -> dict[str, dic
         )
     shots = match_shots(streams)
     return {name: {k: shot[name] for k, shot in shots.items() if name in shot} for name in streams}
+
+
+def _check_refinable(folder: Path, earlier: Rig | None, files: dict[str, dict[str, Path]]) -> None:
+    sensor = earlier.cameras.get("depth") if earlier else None
+    placed = "depth-ir" in files or (earlier and earlier.describes("depth"))
+    if not (sensor and sensor.metres_per_count and placed):
+        raise InputError(
+            f"{folder}: --refine-depth needs a rig.yaml here with the depth camera's lens, unit "
+            "and place, as `mmsr capture` writes it. Leave out --refine-depth."
+        )
+    if "depth" not in files:
+        raise InputError(f"{folder}: has no pictures in depth/. Leave out --refine-depth.")
 
 
 def _stored_result(path: Path) -> CalibrationResult | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -45,12 +46,17 @@ class JointResult(BaseModel):
 
 
 class CalibrationResult(BaseModel):
-    """`written` is false if `rig` was up to date. `backup` holds the file that it replaced."""
+    """`written` is false if `rig` was up to date. `backup` holds the file that it replaced.
+
+    `depth` says what became of depth pictures whose camera nothing else describes: they are
+    `registered` to the colour camera, or their camera stays `unknown`.
+    """
 
     fingerprint: str
     board: str
     cameras: dict[str, CameraResult]
     joint: JointResult | None = None
+    depth: Literal["registered", "unknown"] | None = None
     notes: list[str] = []
     advice: list[str] = []
     rig: Path = Path()

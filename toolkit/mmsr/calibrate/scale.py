@@ -29,10 +29,15 @@ class DepthView:
     anchor_from_board: np.ndarray
 
 
+def board_middles(board: Board) -> np.ndarray:
+    """N×3: the places between the board's points, since depth sees through holes."""
+    corners = board.points[(board.cells < board.cells.max(axis=0)).all(axis=1)]
+    return np.asarray(corners + np.array([0.5, 0.5, 0]) * board.unit_m)
+
+
 def measured_scale(view: DepthView, board: Board) -> float | None:
     """The board's true size over its stated one; None if depth has too few readings of it."""
-    between = board.points[(board.cells < board.cells.max(axis=0)).all(axis=1)]
-    between = between + np.array([0.5, 0.5, 0]) * board.unit_m  # depth sees through holes
+    between = board_middles(board)
     turned = transform(view.anchor_from_board, between) @ view.depth_from_anchor[:3, :3].T
     offset, points, scale = view.depth_from_anchor[:3, 3], turned, None
     for _ in range(3):  # where depth sees the board depends on the scale, through parallax
@@ -63,6 +68,6 @@ def check_pitch(
         raise InputError(
             f"{folder}: the depth pictures show a pitch of {board.unit_m * scale * 1e3:.1f} mm, "
             f"not {board.unit_m * 1e3:g} mm. Measure the board and pass its pitch, as in --board "
-            f"{suggested}. If the pitch is right, mend cameras.depth.metres_per_count in "
+            f"{suggested}. If the pitch is right, set cameras.depth.metres_per_count in "
             f"{folder / 'rig.yaml'}, or move depth/ away if it cannot see this board."
         )

@@ -48,6 +48,12 @@ from mmsr.errors import InputError
     default=True,
     help="Correct each pair from its own edges (the default), or only measure it.",
 )
+@click.option(
+    "--depth/--no-depth",
+    default=True,
+    help="Use a session's depth pictures (the default), or make approximate pairs without them.",
+)
+@click.option("--registered-depth", is_flag=True, help="Depth is on the colour camera's pixels.")
 @click.option("--mesh", is_flag=True, help="Also write the surface as mesh.ply.")
 @click.option("--thermal", type=PATH, metavar="DIR", help="Thermal pictures, in place of FOLDER.")
 @click.option("--visible", type=PATH, metavar="DIR", help="Their photos.")

@@ -1,5 +1,6 @@
 """`mmsr calibrate`: board pictures into `rig.yaml`."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -29,8 +30,9 @@ def calibrate(
 ) -> None:
     """Calibrate every camera that has board pictures in DIR.
 
-    DIR holds the folders thermal, visible and depth-ir, or some of them. What its rig.yaml already
-    knows carries over, and that file is kept as a backup when it is updated.
+    DIR holds the folders thermal, visible, depth and depth-ir, or some of them. Depth that is
+    registered to colour is recognised. What DIR's rig.yaml already knows carries over, and that
+    file is kept as a backup when it is updated.
 
     \b
     Examples:
@@ -65,4 +67,7 @@ def calibrate(
     kept = f" (the earlier one is {result.backup.name})" if result.backup else ""
     for line in (*result.notes, *result.advice, f"Rig: {result.rig}{kept}"):
         click.echo(line)
-    click.echo(f"Report: {result.report}\nNext: mmsr align SESSION --rig {result.rig}")
+    options = f"--rig {shlex.quote(str(result.rig))}" + " --no-depth" * (result.depth == "unknown")
+    click.echo(f"Report: {result.report}\nNext: mmsr align SESSION {options}")
+    if result.cameras.keys() >= {"thermal", "visible"}:
+        click.echo(f"Or, for these shots: mmsr align {shlex.quote(str(folder))} --stills {options}")

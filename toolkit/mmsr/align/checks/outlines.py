@@ -63,7 +63,8 @@ class Seams:
         y, x = np.unravel_index(peak, scores.shape)
         weights = cv2.getRectSubPix(scores.astype(np.float32), (3, 3), (int(x), int(y))).clip(0)
         centre = np.average(np.indices((3, 3)).reshape(2, -1) - 1, 1, weights.ravel() ** 2)
-        return float(np.hypot(*centre + (y, x) - np.array(scores.shape) // 2)) / self.camera.fx
+        shift = np.subtract((y, x), np.array(scores.shape) // 2) + centre
+        return float(np.hypot(*shift)) / self.camera.fx
 
     @cached_property
     def _features(self) -> np.ndarray:

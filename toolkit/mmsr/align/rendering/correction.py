@@ -25,6 +25,9 @@ _FLAT = 0.1
 """A scene counts as one plane if no more cells lie apart than this share of those that meet."""
 _LEAST_CONFIRMED = 0.01
 _BOX = np.ones((3, 3), np.uint8)
+_CLEAN, _ROUGH = 18.0, 4.0
+"""Outlines that match less significantly than this are ragged, as a fast Kinect's are, and lie up
+to this many times the limit from the edges even with an exact rig."""
 _FEIGNED_TURN_PX, _FEIGNED_FIELD_PX, _FEIGNED_MOST_PX = 0.8, 1.4, 2.5
 """What depth's outlines feign, if all the evidence lies on them: usually, and at the worst."""
 
@@ -149,7 +152,10 @@ def _by_outlines(
     whole = effects @ explain(effects, shifts, evidence.flat[best])[0]
     offset_px = math.hypot(np.median(np.hypot(*whole.T)), seams_px)
     doubts_px = np.hypot(np.hypot(*shifts.T), seams_px)
-    if (doubt_px := float(np.median(doubts_px))) > limits.rig_px:
+    doubt_px, most_px = np.percentile(doubts_px, [50, 75]).tolist()
+    if found.score < _CLEAN and limits.rig_px < most_px < _ROUGH * limits.rig_px:
+        return Correction() if seams.textured and direct.edges != "agree" else None
+    if doubt_px > limits.rig_px:
         offset_px = max(offset_px, doubt_px)
     error_px = None if seams_rad is None else offset_px
     return Correction(False, np.hstack([centres[best], shifts]), doubts_px, offset_px, error_px)

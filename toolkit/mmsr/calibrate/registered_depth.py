@@ -1,0 +1,86 @@
+"""Recognising depth that the device has registered to colour, so that the two are one camera."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from mmsr.calibrate.joint import LEAST_SHARED
+from mmsr.calibrate.scale import board_middles
+from mmsr.rig import Camera, Rig, Sensor
+from mmsr.rig.board import Board
+from mmsr.rig.pose import transform
+
+_USUAL_UNITS_M = np.array([0.001, 0.00025, 0.0002, 0.000125, 0.0001])
+_APART_M = 0.007
+"""How far aside depth may put the boards. Two lenses of one device are 15 mm apart or more."""
+_SCATTER = 0.02
+"""The share of its distance by which a typical reading may miss the board."""
+
+
+def shares_colour_camera(rig: Rig | None) -> bool:
+    """Whether depth may be registered: the rig says that it is, or does not describe its camera."""
+    if rig is None or not rig.describes("depth"):
+        return True
+    if not rig.describes("visible"):
+        return False
+    depth = rig.camera("depth")
+    colour = _at_size(rig.camera("visible"), depth.size)
+    same_lens = colour is not None and np.allclose(colour.lens, depth.lens)
+    return same_lens and np.allclose(rig.transform("depth", "visible"), np.eye(4), atol=1e-6)
+
+
+def registered_sensor(
+    colour: Camera, shots: Iterable[tuple[np.ndarray, np.ndarray]], board: Board
+) -> Sensor | None:
+    """The depth camera with its unit, if its readings lie on the boards as `colour` saw them.
+
+    Each shot is a picture of depth counts, and the colour camera from the board. A tilted board
+    turns a sideways shift into an error in distance, so the readings show how far the cameras
+    are apart.
+    """
+    camera, views = None, []
+    for counts, colour_from_board in shots:
+        camera = _at_size(colour, (counts.shape[1], len(counts)))
+        if camera is None or counts.ndim != 2 or counts.dtype != np.uint16:
+            return None
+        if len(rows := _readings(counts, camera, colour_from_board, board)):
+            views.append(rows)
+    if camera is None or len(views) < LEAST_SHARED:
+        return None
+    rows = np.vstack(views)
+    rays, slopes, distances_m = rows[:, :2], rows[:, 2:4], rows[:, 4]
+    ratios = np.log(distances_m / rows[:, 5])
+    # The logarithm of the unit, a shift of the rays in x and y, and a zoom.
+    effects = np.column_stack([np.ones(len(rays)), slopes, (slopes * rays).sum(axis=1)])
+    weights = np.ones((len(rays), 1))
+    for _ in range(5):
+        fitted = np.linalg.lstsq(effects * weights, ratios * weights[:, 0])[0]
+        misses = np.abs(ratios - effects @ fitted)
+        weights = 1 / np.hypot(misses, 2 * np.median(misses) + 1e-6)[:, None]
+    apart_m = np.median(np.linalg.norm(fitted[1:3] + fitted[3] * rays, axis=1) * distances_m)
+    if apart_m > _APART_M or np.median(misses) > _SCATTER:
+        return None
+    unit_m = _USUAL_UNITS_M[np.abs(np.log(_USUAL_UNITS_M) - fitted[0]).argmin()]
+    return Sensor.of(camera, metres_per_count=float(unit_m))
+
+
+def _readings(
+    counts: np.ndarray, camera: Camera, camera_from_board: np.ndarray, board: Board
+) -> np.ndarray:
+    """N×6, for the readings on the board: the ray's x and y, the slopes of the logarithm of the
+    board's distance along both, that distance, and the count."""
+    pixels = camera.project(transform(camera_from_board, board_middles(board)))
+    x, y = np.floor(pixels[camera.contains(pixels)] + 0.5).astype(int).T
+    read = cv2.medianBlur(counts, 5)[y, x]
+    known = (read > 0) & (read < 65535)
+    rays, normal = camera.unproject(np.column_stack([x, y])[known]), camera_from_board[:3, 2]
+    facing = rays @ normal
+    distances_m = normal @ camera_from_board[:3, 3] / facing
+    return np.column_stack([rays[:, :2], -normal[:2] / facing[:, None], distances_m, read[known]])
+
+
+def _at_size(colour: Camera, size: tuple[int, int]) -> Camera | None:
+    """The same view at another size; None if that has another aspect ratio."""
+    camera = colour.scaled(size[0] / colour.size[0])
+    return camera if camera.size == size else None
