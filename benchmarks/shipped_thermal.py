@@ -1,9 +1,10 @@
 """The shipped thermal model through `mmsr.upscale`: with good and bad guides, and on other cameras.
 
-    python benchmarks/shipped_thermal.py PBVS.h5 TWO_CAMERAS [OTHER.h5...]
+    python benchmarks/shipped_thermal.py DATA PBVS.h5 CIDIS.h5 [OTHER.h5...]
 
-PBVS is scored on its test pairs, and any other dataset on all of its pairs. TWO_CAMERAS holds a
-real 160×120 camera's pictures in `low/`, and in `truth/` a larger one's, warped to their ×4 grid.
+PBVS and CIDIS are scored on their test images, and any other dataset on all of its pairs. DATA is
+the folder of real test data. Its `pairs/two-cameras` holds a real 160×120 camera's images in
+`low/`, and in `truth/` a larger one's, warped to their ×4 grid.
 The rest of the checks are simulated.
 """
 
@@ -21,6 +22,7 @@ from mmsr.align import AlignSettings, align_session
 from mmsr.bench import guides
 from mmsr.capture.recorder import CaptureSettings, record
 from mmsr.capture.simulated import SIMULATIONS, SimulatedSource
+from mmsr.data.fill import fill_pixels
 from mmsr.data.pairs import PairsFile
 from mmsr.data.resize import enlarge, shrink
 from mmsr.simulate.cameras import KELVIN_PER_COUNT
@@ -73,7 +75,7 @@ def loose_photo(examples, scale):
     return aligned - none, found - none
 
 
-def sensor_gain(examples, blur_px, noise, stripes, quality):
+def sensor_gain(examples, blur_px, noise, stripes, quality, deblur):
     """The gain over bicubic at ×4, with no guide, on a simulated sensor."""
     rng, gains = np.random.default_rng(0), []
     for each in examples:
@@ -84,8 +86,45 @@ def sensor_gain(examples, blur_px, noise, stripes, quality):
             levels, flags = low.round().clip(0, 255), [cv2.IMWRITE_JPEG_QUALITY, quality]
             stored = cv2.imencode(".jpg", levels.astype(np.uint8), flags)[1]
             low = cv2.imdecode(stored, cv2.IMREAD_GRAYSCALE).astype(float)
-        gains.append(each.psnr(mmsr.upscale(low, scale=4)) - each.psnr(enlarge(low, 4)))
+        estimate = mmsr.upscale(low, scale=4, deblur=deblur)
+        gains.append(each.psnr(estimate) - each.psnr(enlarge(low, 4)))
     return np.mean(gains)
+
+
+def real_frames(data):
+    """The middle of each radiometric frame, by name. Pixels with no measurement are filled."""
+    paths = [*data.glob("radiometric/**/*.jpg"), *data.glob("radiometric/*.tiff")]
+    for path in sorted([*paths, *data.glob("unregistered/drone/*.tiff")]):
+        values = mmsr.read_thermal(path).values.astype(float)
+        sides = [(side, min(320, side // 8 * 8)) for side in values.shape]
+        middle = values[tuple(slice((n - kept) // 2, (n + kept) // 2) for n, kept in sides)]
+        yield path.stem, fill_pixels(middle, np.isfinite(middle))
+
+
+def averaged(image, side):
+    return cv2.resize(image, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA)
+
+
+def camera_gains(data, block, scale):
+    """By frame: the gain over bicubic once it is averaged in blocks, enlarged by `scale`, and
+    averaged back to its own size."""
+    model, inner, gains = mmsr.load_model(scale=scale), np.s_[8:-8, 8:-8], {}
+    for name, truth in real_frames(data):
+        low = averaged(truth, block)
+        estimates = (averaged(each, scale // block) for each in (model(low), enlarge(low, scale)))
+        ours, bicubic = (psnr(truth[inner], each[inner], 1) for each in estimates)
+        gains[name] = ours - bicubic
+    return gains
+
+
+def challenge_gains(examples, interpolation):
+    """By image: the gain at ×8 on a PBVS challenge's own inputs, which are not antialiased."""
+    model, gains = mmsr.load_model(scale=8), {}
+    for each in examples:
+        low = cv2.resize(each.truth, each.low.shape[::-1], interpolation=interpolation)
+        guide = each.guide.transpose(1, 2, 0) if each.guide.any() else None
+        gains[each.name] = each.psnr(model(low.astype(float), guide)) - each.psnr(enlarge(low, 8))
+    return gains
 
 
 def two_cameras(folder):
@@ -128,13 +167,23 @@ def small_camera(folder, seconds=1.5):
 
 
 if __name__ == "__main__":
-    pbvs, real, *others = map(Path, sys.argv[1:])
-    scores = two_cameras(real)
+    data, pbvs, cidis, *others = map(Path, sys.argv[1:])
+    for block, scale in ((2, 2), (4, 4), (2, 4)):
+        gains = list(camera_gains(data, block, scale).values())
+        summary = f"{np.mean(gains):+.2f} dB, worst {min(gains):+.2f}"
+        print(f"{len(gains)} real frames, averaged by {block}, ×{scale}: {summary}", flush=True)
+    gains = challenge_gains(read_examples(pbvs, 8, True), cv2.INTER_LINEAR)
+    print(f"PBVS's own inputs: {np.mean(list(gains.values())):+.2f} dB")
+    gains = challenge_gains(read_examples(cidis, 8, True), cv2.INTER_CUBIC)
+    apart = np.mean([gain for name, gain in gains.items() if "_D1_" not in name])
+    print(f"CIDIS's own inputs: {np.mean(list(gains.values())):+.2f} dB; without D1 {apart:+.2f}")
+    scores = two_cameras(data / "pairs/two-cameras")
     bicubic, ours = scores.mean(axis=0)
     better = f"better in {(scores[:, 1] > scores[:, 0]).sum()} of {len(scores)}"
     print(f"real 160×120 camera: bicubic {bicubic:.2f} dB, mmsr-thermal {ours:.2f} dB, {better}")
     for name, sensor in SENSORS.items():
-        print(f"simulated, {name}: {sensor_gain(read_examples(pbvs, 4, True), *sensor):+.2f} dB")
+        plain, deblurred = (sensor_gain(read_examples(pbvs, 4, True), *sensor, d) for d in (0, 1))
+        print(f"simulated, {name}: {plain:+.2f} dB; deblurred {deblurred:+.2f} dB", flush=True)
     for scale in (8, 4, 2):
         for dataset in (pbvs, *others):
             score_pairs(dataset, scale, test_only=dataset == pbvs)

@@ -1,6 +1,6 @@
 """The datasets that the shipped thermal model learns from beside PBVS, and its night test set.
 
-    python benchmarks/thermal_corpus.py SOURCES OUTPUT
+    python benchmarks/thermal_corpus.py SOURCES PBVS.h5 OUTPUT
 
 The model's card lists what SOURCES holds. Soft or blocky sets are shrunk, so that their truth is
 sharp, and videos are thinned out. Pictures with no photo get a black guide, which means none.
@@ -14,7 +14,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from mmsr.data.pairs import Pair, write_pairs
+from mmsr import read_thermal
+from mmsr.data.duplicates import Gallery
+from mmsr.data.pairs import Pair, PairsFile, write_pairs
 from mmsr.data.resize import resize
 
 SMALLEST = 256
@@ -62,15 +64,17 @@ def guided(sources):
             yield pair(name, f"m3svd/{video.name}", split, path, photo, 0.8)
 
 
-def lone(sources):
-    for path in sorted(sources.glob("hit-uav/*.jpg"))[::7]:
-        yield pair(path.stem, "hit-uav", "train", path, zoom=0.6)
+def raw(sources):
     for path in sorted(sources.glob("dji/*/DJI_*.JPG")):
-        with Image.open(path) as picture:
-            counts = b"".join(data for marker, data in picture.applist if marker == "APP3")
-        if len(counts) == 2 * 512 * 640:
-            thermal = np.frombuffer(counts, "<u2").reshape(512, 640)
-            yield pair(f"{path.parent.name}_{path.stem}", "dji", "train", thermal, zoom=0.75)
+        yield pair(f"{path.parent.name}_{path.stem}", "dji", "train", read_thermal(path).values)
+
+
+def cidis(sources):
+    """Its images tagged D1 overlap PBVS. Its validation images are our test set."""
+    for folder, split in (("train", "train"), ("val", "test")):
+        for path in sorted(sources.glob(f"cidis/{folder}/GT/*.bmp")):
+            if split == "test" or "_D1_" not in path.name:
+                yield pair(f"{folder}_{path.stem}", f"cidis/{folder}", split, path)
 
 
 def night(sources):
@@ -79,10 +83,29 @@ def night(sources):
         yield pair(path.stem, "llvip", "test", path, photo, 0.5)
 
 
+def write(path, pairs):
+    with write_pairs(path) as writer:
+        for each in pairs:
+            if min(each.thermal.shape) >= SMALLEST:
+                writer.add(each)
+
+
+def without_twins(path, pbvs):
+    """The training pairs of a file that show no view of its own or PBVS's held-out images."""
+    with PairsFile(path) as own, PairsFile(pbvs) as other:
+        listed = [(own, info) for info in own.infos()]
+        listed += [(other, info) for info in other.infos() if info.split != "train"]
+        trains = [info.split == "train" for _, info in listed]
+        matches = Gallery([(file, info.name) for file, info in listed]).matches(trains)
+        twins = {at for match in matches for at in (match.first, match.second) if trains[at]}
+        print(f"{len(twins)} of {sum(trains)} training images are twins, and are left out")
+        yield from (
+            own[i.name] for at, (_, i) in enumerate(listed) if trains[at] and at not in twins
+        )
+
+
 if __name__ == "__main__":
-    sources, output = map(Path, sys.argv[1:])
-    for name, pairs in {"guided": guided, "lone": lone, "night": night}.items():
-        with write_pairs(output / f"{name}.h5") as writer:
-            for each in pairs(sources):
-                if min(each.thermal.shape) >= SMALLEST:
-                    writer.add(each)
+    sources, pbvs, output = map(Path, sys.argv[1:])
+    for name, pairs in {"guided": guided, "raw": raw, "night": night, "cidis-all": cidis}.items():
+        write(output / f"{name}.h5", pairs(sources))
+    write(output / "cidis.h5", without_twins(output / "cidis-all.h5", pbvs))

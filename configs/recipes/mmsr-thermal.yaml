@@ -15,11 +15,16 @@ profiles:
     bad_guide_share: 0.15
   fine-tune: # Gentle, and with enough sensors and hot spots that the weights do not forget them.
     <<: *quick
+    arguments: {deblurs: true}
     budget: {steps: 600}
     patch: 128
     patch_at_scale: 4
     learning_rate: 0.0003
     sensor_share: 0.3
+    area_share: 0.15
+    deblur_share: 0.5
+    soft_share: 0.1
+    soft_sensor_share: 0.1
     bad_guide_share: 0.3
     hot_spot_share: 0.15
   gpu: &gpu
@@ -36,7 +41,7 @@ profiles:
     budget: {minutes: 60}
     batch: 4
     learning_rate: 0.001
-  paper: &long # No paper has this network: it is the run that made the shipped ×8 weights.
+  paper: # No paper has this network. This is a long run from scratch, for a GPU.
     <<: *quick
     budget: {steps: 21000}
     batch: 32
@@ -49,82 +54,45 @@ profiles:
     hot_spot_share: 0.1
     photo_share: 0.1
     validations: 6
-  sensor: &sensor # From those to the shipped ×4 weights, which mostly meet real small sensors.
-    <<: *long
-    budget: {steps: 12000}
-    patch: 176
-    zooms: [1, 1, 1, 0.9, 0.8, 0.6, 0.5]
-    learning_rate: 0.0015
-    sensor_share: 0.55
-    bad_guide_share: 0.35
-    validations: 4
-  double: # From those to the shipped ×2 weights.
-    <<: *sensor
-    budget: {steps: 3500}
-    patch: 88
-    zooms: [1, 1, 0.8, 0.6, 0.5]
-    sensor_share: 0.65
-    validations: 2
-  finish-8: &finish # Each scale goes on with pairs alone, and more hot spots.
-    <<: *long
-    budget: {steps: 5000}
-    learning_rate: 0.0007
-    sensor_share: 0.15
-    bad_guide_share: 0.35
-    hot_spot_share: 0.2
-    photo_share: 0.05
-    validations: 1
-  finish-4:
-    <<: *finish
-    budget: {steps: 3500}
-    patch: 176
-    zooms: [1, 1, 1, 0.9, 0.8, 0.6]
-    learning_rate: 0.0006
-    sensor_share: 0.55
-    bad_guide_share: 0.45
-  finish-2:
-    <<: *finish
-    budget: {steps: 1300}
-    patch: 88
-    zooms: [1, 1, 0.8, 0.6]
-    learning_rate: 0.0006
-    sensor_share: 0.6
-    bad_guide_share: 0.45
-  cameras-4: &cameras # Then: cameras that denoise and zoom, and spots that sway nothing.
-    <<: *finish
-    budget: {steps: 4000}
-    batch: 12
-    patch: 176
-    zooms: [1, 1, 1, 0.9, 0.8, 0.6]
-    learning_rate: 0.0003
-    sensor_share: 0.65
-    hot_spot_share: 0.12
-    soft_share: 0.02
-    far_weight: 1
-    keep_last: true
-  soft-4: &soft # After that: a smooth picture with no noise is a soft scene, and no soft lens.
-    <<: *cameras
-    budget: {steps: 1500}
-    batch: 8
-    learning_rate: 0.0002
-    soft_share: 0.18
+  shipped-4: &shipped # These make the shipped weights. The model's card has the commands.
+    <<: *quick
+    arguments: {deblurs: true}
+    budget: {steps: 11000}
+    batch: 14
+    patch: 160
+    zooms: [1, 1, 1, 1, 0.9, 0.75]
+    balanced: true
+    learning_rate: 0.0004
+    module_rates: [{module: modes, factor: 8}, {module: projection, factor: 4}]
+    sensor_share: 0.34
+    area_share: 0.1
+    aliased_share: 0.06
+    deblur_share: 0.55
+    soft_share: 0.16
     soft_sensor_share: 0.1
-  soft-2:
-    <<: *soft
-    budget: {steps: 1800}
-    patch: 88
-    zooms: [1, 1, 0.8, 0.6]
-    learning_rate: 0.00025
-    soft_share: 0.2
-  cameras-8:
-    <<: *cameras
-    budget: {steps: 2200}
-    batch: 8
-    patch: 320
-    zooms: [1, 1, 1, 0.9]
-    learning_rate: 0.00015
-    sensor_share: 0.2
-    bad_guide_share: 0.25
-    hot_spot_share: 0.1
-    photo_share: 0
+    hot_spot_share: 0.08
+    bad_guide_share: 0.35
     far_weight: 0.7
+    validations: 1
+    keep_last: true
+  shipped-2: # From the shipped ×4 weights, with new last layers.
+    <<: *shipped
+    budget: {steps: 2200}
+    patch: 80
+    learning_rate: 0.0003
+    module_rates: [{module: detail, factor: 3}, {module: direct, factor: 3}]
+    area_share: 0.25
+    soft_share: 0.22
+  shipped-8:
+    <<: *shipped
+    budget: {steps: 7000}
+    batch: 10
+    patch: 288
+    zooms: [1, 1, 1, 1, 0.9]
+    learning_rate: 0.0003
+    sensor_share: 0.14
+    area_share: 0.05
+    aliased_share: 0.25
+    deblur_share: 0.45
+    soft_share: 0.08
+    bad_guide_share: 0.2

@@ -59,8 +59,19 @@ def test_an_aligned_guide_stays_within_a_quarter_of_a_pixel():
 
 
 @pytest.mark.parametrize("scale", [2, 4, 8])
+def test_the_layers_for_deblurring_start_as_nothing_and_can_back_project(scale):
+    old, (low, _) = disturbed(MmsrThermal2(scale, width=8)), patchwork(0)
+    new = MmsrThermal2(scale, width=8, deblurs=True).requires_grad_(False)
+    new.load_state_dict(old.state_dict(), strict=False)
+    torch.testing.assert_close(new(low), old(low))
+    new.projection.gate.bias += 10
+    before, after = (torch.nn.functional.avg_pool2d(n(low), scale) - low for n in (old, new))
+    assert after.std() < 0.2 * before.std()
+
+
+@pytest.mark.parametrize("scale", [2, 4, 8])
 def test_a_thermal_picture_may_be_scaled_and_offset_and_a_black_guide_is_none(scale):
-    network, (low, guide) = disturbed(MmsrThermal2(scale, width=8)), patchwork(0)
+    network, (low, guide) = disturbed(MmsrThermal2(scale, width=8, deblurs=True)), patchwork(0)
     low = low + 0.05 * torch.randn_like(low)
     guide = torch.nn.functional.interpolate(guide, scale_factor=scale / 4, mode="bilinear")
     high = network(low, guide)

@@ -6,7 +6,8 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from mmsr.models.bicubic import resize
 from mmsr.train.losses import far_change
-from mmsr.train.sensor import blurred, degrade_cube, degrade_thermal, jpeg
+from mmsr.train.recipe import load_recipe
+from mmsr.train.sensor import blurred, degrade_cube
 from mmsr.train.thermal.augment import (
     softened,
     thermal_from_photos,
@@ -14,11 +15,58 @@ from mmsr.train.thermal.augment import (
     with_hot_spots,
     with_one_spot,
 )
+from mmsr.train.thermal.camera import Cameras, jpeg
 
 
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+def cameras(count, soft=False, **shares):
+    training = load_recipe("fl-mfrn").training("quick").model_copy(update=shares)
+    return Cameras.drawn(training, torch.full((count, 1, 1, 1), soft))
+
+
+def degrade_thermal(truth, scale, share):
+    return cameras(len(truth), sensor_share=share).record(truth, scale)[0]
+
+
+def test_each_kind_of_camera_gets_its_share_and_soft_scenes_are_averaged():
+    shares = {"sensor_share": 0.3, "area_share": 0.2, "aliased_share": 0.1, "deblur_share": 0.5}
+    drawn = cameras(4000, **shares)
+    kinds = torch.cat([drawn.sensor, drawn.area, drawn.aliased], 1).float()
+    assert kinds.sum(1).max() == 1
+    assert kinds.mean(0).flatten().tolist() == pytest.approx([0.3, 0.2, 0.1], abs=0.02)
+    assert drawn.deblur[drawn.sensor].float().mean().item() == pytest.approx(0.5, abs=0.05)
+    soft = cameras(50, soft=True, soft_sensor_share=0, **shares)
+    assert soft.area.all() and not soft.deblur.any()
+
+
+def test_averaged_and_aliased_inputs_are_opencvs():
+    truth = torch.randn(1, 1, 32, 48).expand(200, -1, -1, -1)
+
+    def matches(interpolation, **share):
+        expected = cv2.resize(truth[0, 0].numpy(), (6, 4), interpolation=interpolation)
+        low, target = cameras(len(truth), **share).record(truth, 8)
+        assert torch.equal(target, truth)
+        return (np.abs(low.numpy() - expected).max((1, 2, 3)) < 1e-5).mean()
+
+    assert matches(cv2.INTER_AREA, area_share=1) == 1
+    assert matches(cv2.INTER_LINEAR, aliased_share=1) > 0.15
+    assert matches(cv2.INTER_CUBIC, aliased_share=1) > 0.15
+
+
+def test_a_faithful_target_keeps_the_lens_blur_and_a_deblurred_one_does_not():
+    edge = (2.0 * (torch.arange(96) > 45) - 1).expand(300, 1, 96, 96)
+    assert torch.equal(cameras(300, sensor_share=1, deblur_share=1).record(edge, 4)[1], edge)
+    low, target = cameras(300, sensor_share=1, deblur_share=0).record(edge, 4)
+    # The mean down each column has little noise.
+    faithful, sharp = (
+        (torch.nn.functional.avg_pool2d(each, 4) - low).mean(2).abs().amax((1, 2)).median()
+        for each in (target, edge)
+    )
+    assert faithful < 0.3 * sharp
 
 
 @pytest.mark.parametrize("degrade", [degrade_thermal, degrade_cube])
@@ -50,7 +98,7 @@ def test_a_blur_has_the_width_that_is_asked_for():
 
 
 def test_hot_spots_are_in_the_input_as_in_the_truth():
-    truth, low, weight = with_hot_spots(torch.randn(60, 1, 64, 64) / 10, 4, 1, 0)
+    truth, low, weight = with_hot_spots(torch.randn(60, 1, 64, 64) / 10, 4, 1, cameras(60))
     rises = low.abs().amax((1, 2, 3))
     assert rises.max() > 100 and weight.min() < 0.05
     misses = (resize(truth, 16, 16) - low).abs().amax((1, 2, 3))

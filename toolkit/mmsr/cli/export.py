@@ -6,18 +6,25 @@ from pathlib import Path
 import click
 
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json
-from mmsr.cli.upscale import recipe_option
+from mmsr.cli.upscale import deblur_option, recipe_option
 
 
 @click.command()
 @click.argument("model")
 @click.option("-o", "--output", type=PATH, required=True, metavar="FILE.onnx")
 @click.option("--scale", type=int, metavar="S", help="Of a shipped model.  [default: 4]")
+@deblur_option
 @recipe_option
 @overwrite_option
 @json_option
 def export(
-    model: str, output: Path, scale: int | None, recipe: Path | None, overwrite: bool, as_json: bool
+    model: str,
+    output: Path,
+    scale: int | None,
+    deblur: bool,
+    recipe: Path | None,
+    overwrite: bool,
+    as_json: bool,
 ) -> None:
     """Write a model as ONNX, for pictures of any size.
 
@@ -31,7 +38,9 @@ def export(
     """
     from mmsr.models.export import export_onnx
 
-    result = export_onnx(model, output, scale=scale, recipe=recipe, overwrite=overwrite)
+    result = export_onnx(
+        model, output, scale=scale, deblur=deblur, recipe=recipe, overwrite=overwrite
+    )
     if not result.written:
         note(f"{output}: is up to date.")
     if as_json:

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 recipe_option = click.option(
     "--recipe", type=PATH, metavar="FILE", help="The recipe of your own network. It runs its code."
 )
+deblur_option = click.option(
+    "--deblur", is_flag=True, help="Also undo a thermal lens's blur. It can invent detail."
+)
 
 
 def _limits(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, float] | None:
@@ -35,6 +38,7 @@ def _limits(_: click.Context, __: click.Parameter, text: str | None) -> tuple[fl
 @click.option("--no-guide", is_flag=True, help="Leave out the photo in a FLIR JPEG or a pair.")
 @click.option("--scale", type=int, metavar="S", help="2 to 16.  [default: the guide's, else 4]")
 @click.option("--model", metavar="NAME|FILE", help="bicubic, a shipped model, or a weights file.")
+@deblur_option
 @recipe_option
 @click.option(
     "--device", default="auto", metavar="D", help="cpu, cuda, cuda:N or mps.  [default: auto]"
@@ -65,6 +69,7 @@ def upscale(
     no_guide: bool,
     scale: int | None,
     model: str | None,
+    deblur: bool,
     recipe: Path | None,
     device: str,
     preview: bool,
@@ -118,7 +123,9 @@ def upscale(
     settings = UpscaleSettings(
         model, scale, kind, reading, no_data, full_scale, float32, tile, remove_dead_pixels
     )
-    settings = replace(settings, recipe=recipe, device=device, own_photo=not no_guide)
+    settings = replace(
+        settings, recipe=recipe, device=device, own_photo=not no_guide, deblur=deblur
+    )
     settings = replace(settings, kelvin_per_count=kelvin_per_count, kelvin_offset=kelvin_offset)
     drawn = picture or palette or limits or unit
     style = PictureStyle(palette or "inferno", limits, unit and unit.upper()) if drawn else None

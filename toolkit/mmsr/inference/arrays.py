@@ -36,6 +36,7 @@ def upscale(
     full_scale: float | None = None,
     tile: int | None = None,
     remove_dead_pixels: bool = False,
+    deblur: bool = False,
     recipe: str | Path | None = None,
     device: str = "auto",
 ) -> np.ndarray:
@@ -59,13 +60,15 @@ def upscale(
         full_scale: the value that stands for 1, for cube networks that depend on it.
         tile: the side of a tile in input pixels. Smaller ones need less memory.
         remove_dead_pixels: level the isolated pixels of a thermal picture, real ones too.
+        deblur: also undo the blur that the thermal model believes the lens added. The result
+            looks sharper, but on a real camera it can show edges and stripes that are not there.
         recipe: the file that names a network of your own. Its code is run.
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
 
     Raises:
         InputError: the arguments do not fit each other.
     """
-    settings = UpscaleSettings(model, scale, recipe=recipe, device=device)
+    settings = UpscaleSettings(model, scale, recipe=recipe, device=device, deblur=deblur)
     loaded = LoadedModel(settings, Models(settings), stacklevel=3)
     return loaded(
         values,
@@ -97,6 +100,7 @@ class LoadedModel:
         full_scale: float | None = None,
         tile: int | None = None,
         remove_dead_pixels: bool = False,
+        deblur: bool | None = None,
     ) -> np.ndarray:
         source = _source(values, band_axis)
         source = source if no_data is None else replace(source, no_data=no_data)
@@ -108,6 +112,7 @@ class LoadedModel:
             full_scale=full_scale,
             tile=tile,
             remove_dead_pixels=remove_dead_pixels,
+            deblur=self.settings.deblur if deblur is None else deblur,
         )
         colour: Guide | CubeGuide | None
         if guide is not None and is_cube(source, self.models.kind):
@@ -128,11 +133,12 @@ def load_model(
     model: str | Path | None = None,
     scale: int | None = None,
     *,
+    deblur: bool = False,
     recipe: str | Path | None = None,
     device: str = "auto",
 ) -> LoadedModel:
     """Load a model once, for many pictures. The arguments are `upscale`'s. Raises `InputError`."""
-    settings = UpscaleSettings(model, scale, recipe=recipe, device=device)
+    settings = UpscaleSettings(model, scale, recipe=recipe, device=device, deblur=deblur)
     return LoadedModel(settings, Models(settings))
 
 

@@ -64,7 +64,9 @@ class Enlarger:
                 settings = replace(settings, scale=settings.scale or fusion.scale)
         kind = settings.kind or ("thermal" if guide or source.format == "picture" else "cube")
         guide_scale = guide.colour.shape[1] / width if guide and not guide.embedded else 0
-        self.model = model = models.choose(source.path, kind, bands, settings.scale, guide_scale)
+        self.model = model = models.choose(
+            source.path, kind, bands, settings.scale, guide_scale, settings.deblur
+        )
         self.dtype = np.dtype(np.float32) if settings.float32 else source.dtype
         self.guide: np.ndarray | None = None
         self.guide_use = GuideUse(guide.name, True) if guide else None

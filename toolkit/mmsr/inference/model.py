@@ -60,7 +60,7 @@ class Models:
     def get_ready(self) -> None:
         """Choose the device, and load the model if it does not depend on the input."""
         if self._device and self.kind:
-            self.load(self.kind, self._settings.scale)
+            self.load(self.kind, self._settings.scale, deblur=self._settings.deblur)
 
     @cached_property
     def kind(self) -> Kind | None:
@@ -87,12 +87,18 @@ class Models:
         return files_fingerprint([self._file] if self._file else shipped)
 
     def choose(
-        self, name: object, kind: Kind, bands: int, scale: int | None, guide_scale: float = 0
+        self,
+        name: object,
+        kind: Kind,
+        bands: int,
+        scale: int | None,
+        guide_scale: float = 0,
+        deblur: bool = False,
     ) -> Upscaler:
         """The model for the input `name`, whose guide is `guide_scale` times as large."""
         if not (scale or self._file) and guide_scale in (4, 8):
             scale = int(guide_scale)
-        model = self.load(kind, scale, bands)
+        model = self.load(kind, scale, bands, deblur)
         if (taken := 1 if model.kind == "thermal" else model.bands) not in (None, bands):
             wanted = "thermal pictures" if model.kind == "thermal" else taken
             raise InputError(
@@ -101,14 +107,16 @@ class Models:
             )
         return model
 
-    def load(self, kind: Kind | None, scale: int | None, bands: int = 1) -> Upscaler:
+    def load(
+        self, kind: Kind | None, scale: int | None, bands: int = 1, deblur: bool = False
+    ) -> Upscaler:
         """The model for a kind of input, at `scale` or its own default."""
         self._check_scale(scale)
         name = self._name or _SHIPPED[kind or "thermal"]
         wanted = int(scale or DEFAULT_SCALE)
-        key = self._file or (name, wanted, self._weightless and (kind, bands))
+        key = deblur, self._file or (name, wanted, self._weightless and (kind, bands))
         if key not in self._loaded:
-            self._loaded[key] = self._load(name, kind, wanted, bands)
+            self._loaded[key] = self._load(name, kind, wanted, bands, deblur)
         return self._loaded[key]
 
     def weights(self, kind: Kind | None, scale: int | None) -> Path | None:
@@ -122,11 +130,17 @@ class Models:
         if self._card and scale not in (None, own := self._card.scale):
             raise InputError(f"{self._name}: enlarges ×{own}, not ×{scale}. Drop --scale.")
 
-    def _load(self, name: str, kind: Kind | None, scale: int, bands: int) -> Upscaler:
-        from mmsr.inference.upscaler import Rescaled, Upscaler
+    def _load(self, name: str, kind: Kind | None, scale: int, bands: int, deblur: bool) -> Upscaler:
+        from mmsr.inference.upscaler import Deblurring, Rescaled, Upscaler
         from mmsr.models.inference import tuned
 
-        if (path := self.weights(kind, scale)) is None:
+        path = self.weights(kind, scale)
+        if deblur and not (path and read_card(path).arguments.get("deblurs")):
+            raise InputError(
+                f"{name}: cannot be asked to deblur. Drop --deblur, which is for thermal images "
+                "with mmsr-thermal or a fine-tuning of it."
+            )
+        if path is None:
             assert self._weightless
             network = tuned(self._weightless.with_bands(bands).build(scale, name))
             facts = descriptor_of(network)
@@ -134,6 +148,7 @@ class Models:
             return Upscaler(network.to(self._device), scale, self._device, kind, name, name)
         network, card = load_weights(path)
         network, scale = tuned(network).to(self._device), card.scale if self._file else scale
+        network = Deblurring(network) if deblur else network
         if scale != card.scale:
             network = Rescaled(network, card.scale, scale)
         maker, taken = card.architecture if self._file else name, card.arguments.get("bands")

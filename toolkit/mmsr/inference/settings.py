@@ -28,6 +28,7 @@ class UpscaleSettings:
         recipe: the file that names a user's own network. Its code is run.
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         own_photo: with no other guide, use the photo that a FLIR JPEG or a pair holds.
+        deblur: also undo the blur that the thermal model believes the lens added.
         kelvin_per_count, kelvin_offset: the unit of thermal counts whose file states none.
     """
 
@@ -45,6 +46,7 @@ class UpscaleSettings:
     own_photo: bool = True
     kelvin_per_count: float | None = None
     kelvin_offset: float = 0.0
+    deblur: bool = False
 
     def __post_init__(self) -> None:
         check_device(str(self.device))

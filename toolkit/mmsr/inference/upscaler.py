@@ -41,6 +41,17 @@ class Rescaled(nn.Module):
         return resize(self.network(low, guide), *(side * self.scale for side in low.shape[2:]))
 
 
+class Deblurring(nn.Module):
+    """A network that `deblurs`, told to do so."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network, self.descriptor = network, descriptor_of(network)
+
+    def forward(self, low: Tensor, guide: Tensor | None) -> Tensor:
+        return self.network(low, guide, low.new_ones(1, 1, 1, 1, dtype=torch.bool))
+
+
 @dataclass(frozen=True, eq=False)
 class Upscaler:
     """A network on its device, ready to run. `kind` and `bands` are None where it takes any.

@@ -32,12 +32,13 @@ def export_onnx(
     output: str | Path,
     *,
     scale: int | None = None,
+    deblur: bool = False,
     recipe: str | Path | None = None,
     overwrite: bool = False,
 ) -> Exported:
     """Export a shipped model, by default at ×4, or a weights file.
 
-    `recipe` names a network of your own, whose code is run.
+    `deblur` is as for `upscale`. `recipe` names a network of your own, whose code is run.
 
     Raises:
         InputError: the model is unknown or cannot be exported.
@@ -64,6 +65,7 @@ def export_onnx(
         "mmsr_weights": files_fingerprint([weights]),
         "mmsr_card": card.model_dump_json(),
         "mmsr_version": __version__,
+        "mmsr_deblur": str(deblur),
     }
 
     def is_same() -> bool:
@@ -75,7 +77,7 @@ def export_onnx(
     with claim(output, is_same, inputs=[weights], overwrite=overwrite) as finished:
         from mmsr.inference.onnx_graph import tile_graph, to_onnx
 
-        upscaler, scale = models.load(None, scale), card.scale
+        upscaler, scale = models.load(None, scale, deblur=deblur), card.scale
         if not upscaler.descriptor.exports:
             raise InputError(cannot)
         graph, inputs = tile_graph(upscaler)

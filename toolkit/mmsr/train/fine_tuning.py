@@ -54,7 +54,10 @@ def started_from(path: Path, card: ModelCard, source: str) -> tuple[nn.Module, M
     own = network.state_dict()
     # At another scale, the layers whose shape depends on it start afresh.
     fitting = {k: v for k, v in tensors.items() if k in own and own[k].shape == v.shape}
-    alike = (old.architecture, old.arguments) == (card.architecture, card.arguments)
+    added = dict.fromkeys(card.descriptor.additions)
+    alike = (
+        old.architecture == card.architecture and old.arguments | added == card.arguments | added
+    )
     if len(fitting) < len(own) and not alike:
         raise InputError(
             f"{path}: holds {old.architecture} {old.arguments}, which does not fit "

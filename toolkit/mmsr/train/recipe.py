@@ -72,6 +72,9 @@ class Training(Settings):
     schedule: Schedule = Schedule()
     loss: Literal["l1", "l2", "rms", "psnr"] = "l1"
     sensor_share: float = Field(default=0, ge=0, le=1)
+    area_share: float = Field(default=0, ge=0, le=1)
+    aliased_share: float = Field(default=0, ge=0, le=1)
+    deblur_share: float | None = Field(default=None, ge=0, le=1)
     bad_guide_share: float = Field(default=0, ge=0, le=1)
     hot_spot_share: float = Field(default=0, ge=0, le=1)
     far_weight: float = Field(default=0, ge=0)
@@ -95,6 +98,12 @@ class Training(Settings):
     ssl_weight: PositiveFloat = 1
     ssl_during: tuple[float, float] = (0, 1)
     measured_response: bool = False
+
+    @property
+    def varies_cameras(self) -> bool:
+        """Whether any thermal input is other than the true image, shrunk bicubically."""
+        cameras = self.sensor_share, self.area_share, self.aliased_share
+        return any((*cameras, self.soft_share, self.hot_spot_share))
 
     def patch_size(self, scale: int, largest: int) -> int:
         """The recipe's side, or the largest that fits, as a multiple of the scale."""

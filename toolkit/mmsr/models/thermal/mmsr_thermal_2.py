@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmsr.models.bicubic import Bicubic
+from mmsr.data.resize import resize_matrix
+from mmsr.models.bicubic import Bicubic, mirrored
 from mmsr.models.blocks import conv, halved, pixel_major, zeroed
 from mmsr.models.descriptor import Descriptor, Memory, channels_last
 from mmsr.models.thermal.guide_shift import GuideShift
@@ -25,6 +26,9 @@ class MmsrThermal2(nn.Module):
     multiplied by that contrast. So whatever the weights, the output follows the input's offset and
     scale, a flat area stays flat, and a hot spot cannot flood its surroundings.
     A black guide means none. At every scale the guide is read at four times the thermal's size.
+
+    With `deblurs`, it is told for each image whether to undo the lens's blur as well, and it has a
+    last step of back-projection, whose strength it chooses pixel by pixel.
     """
 
     descriptor = Descriptor(
@@ -34,9 +38,17 @@ class MmsrThermal2(nn.Module):
         halo=32,
         memory=Memory(5000, 100),
         faster=channels_last,
+        additions=("deblurs",),
     )
 
-    def __init__(self, scale: int, width: int = 32, blocks: int = 2, deep_blocks: int = 2) -> None:
+    def __init__(
+        self,
+        scale: int,
+        width: int = 32,
+        blocks: int = 2,
+        deep_blocks: int = 2,
+        deblurs: bool = False,
+    ) -> None:
         super().__init__()
         self.scale, self.bicubic, self.fourfold = scale, Bicubic(scale), Bicubic(4)
         self.shift = GuideShift()
@@ -51,15 +63,21 @@ class MmsrThermal2(nn.Module):
         self.fine = GatedBlock(width)
         self.detail = zeroed(conv(width, (scale // 2) ** 2))
         self.direct = zeroed(conv(middle, scale**2, 1))
+        self.modes = nn.ModuleList(_Mode(middle) for _ in self.body if deblurs)
+        self.projection = _BackProjection(middle, scale) if deblurs else None
 
-    def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
+    def forward(
+        self, low: Tensor, guide: Tensor | None = None, deblur: Tensor | None = None
+    ) -> Tensor:
+        """`deblur` is N×1×1×1 bool, and by default false."""
         thermal, contrast = _thermal_features(low)
         features = self.thermal_entry(pixel_major(thermal))
         if guide is not None:
             edges = high_pass(low) / inner_mean(contrast, 9, 9)
             guide_features, texture = self._guide_features(edges, guide)
             features = features + self.guide_entry(pixel_major(guide_features))
-        features = self.body(features)
+        for index, stage in enumerate(self.body):
+            features = stage(self.modes[index](features, deblur) if self.modes else features)
         fine = F.pixel_shuffle(self.doubled(features), 2)
         if guide is not None:
             texture = self.guide_detail(pixel_major(F.pixel_unshuffle(texture, 2)))
@@ -67,8 +85,10 @@ class MmsrThermal2(nn.Module):
             fine = fine.addcmul_(texture, gain)
         detail = F.pixel_shuffle(self.detail(self.fine(fine)).contiguous(), self.scale // 2).float()
         detail = detail + F.pixel_shuffle(self.direct(features).contiguous(), self.scale)
-        unit = F.interpolate(0.2 * contrast, scale_factor=self.scale)
-        return self.bicubic(low).addcmul_(detail, unit)
+        detail = detail * F.interpolate(0.2 * contrast, scale_factor=self.scale)
+        if self.projection:
+            low = low + self.projection(low, detail, features)
+        return self.bicubic(low).add_(detail)
 
     def _guide_features(self, edges: Tensor, guide: Tensor) -> tuple[Tensor, Tensor]:
         """Channels at the thermal's size, and what the guide shows beyond the thermal camera's own
@@ -87,6 +107,51 @@ class MmsrThermal2(nn.Module):
         strength = -0.5 * (gain * _FLAT_GUIDE).log()
         layers = [F.pixel_unshuffle(0.5 * texture, 4), outlines, agreement, colour, strength]
         return torch.cat(layers, 1), texture
+
+
+class _Mode(nn.Module):
+    """A gain and a bias for each channel: one set for faithful results, and one for deblurring."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gains = nn.Parameter(torch.zeros(2, width, 1, 1))
+        self.biases = nn.Parameter(torch.zeros(2, width, 1, 1))
+
+    def forward(self, features: Tensor, deblur: Tensor | None) -> Tensor:
+        gain, bias = (
+            (both[0] if deblur is None else torch.where(deblur, both[1], both[0])).to(
+                features.dtype
+            )
+            for both in (self.gains, self.biases)
+        )
+        return features.addcmul(features, gain).add_(bias)
+
+
+class _BackProjection(nn.Module):
+    """What to add to the input so that each pixel's block of the result averages to what was
+    measured. A learned gate weakens that where the pixel is noisy, or was made in another way."""
+
+    taps: Tensor
+
+    def __init__(self, width: int, scale: int) -> None:
+        super().__init__()
+        self.scale, self.gate = scale, zeroed(conv(width, 1, 1))
+        taps = resize_matrix(5, 5 * scale)[2 * scale : 3 * scale].mean(0)
+        self.register_buffer("taps", torch.tensor(taps).float(), persistent=False)
+
+    def forward(self, low: Tensor, detail: Tensor, features: Tensor) -> Tensor:
+        for _ in range(self.scale.bit_length() - 1):
+            detail = halved(detail)
+        missing = self._lost(low) - detail
+        return (missing + self._lost(missing)) * self.gate(features).float().tanh()
+
+    def _lost(self, low: Tensor) -> Tensor:
+        """What an image loses when it is enlarged bicubically and then averaged in blocks."""
+        kept = mirrored(low, 2)
+        for axis in (2, 3):
+            parts = [kept.narrow(axis, at, low.shape[axis]) * self.taps[at] for at in range(5)]
+            kept = sum(parts[1:], parts[0])
+        return low - kept
 
 
 def _thermal_features(low: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,7 +6,8 @@ from torch.nn import functional as F
 
 from mmsr.models.bicubic import resize
 from mmsr.models.thermal.guide_shift import moved
-from mmsr.train.sensor import Share, blurred, chosen, degrade_thermal, log_uniform, uniform
+from mmsr.train.sensor import blurred, chosen, log_uniform, uniform
+from mmsr.train.thermal.camera import Cameras
 
 _SPOTS = 4
 _FAR = 9
@@ -30,13 +31,15 @@ def thermal_from_photos(truth: Tensor, guide: Tensor, share: float) -> tuple[Ten
 
 
 def softened(truth: Tensor, scale: int, share: float) -> tuple[Tensor, Tensor]:
-    """For `share` of the pictures, a scene that is soft in itself, as spreading heat makes it, and
-    often faintly mottled; and which those are."""
-    soft, used = blurred(truth, log_uniform(truth, 0.2, 2) * scale), chosen(truth, share)
-    mottle = blurred(torch.randn_like(truth), uniform(truth, 0.2, 0.9) * scale)
-    size = log_uniform(truth, 0.005, 0.08) * chosen(truth, 0.6)
-    soft = soft + size * mottle / mottle.std((2, 3), keepdim=True)
-    return torch.where(used, soft.lerp(truth, uniform(truth, -1, 0.6).relu()), truth), used
+    """For `share` of the images, the view through a soft lens, often with a faint grain and
+    sometimes sharpened, as real cameras' frames are; and which images those are."""
+    sigma_px, used = log_uniform(truth, 0.2, 1.6) * scale, chosen(truth, share)
+    grain = blurred(torch.randn_like(truth), log_uniform(truth, 0.1, 0.8) * scale)
+    size = log_uniform(truth, 0.003, 0.08) * chosen(truth, 0.8)
+    soft = blurred(truth, sigma_px).lerp(truth, uniform(truth, -2, 0.5).relu())
+    soft = soft + size * grain / grain.std((2, 3), keepdim=True)
+    soft = soft + (soft - blurred(soft, sigma_px)) * uniform(truth, -2, 1.5).relu()
+    return torch.where(used, soft, truth), used
 
 
 def with_one_spot(low: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,7 +55,7 @@ def with_one_spot(low: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def with_hot_spots(
-    truth: Tensor, scale: int, share: float, sensor_share: Share
+    truth: Tensor, scale: int, share: float, cameras: Cameras
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The truth, the input, and a weight for each pixel's error.
 
@@ -65,19 +68,18 @@ def with_hot_spots(
     truth = torch.where(chosen(truth, share), curved, truth)
     truth = torch.where(chosen(truth, share / 3), -truth, truth)
     ceiling = torch.where(chosen(truth, share / 3), level + uniform(truth, 0.3, 2), torch.inf)
-    low = degrade_thermal(truth, scale, sensor_share).minimum(ceiling)
+    low, truth = (each.minimum(ceiling) for each in cameras.record(truth, scale))
     # Some objects stand on a bare, noiseless wall, as in a drawing or a simulation.
     used, on_grid, bare = chosen(truth, share), chosen(truth, 0.4), chosen(truth, 0.15)
-    truth, low = (each * ~(used & bare) for each in (truth.minimum(ceiling), low))
+    truth, low = (each * ~(used & bare) for each in (truth, low))
     # Spots pass no soft lens, so that the network never learns to raise a measured peak by undoing
     # one. Some fill whole pixels, as a test pattern or a bad pixel does.
     pixels = _spots(truth, list(low.shape[2:]), 1)
     blocks = blurred(F.interpolate(pixels, scale_factor=scale), uniform(truth, 0.1, 0.2) * scale)
     softness = log_uniform(truth, 0.15, 1.6) * scale
     shapes = blurred(_spots(truth, list(truth.shape[2:]), scale), softness)
-    seen = torch.where(
-        chosen(truth, 0.5), F.avg_pool2d(shapes, scale), resize(shapes, *low.shape[2:])
-    )
+    averaged = cameras.sensor | cameras.area | chosen(truth, 0.5)
+    seen = torch.where(averaged, F.avg_pool2d(shapes, scale), resize(shapes, *low.shape[2:]))
     spots = torch.where(on_grid, blocks, shapes) * used
     rise = F.max_pool2d(F.max_pool2d(spots.abs(), scale), 3, 1, 1)
     rise = torch.maximum(rise, 0.3 * F.max_pool2d(rise, 5, 1, 2))

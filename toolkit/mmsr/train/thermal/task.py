@@ -19,7 +19,6 @@ from mmsr.progress import Progress, silent
 from mmsr.train.batches import Batches
 from mmsr.train.losses import far_change, pixel_loss
 from mmsr.train.recipe import Training
-from mmsr.train.sensor import Share, degrade_thermal
 from mmsr.train.task import Objective
 from mmsr.train.thermal.augment import (
     softened,
@@ -28,7 +27,11 @@ from mmsr.train.thermal.augment import (
     with_hot_spots,
     with_one_spot,
 )
+from mmsr.train.thermal.camera import Cameras
 from mmsr.train.thermal.data import load_thermal_data
+
+_SOFT_WEIGHT = 3
+"""Bicubic is nearly exact on a soft scene, so small errors there are already worse than it."""
 
 
 class ThermalTask:
@@ -104,24 +107,26 @@ class ThermalTask:
         """Eq. 6 over valid pixels."""
         if training.photo_share:
             truth, guide = thermal_from_photos(truth, guide, training.photo_share)
-        sensor_share: Share = training.sensor_share
+        soft = torch.zeros_like(truth[..., :1, :1], dtype=torch.bool)
         if training.soft_share:
             truth, soft = softened(truth, self.scale, training.soft_share)
-            if training.soft_sensor_share is not None:
-                sensor_share = torch.where(soft, training.soft_sensor_share, sensor_share)
-        if training.hot_spot_share:
-            shares = training.hot_spot_share, sensor_share
-            truth, low, weight = with_hot_spots(truth, self.scale, *shares)
+            valid = valid * torch.where(soft, _SOFT_WEIGHT, 1)
+        cameras = Cameras.drawn(training, soft) if training.varies_cameras else None
+        if cameras and training.hot_spot_share:
+            truth, low, weight = with_hot_spots(truth, self.scale, training.hot_spot_share, cameras)
             valid = valid * weight
+        elif cameras:
+            low, truth = cameras.record(truth, self.scale)
         else:
-            low = degrade_thermal(truth, self.scale, sensor_share)
+            low = resize(truth, *(side // self.scale for side in truth.shape[2:]))
         if training.bad_guide_share:
             guide = vary_guides(guide, training.bad_guide_share)
+        told = [cameras.deblur] if cameras and training.deblur_share is not None else []
         if not training.far_weight:
-            return pixel_loss(network(low, guide) - truth, valid, training)
-        # A quarter of the patches pass once more, with a spot.
-        spotted, far = with_one_spot(low[: math.ceil(len(low) / 4)])
-        both = network(torch.cat([low, spotted]), torch.cat([guide, guide[: len(far)]]))
-        plain, swayed = both.split([len(low), len(far)])
+            return pixel_loss(network(low, guide, *told) - truth, valid, training)
+        # An eighth of the patches pass once more, with a spot.
+        spotted, far = with_one_spot(low[: math.ceil(len(low) / 8)])
+        others = [torch.cat([each, each[: len(far)]]) for each in (guide, *told)]
+        plain, swayed = network(torch.cat([low, spotted]), *others).split([len(low), len(far)])
         sway = far_change(swayed - plain[: len(far)], far)
         return pixel_loss(plain - truth, valid, training) + training.far_weight * sway
