@@ -145,8 +145,8 @@ def test_a_small_hot_spot_in_a_jpeg_is_hot_or_the_file_is_refused(tmp_path, name
         cv2.imwrite(tmp_path / "a.jpg", cv2.applyColorMap(levels, palette), options)
         with contextlib.suppress(FalseColourError):
             thermal = read_thermal(tmp_path / "a.jpg")
-            assert thermal.valid is None
-            peaks.append(thermal.values[spot][:side, :side].max())
+            valid = True if thermal.valid is None else thermal.valid
+            peaks.append((thermal.values * valid)[spot][:side, :side].max())
     assert len(peaks) >= 3
     assert min(peaks) > 230
 

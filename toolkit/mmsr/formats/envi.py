@@ -321,7 +321,8 @@ def _described(enlarged: Enlarged) -> _Fields:
 
 def _map_fields(path: Path, place: Georeference) -> _Fields:
     """As GDAL writes them."""
-    profile = replace(place, rpcs=None).profile() | {"count": 1, "height": 2, "width": 2}
+    profile = replace(place, rpcs=None).profile()
+    profile.update(count=1, height=2, width=2)
     with TemporaryDirectory() as folder:
         with opened(Path(folder, "a.img"), "ENVI", "w", dtype="uint8", **profile):
             pass

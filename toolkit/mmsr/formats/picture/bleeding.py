@@ -24,6 +24,7 @@ _DOUBT, _HOTTER = 2.5, 64
 """A level that is `_HOTTER` than all nearby is not ruled out if it costs under `_DOUBT` more."""
 _FLAT = 10
 """The variance of luma below which it says little about the hue."""
+_PLAIN = 40
 _STRIDE, _ROUNDS = 4, 3
 _LEVELS = np.arange(256, dtype=np.int16)
 
@@ -69,9 +70,22 @@ def fit_levels(
             cost += np.minimum(steps, _STEP) * np.float32(_STEP_COST / _STEP)
         levels[at] = cost.argmin(1)
         hottest[at] = ((cost < cost.min(1, keepdims=True) + _DOUBT) * _LEVELS).max(1)
+    # Where the cold end is as dark as the hot one, a spot that is read as cold is always suspect.
+    is_dip = levels < cv2.medianBlur(levels.astype(np.uint8), 7).astype(np.int16) - _HOTTER // 2
+    hottest[free & is_dip & (np.abs(entries[levels, 0] - entries[-1, 0]) < 25)] = _LEVELS[-1]
     in_doubt = hottest > cv2.dilate(levels, np.ones((5, 5), np.uint8)) + _HOTTER
     distance = np.linalg.norm(_error(colour, entries, levels), axis=2)
     return levels.astype(np.uint8), distance, in_doubt
+
+
+def is_plain_around(levels: np.ndarray) -> np.ndarray:
+    """Where the levels on the border of an 11×11 square around a pixel hardly differ.
+
+    That is false near the image's own border, which cameras often darken or frame.
+    """
+    ring = np.pad(np.zeros((9, 9), np.uint8), 1, constant_values=1)
+    plain = cv2.morphologyEx(levels, cv2.MORPH_GRADIENT, ring) < _PLAIN
+    return np.pad(plain[2:-2, 2:-2], 2) if min(plain.shape) > 4 else plain
 
 
 def _error(colour: np.ndarray, entries: np.ndarray, levels: np.ndarray) -> np.ndarray:

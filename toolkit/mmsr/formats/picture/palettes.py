@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mmsr.errors import InputError
-from mmsr.formats.picture.bleeding import fit_levels, sharpened_hue
+from mmsr.formats.picture.bleeding import fit_levels, is_plain_around, sharpened_hue
 from mmsr.formats.thermal import ThermalPicture
 
 MAX_MEDIAN_DISTANCE = 12
@@ -15,8 +15,9 @@ MAX_MEDIAN_DISTANCE = 12
 MARK_DISTANCE, MAX_MARKED = 60, 0.05
 """A pixel that far from the palette is a cursor or a caption, and this share of them may be."""
 
-BLED_DISTANCE = 20
-"""In a JPEG, a pixel that far from the palette may have taken on its neighbours' hue."""
+BLED_DISTANCE, MAX_SPOT_PX = 20, 26
+"""In a JPEG, a pixel that far from the palette may have taken on its neighbours' hue. A patch of
+such pixels up to this size is a spot in the scene, and a larger one an edge."""
 
 _PACKING = np.array([1 << 16, 1 << 8, 1], np.int32)
 _LOSSY = (".jpg", ".jpeg", ".webp")
@@ -72,7 +73,7 @@ def invert_palette(path: Path, colour: np.ndarray) -> ThermalPicture:
         if explained and valid.mean() >= 1 - MAX_MARKED and path.suffix.lower() in _LOSSY:
             levels, valid = _without_bleeding(path, colour, palette, levels, distance)
         if explained and valid.mean() >= 1 - MAX_MARKED and np.ptp(levels[valid]) >= 32:
-            masked = f"{path}: {(~valid).sum()} pixels are not in the palette, so they are masked."
+            masked = f"{path}: {(~valid).sum()} pixels have no clear level, so they are masked."
             return ThermalPicture(
                 levels,
                 tinted=True,
@@ -90,25 +91,33 @@ def _without_bleeding(
     path: Path, colour: np.ndarray, palette: np.ndarray, levels: np.ndarray, distance: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The levels of a JPEG, and which are valid, given the nearest ones and their `distance`."""
-    stands_out = cv2.absdiff(levels, cv2.medianBlur(levels, 5)) > 24
-    doubtful = ((distance > BLED_DISTANCE) | stands_out).astype(np.uint8)
-    free = cv2.dilate(doubtful, np.ones((3, 3), np.uint8)) > 0
+    above = levels.astype(np.int16) - cv2.medianBlur(levels, 5)
+    doubtful = (distance > BLED_DISTANCE) | (np.abs(above) > 24)
+    widened = cv2.dilate(doubtful.astype(np.uint8), np.ones((3, 3), np.uint8))
+    _, patches, boxes, _ = cv2.connectedComponentsWithStats(widened)
+    white = (colour.min(2) > 180) & (distance >= MARK_DISTANCE)
+    # Only spots are refitted. Along edges, the colours may have been blurred by resizing too.
+    clear = (distance > 1.5 * BLED_DISTANCE) | (np.abs(above) > 24)
+    is_spot = (boxes[:, 2:4].max(1) <= MAX_SPOT_PX) & np.isin(range(len(boxes)), patches[clear])
+    _, strokes, lengths, _ = cv2.connectedComponentsWithStats(white.astype(np.uint8))
+    is_spot[patches[white & (lengths[strokes, 2:4].max(2) > 6)]] = False  # a cursor or a caption
+    spots = is_spot[patches] & (patches > 0)
+    valid = (distance < MARK_DISTANCE) & ~((distance > BLED_DISTANCE) & (above < -64))
+    if not spots.any():
+        return levels, valid
     levels = levels.copy()
-    levels[free] = _nearest(sharpened_hue(colour)[free] @ _PACKING, palette)[0]
-    levels, misfit, may_be_hot = fit_levels(colour, palette, levels, free)
-    valid = np.minimum(distance, misfit) < MARK_DISTANCE
-    # A white cursor or caption is as bright as the hot end of most palettes, but is long and thin.
-    white = colour.min(2) > 180
-    _, patches, boxes, _ = cv2.connectedComponentsWithStats(white.astype(np.uint8))
-    extent, area = boxes[patches, 2:4].max(2), boxes[patches, 4]
-    valid &= ~((distance >= MARK_DISTANCE) & white & (extent > 6) & (area < 4 * extent))
-    if (may_be_hot & valid).any():
-        y, x = np.argwhere(may_be_hot & valid)[0]
+    levels[spots] = _nearest(sharpened_hue(colour)[spots] @ _PACKING, palette)[0]
+    levels, misfit, may_be_hot = fit_levels(colour, palette, levels, spots)
+    valid[spots] = np.minimum(distance, misfit)[spots] < MARK_DISTANCE
+    # Among fine detail many pixels are in doubt, and are masked. A lone one is likely a hot spot.
+    is_lone = may_be_hot & is_plain_around(levels)
+    if is_lone.any():
+        y, x = np.argwhere(is_lone)[0]
         raise FalseColourError(
             f"{path}: is a false-colour JPEG, and compression has left it open whether the spot at "
             f"x={x}, y={y} is hot or cold. Export the camera's counts, a grey image, or a PNG."
         )
-    return levels, valid
+    return levels, valid & ~may_be_hot
 
 
 @cache
