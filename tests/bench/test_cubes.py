@@ -12,8 +12,7 @@ from mmsr.bench.methods import select_methods
 from mmsr.bench.report import FILES
 from mmsr.bench.report.cube_crops import colour_matrix
 from mmsr.bench.run import run_bench
-from mmsr.bench.suite import CubeOptions
-from mmsr.bench.table import load_table
+from mmsr.bench.table import CubeOptions, load_table
 from mmsr.cli import main
 from mmsr.data.cubes import Cube, write_cubes
 from mmsr.train.recipe import Budget

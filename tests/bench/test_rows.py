@@ -36,7 +36,7 @@ def finished(home):
 def test_one_training_serves_every_disturbance(home, finished):
     rows = {row.method: row for row in finished.results.rows}
     assert list(rows) == ["net", "bicubic", "bicubic@dark", *DISTURBED]
-    assert [path.name for path in (home / "out").iterdir() if path.is_dir()] == ["net"]
+    assert {path.name for path in (home / "out").iterdir() if path.is_dir()} == {"net", "cells"}
     assert len({rows[name].psnr for name in ("net", *DISTURBED)}) == 4
     assert (rows["bicubic@dark"].gain.low, rows["bicubic@dark"].gain.high) == (0, 0)
     dark = rows["net@dark"]

@@ -1,18 +1,32 @@
-"""Scored rows put together as a table, with its title and the caveats that travel with it."""
+"""The one writer of a table: its cells' rows, its title and the caveats that travel with it."""
 
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+import torch
 
 from mmsr import __version__
+from mmsr.bench.benchmark import Crop, View
+from mmsr.bench.cell import Cell, read_row
 from mmsr.bench.methods import Plan
+from mmsr.bench.report import FILES, RESULTS, write_exports
 from mmsr.bench.results import BASELINE, Results, Row, TableProtocol
 from mmsr.bench.scoring import difference, protocol_fingerprint
 from mmsr.bench.suite import Suite
 from mmsr.bench.table import Figure, TableFile, TableRow
+from mmsr.errors import InputError, OutputError
 from mmsr.train.recipe import Budget
+
+_VERSIONS = {
+    "mmsr": __version__,
+    "python": platform.python_version(),
+    "numpy": np.__version__,
+    "torch": str(torch.__version__),
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +64,7 @@ class TableBuilder:
             scoring=self.suite.scoring,
             data=data,
             notes=self._notes(rows, missing),
-            versions=_versions(),
+            versions=_VERSIONS,
             hardware=" and ".join(sorted({row.hardware for row in rows})),
             fingerprint=protocol_fingerprint(self.table, self.suite),
         )
@@ -69,23 +83,11 @@ class TableBuilder:
         return {} if own.summary.simulated else listed.paper_on.get(own.known_as, listed.paper)
 
     def _missing(self, rows: Sequence[Row]) -> list[str]:
-        scored = {(row.dataset, row.method) for row in rows}
-        lacking = {
-            name
-            for plan in self.plans
-            for name in self.wanted.keys() - plan.left_out.keys()
-            if any((dataset, name) not in scored for dataset in plan.benchmark.datasets)
-        }
+        due = {(p.benchmark.datasets[0], n) for p in self.plans for m in p.methods for n in m.rows}
+        lacking = {name for _, name in due - {(row.dataset, row.method) for row in rows}}
         return [name for name in self.wanted if name in lacking]
 
-    def _schedule(self) -> str:
-        if self.budget:
-            return f"Trained for an equal budget ({self.profile} profile), not as in the paper."
-        if self.profile == "paper":
-            return ""
-        return f"Trained by the {self.profile} profile, not as in the paper."
-
-    def _title(self, partial: bool) -> str:
+    def _title(self, unfinished: bool) -> str:
         """The table's title with its data."""
         table, suite, data = self.table, self.suite, self.suite.summary
         names = ", ".join(data.names)
@@ -93,7 +95,7 @@ class TableBuilder:
             names = "simulated data" if names == "simulated" else f"simulated data ({names})"
         if suite.published:
             names += ", by the published protocol with its two slips"
-        return f"{table.title}, on {names}{' (partial)' if partial else ''}"
+        return f"{table.title}, on {names}{' (partial)' if unfinished else ''}"
 
     def _notes(self, rows: Sequence[Row], missing: Sequence[str]) -> tuple[str, ...]:
         """What a reader must know before quoting a figure."""
@@ -120,8 +122,10 @@ class TableBuilder:
                 if gap.scenes > 1
                 else "One test scene gives no confidence interval."
             )
-        if any(row.curve for row in rows):
-            found.append(self._schedule())
+        if any(row.curve for row in rows) and (self.budget or self.profile != "paper"):
+            profile = f"{self.profile} profile"
+            how = f"for an equal budget ({profile})" if self.budget else f"by the {profile}"
+            found.append(f"Trained {how}, not as in the paper.")
         if any("undertrained" in row.marks for row in rows):
             found.append("Undertrained rows would change with more training, so do not rank them.")
         found += [
@@ -143,15 +147,80 @@ class TableBuilder:
         if hardware := sorted({row.hardware for row in rows if row.hardware}):
             found.append(f"Timed on {' and '.join(hardware)}.")
         found += [warning for benchmark in suite.benchmarks for warning in benchmark.warnings]
-        return tuple(dict.fromkeys(filter(None, found)))
+        return tuple(dict.fromkeys(found))
 
 
-def _versions() -> dict[str, str]:
-    import torch
+class TableWriter:
+    """A table's folder, which holds a valid table after every cell.
 
-    return {
-        "mmsr": __version__,
-        "python": platform.python_version(),
-        "numpy": np.__version__,
-        "torch": str(torch.__version__),
-    }
+    Raises:
+        OutputError: it holds rows that this run would drop.
+        InputError: its results are damaged.
+    """
+
+    def __init__(self, folder: Path, builder: TableBuilder, overwrite: bool) -> None:
+        self.folder, self._builder = folder, builder
+        self._earlier = None if overwrite else self._read()
+        self._rows = {
+            (r.dataset, r.method): r for r in (self._earlier.rows if self._earlier else ())
+        }
+        self._views: dict[tuple[int, str], dict[int, View]] = {}
+
+    def holds(self, cell: Cell) -> bool:
+        """Whether the table has all of a cell's rows, with whatever weights."""
+        dataset = self._builder.suite.benchmarks[cell.benchmark].datasets[0]
+        return all((dataset, name) in self._rows for name in cell.method.rows)
+
+    def add(self, cell: Cell) -> None:
+        """Enter what a cell has saved. Rows that the table has from the same weights stay."""
+        before = dict(self._rows)
+        for name in cell.method.rows:
+            rows, self._views[cell.benchmark, name] = read_row(cell, name)
+            for row in rows:
+                if self._rows.setdefault((row.dataset, name), row).fingerprint != row.fingerprint:
+                    self._rows[row.dataset, name] = row
+        if self._rows != before:
+            self.write_partial()
+
+    def write_partial(self) -> Results | None:
+        """Write the table if it has some rows and lacks others. It has no close-ups yet."""
+        results = self._builder.fill(list(self._rows.values()))
+        if not (results.rows and results.protocol.partial):
+            return None
+        write_exports(self.folder, results, ())
+        return results
+
+    def finish(self) -> tuple[Results, bool]:
+        """The whole table, and whether the folder held it already."""
+        results, earlier = self._builder.fill(list(self._rows.values())), self._earlier
+        content = partial(Results.model_dump, exclude={"protocol": {"versions"}})
+        whole = all((self.folder / name).exists() for name in FILES)
+        if earlier and whole and content(earlier) == content(results):
+            return earlier, True
+        write_exports(self.folder, results, self.crops())
+        return results, False
+
+    def crops(self) -> tuple[Crop, ...]:
+        """The close-ups of the cells that were added."""
+        views, wanted = self._views, self._builder.wanted
+        return tuple(
+            close_up.crop({name: views[at, name][image] for name in wanted if (at, name) in views})
+            for at, benchmark in enumerate(self._builder.suite.benchmarks)
+            for image, close_up in benchmark.close_ups.items()
+        )
+
+    def _read(self) -> Results | None:
+        if not (path := self.folder / RESULTS).exists():
+            return None
+        try:
+            earlier = Results.model_validate_json(path.read_bytes())
+        except ValueError as error:
+            raise InputError(
+                f"{path}: is damaged, or mixes protocols. Pass --overwrite to score again."
+            ) from error
+        if dropped := {row.method for row in earlier.rows} - set(self._builder.wanted):
+            raise OutputError(
+                f"{path}: also holds {', '.join(sorted(dropped))}, which this run would drop. "
+                "Extend --methods, choose another folder with -o, or pass --overwrite."
+            )
+        return earlier

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mmsr.train.cubes.data import CubeData
     from mmsr.train.thermal.data import ThermalData
 
-CROP_SIZE = 128
+CROPS, CROP_SIZE = 3, 128
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,11 @@ class Case:
     score: Callable[[np.ndarray], Mapping[str, float]]
 
 
-@dataclass(frozen=True)
-class Trial:
-    """An upscaler, and the name of what is done to its input, if anything."""
+class View(NamedTuple):
+    """All that a close-up needs of an estimate: a `window` of it, and the error of the `whole`."""
 
-    upscaler: Upscaler
-    disturbance: str = ""
+    window: np.ndarray
+    whole: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,14 @@ class Crop:
     charts: tuple[Chart, ...] = ()
 
 
+class CloseUp(Protocol):
+    """A place in a test picture, chosen without looking at any trained method's output."""
+
+    def view(self, estimate: np.ndarray) -> View: ...
+
+    def crop(self, views: Mapping[str, View]) -> Crop: ...
+
+
 @dataclass(frozen=True)
 class Remark:
     """A note on a row, and the flag that points to it, if it needs one."""
@@ -82,7 +89,7 @@ class Benchmark(Task, Protocol):
     """A task with test data.
 
     Attributes:
-        disturbances: what a `Trial` may do to the input, in words, by name.
+        disturbances: what a row may do to the input, in words, by name.
         known_as: the key of its figures in a table row's `paper_on`, if it has any.
     """
 
@@ -100,6 +107,10 @@ class Benchmark(Task, Protocol):
     def datasets(self) -> Sequence[str]:
         """The `dataset` names of its cases."""
 
+    @property
+    def close_ups(self) -> Mapping[int, CloseUp]:
+        """Those of a few of `cases`, by position."""
+
     def refusal(self, training: Training) -> str:
         """Why this data can never serve such a training; empty if it can."""
 
@@ -109,14 +120,16 @@ class Benchmark(Task, Protocol):
     def cases(self) -> Iterator[Case]:
         """The test pictures, always in the same order."""
 
-    def estimates(self, trial: Trial) -> Iterator[np.ndarray]:
+    def estimates(self, upscaler: Upscaler, disturbance: str = "") -> Iterator[np.ndarray]:
         """A network's output for each of `cases`."""
 
     def timing_inputs(self, device: torch.device) -> tuple[Tensor, Tensor | None]:
         """The network's arguments at the size that the protocol times."""
 
-    def crops(self, trials: Mapping[str, Trial]) -> tuple[Crop, ...]:
-        """A few test places, chosen without looking at any trained method's output."""
+
+def evenly_spread(count: int) -> list[int]:
+    """The positions of the test pictures that get a close-up."""
+    return sorted(set(np.linspace(0, count - 1, CROPS).astype(int).tolist()))
 
 
 def heaviest_window(weights: np.ndarray) -> tuple[slice, slice]:

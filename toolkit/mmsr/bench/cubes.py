@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mmsr.bench.benchmark import Case, Crop, Remark, Trial
-from mmsr.bench.report.cube_crops import CloseUp, View
+from mmsr.bench.benchmark import Case, CloseUp, Remark, evenly_spread
+from mmsr.bench.report.cube_crops import CubeCloseUp
 from mmsr.data.camera_response import NotVisibleError
 from mmsr.data.cubes import CubesFile
 from mmsr.inference.upscaler import Upscaler
@@ -22,7 +21,7 @@ from mmsr.train.cubes.setting import CubeSetting
 from mmsr.train.cubes.task import CubeTask
 from mmsr.train.recipe import Training
 
-CROPS, TIMED_OUTPUT = 3, 128
+TIMED_OUTPUT = 128
 _SCORING = (
     "Inputs are shrunk with MATLAB's bicubic kernel, and full scale is 1. Each test cube is scored "
     "on its valid pixels and bands, with no border left out and no clipping, and the scores are "
@@ -64,8 +63,7 @@ class CubeBenchmark(CubeTask):
             self._test = [replace(cube, full_scale=65535) for cube in self._test]
         self.known_as, comparison = paper_set(name, self.data, published)
         self.warnings = [*self.warnings, *([_SLIPS] if published else []), *comparison]
-        self._lows: dict[int, np.ndarray] = {}
-        self._views: WeakKeyDictionary[Upscaler, dict[str, dict[int, View]]] = WeakKeyDictionary()
+        self._low = cache(lambda index: self._example(index).low.astype(np.float32))
 
     def refusal(self, training: Training) -> str:
         try:
@@ -95,55 +93,27 @@ class CubeBenchmark(CubeTask):
             score = partial(self._score, index)
             yield Case(self.datasets[0], cube.name, cube.scene, low, None, shape, score)
 
-    def estimates(self, trial: Trial) -> Iterator[np.ndarray]:
-        return (self._estimate(index, trial) for index in range(len(self._test)))
+    def estimates(self, upscaler: Upscaler, disturbance: str = "") -> Iterator[np.ndarray]:
+        return (upscaler.restore(self._low(index)) for index in range(len(self._test)))
 
     def timing_inputs(self, device: torch.device) -> tuple[Tensor, Tensor | None]:
         side = TIMED_OUTPUT // self.scale
         return torch.rand(1, self.bands, side, side, device=device), None
 
-    def crops(self, trials: Mapping[str, Trial]) -> tuple[Crop, ...]:
-        crops = []
-        for index, close_up in self._close_ups.items():
-            for trial in trials.values():
-                if index not in self._seen(trial):
-                    self._estimate(index, trial)
-            views = {name: self._seen(trial)[index] for name, trial in trials.items()}
-            title = f"{self.datasets[0]}: {self._test[index].name}"
-            crops.append(close_up.crop(title, views, self._ideal_guide(index)))
-        return tuple(crops)
-
-    def _ideal_guide(self, index: int) -> np.ndarray | None:
-        return None
-
     @cached_property
-    def _close_ups(self) -> dict[int, CloseUp]:
-        evenly_spread = np.unique(np.linspace(0, len(self._test) - 1, CROPS).astype(int))
+    def close_ups(self) -> Mapping[int, CloseUp]:
+        name, nm = self.datasets[0], self.data.wavelengths_nm
         return {
-            index: CloseUp(self._example(index), self.data.wavelengths_nm)
-            for index in evenly_spread.tolist()
+            n: CubeCloseUp(f"{name}: {self._test[n].name}", self._example(n), nm, self._ideal(n))
+            for n in evenly_spread(len(self._test))
         }
 
-    def _estimate(self, index: int, trial: Trial) -> np.ndarray:
-        """What the report needs of it is kept, since a whole cube takes seconds to make again."""
-        estimate = self._restore(index, trial)
-        if index in self._close_ups:
-            self._seen(trial)[index] = self._close_ups[index].view(estimate)
-        return estimate
-
-    def _restore(self, index: int, trial: Trial) -> np.ndarray:
-        return trial.upscaler.restore(self._low(index))
-
-    def _seen(self, trial: Trial) -> dict[int, View]:
-        return self._views.setdefault(trial.upscaler, {}).setdefault(trial.disturbance, {})
+    def _ideal(self, index: int) -> np.ndarray | None:
+        """A test cube's ideal guide, where the benchmark has guides."""
+        return None
 
     def _example(self, index: int) -> CubeExample:
         return CubeExample.of(self._test[index], self.scale)
-
-    def _low(self, index: int) -> np.ndarray:
-        if index not in self._lows:
-            self._lows[index] = self._example(index).low.astype(np.float32)
-        return self._lows[index]
 
     def _score(self, index: int, estimate: np.ndarray) -> Mapping[str, float]:
         return self._example(index).scores(estimate, self._ergas_scale)

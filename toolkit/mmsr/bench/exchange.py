@@ -7,17 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr.bench.assembly import TableBuilder
-from mmsr.bench.benchmark import Case, Trial
+from mmsr.bench.benchmark import Benchmark, Case
 from mmsr.bench.results import BASELINE, Entry, Results
-from mmsr.bench.scoring import protocol_fingerprint, score
-from mmsr.bench.suite import Suite, check_request, open_suite
 from mmsr.bench.table import TableFile, TableRow, load_table
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.data.export import free_stem
 from mmsr.data.export import inputs as exported
 from mmsr.data.export.inputs import INPUTS, Input, Inputs
+from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
 from mmsr.outputs.atomic import write_bytes, write_text
 from mmsr.outputs.job import claim_folder
@@ -53,10 +51,14 @@ def export_inputs(
         OutputError: `folder` holds other inputs, or cannot be written.
     """
     spec, data, folder = load_table(table), as_paths(data), Path(folder)
-    check_request(spec, data)
+    check_datasets(data)
+
+    from mmsr.bench.scoring import protocol_fingerprint
+    from mmsr.bench.suite import open_suite
+
     with open_suite(spec, data, progress) as suite:
         summary, protocol = suite.summary, protocol_fingerprint(spec, suite)
-        stems = [stem for stem, _ in _named_cases(suite)]
+        stems = [stem for stem, _ in _named_cases(suite.benchmarks)]
         claim = claim_folder(
             folder,
             {"protocol": protocol, "pictures": stems},
@@ -67,7 +69,7 @@ def export_inputs(
         )
         with claim as job:
             written, listed = False, []
-            for stem, case in _named_cases(suite):
+            for stem, case in _named_cases(suite.benchmarks):
                 files = {f"low/{stem}.tif": case.low.astype(np.float32)}
                 if case.guide is not None:
                     files[f"guide/{stem}.png"] = case.guide
@@ -117,14 +119,13 @@ def score_predictions(
     )
     spec = _table_of(predictions, near, chosen, data)
 
-    import torch
-
-    from mmsr.inference.upscaler import Upscaler
-    from mmsr.models.bicubic import Bicubic
+    from mmsr.bench.assembly import TableBuilder
+    from mmsr.bench.scoring import protocol_fingerprint, score
+    from mmsr.bench.suite import open_suite
 
     with open_suite(spec, data, progress) as suite:
         protocol = protocol_fingerprint(spec, suite)
-        cases = {stem: (case.shape, case.low) for stem, case in _named_cases(suite)}
+        cases = {stem: (case.shape, case.low) for stem, case in _named_cases(suite.benchmarks)}
         if not chosen and all(each.table and each.protocol != protocol for each in near.values()):
             raise InputError(
                 f"{min(near)}: was exported from other data. Pass the same --data as for the "
@@ -137,12 +138,12 @@ def score_predictions(
             "and speed are unknown."
         )
         entry = Entry(method=name, marks=("outside",), caveats=(caveat,))
-        rows, baseline = [], Trial(Upscaler(Bicubic(spec.scale), spec.scale, torch.device("cpu")))
+        rows = []
         for benchmark in suite.benchmarks:
             own = islice(estimates, benchmark.summary.test)
             rows += score(entry, own, spec, suite, benchmark, progress)
-            interpolated = benchmark.estimates(baseline)
-            rows += score(Entry(method=BASELINE), interpolated, spec, suite, benchmark, progress)
+            smooth = (enlarge(case.low, spec.scale) for case in benchmark.cases())
+            rows += score(Entry(method=BASELINE), smooth, spec, suite, benchmark, progress)
         label = Path(table).stem if table else spec.kind
         return TableBuilder(label, spec, suite, {name: TableRow(method=name)}).fill(rows)
 
@@ -172,9 +173,8 @@ def _table_of(
     return TableFile.parse(usual.model_dump() | (export.table or {}), str(folder / INPUTS))
 
 
-def _named_cases(suite: Suite) -> Iterator[tuple[str, Case]]:
+def _named_cases(benchmarks: Sequence[Benchmark]) -> Iterator[tuple[str, Case]]:
     """Each with a stem that is safe and unique on any file system."""
-    taken: set[str] = set()
-    for case in suite.cases():
-        name = f"{case.dataset}-{case.name}" if len(suite.summary.names) > 1 else case.name
-        yield free_stem(name, taken), case
+    taken, several = set[str](), len(benchmarks) > 1 or len(benchmarks[0].summary.names) > 1
+    for case in (case for benchmark in benchmarks for case in benchmark.cases()):
+        yield free_stem(f"{case.dataset}-{case.name}" if several else case.name, taken), case

@@ -1,16 +1,16 @@
 """Cubes with a guide: the benchmark, and the methods of fusion that it compares."""
 
 import warnings
-from collections.abc import Callable, Mapping
-from functools import cache, cached_property, partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mmsr.bench.benchmark import Trial
 from mmsr.bench.cubes import TIMED_OUTPUT, CubeBenchmark
+from mmsr.bench.methods import fusion_architecture
 from mmsr.data.camera_response import (
     NotVisibleError,
     broad_bands,
@@ -24,6 +24,8 @@ from mmsr.fusion.classical import gsa, mtf_glp
 from mmsr.fusion.guide import CubeGuide
 from mmsr.fusion.response import Window
 from mmsr.inference.arrays import load_model
+from mmsr.inference.upscaler import Upscaler
+from mmsr.models.architectures import ARCHITECTURES
 from mmsr.models.descriptor import Descriptor
 from mmsr.simulate.photos import as_photo
 from mmsr.train.batches import to_device
@@ -33,7 +35,6 @@ class Fusion(nn.Module):
     """A method that needs no training, called as a network is. Its guide may have any size."""
 
     descriptor = Descriptor(kind="cube", guide_channels=None, exports=False)
-    note: str
 
     def __init__(self, scale: int) -> None:
         super().__init__()
@@ -49,8 +50,6 @@ class Fusion(nn.Module):
 
 
 class GuidedUpscale(Fusion):
-    note = "`mmsr upscale --guide`, which falls back on the shipped mmsr-spectral"
-
     def __init__(self, scale: int) -> None:
         super().__init__(scale)
         self._load = cache(partial(load_model, "mmsr-spectral", scale))
@@ -79,16 +78,15 @@ class Classical(Fusion):
 
 
 class Gsa(Classical):
-    note = "a reconstruction of adaptive Gram-Schmidt, given the warp, tone and blur mmsr finds"
     method = staticmethod(gsa)
 
 
 class MtfGlp(Classical):
-    note = "a reconstruction of MTF-GLP, given the warp, tone and blur that mmsr finds"
     method = staticmethod(mtf_glp)
 
 
 FUSIONS: Mapping[str, type[Fusion]] = {"gsa": Gsa, "mtf-glp": MtfGlp, "mmsr-guided": GuidedUpscale}
+ARCHITECTURES.update({fusion_architecture(name): fusion for name, fusion in FUSIONS.items()})
 
 
 class GuidedCubeBenchmark(CubeBenchmark):
@@ -103,29 +101,26 @@ class GuidedCubeBenchmark(CubeBenchmark):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.scoring += f" The ideal guide is the truth as {self._response[1]} sees it."
+        file = self.setting.camera_response
+        camera = read_camera_response(file) if file else standard_observer()
+        try:
+            self._response, seer = camera.matrix(self.data.wavelengths_nm), f"the {camera.name}"
+        except NotVisibleError:
+            self._response, seer = broad_bands(self.bands), "a camera of three broad bands"
+        self.scoring += f" The ideal guide is the truth as {seer} sees it."
         self.known_as, self.warnings = "", self.data.warnings
 
     def timing_inputs(self, device: torch.device) -> tuple[Tensor, Tensor | None]:
         side = TIMED_OUTPUT // self.scale * self.scale
         truth = self._example(0).truth[:, :side, :side]
-        low, guide = shrink(truth, self.scale), np.tensordot(self._response[0], truth, 1)
+        low, guide = shrink(truth, self.scale), np.tensordot(self._response, truth, 1)
         return to_device(low[None], device), to_device(guide[None], device)
 
-    @cached_property
-    def _response(self) -> tuple[np.ndarray, str]:
-        file = self.setting.camera_response
-        camera = read_camera_response(file) if file else standard_observer()
-        try:
-            return camera.matrix(self.data.wavelengths_nm), f"the {camera.name}"
-        except NotVisibleError:
-            return broad_bands(self.bands), "a camera of three broad bands"
-
-    def _restore(self, index: int, trial: Trial) -> np.ndarray:
-        if trial.upscaler.descriptor.guide_channels == 0:
-            return super()._restore(index, trial)
-        levels = self._guide(index, trial.disturbance).transpose(2, 0, 1)
-        return trial.upscaler.run(self._low(index), levels)
+    def estimates(self, upscaler: Upscaler, disturbance: str = "") -> Iterator[np.ndarray]:
+        if upscaler.descriptor.guide_channels == 0:
+            return super().estimates(upscaler)
+        guides = (self._guide(n, disturbance).transpose(2, 0, 1) for n in range(len(self._test)))
+        return (upscaler.run(self._low(n), guide) for n, guide in enumerate(guides))
 
     def _guide(self, index: int, disturbance: str) -> np.ndarray:
         """H×W×channels, with white at 255 unless it was stored."""
@@ -134,10 +129,10 @@ class GuidedCubeBenchmark(CubeBenchmark):
             return stored.astype(np.float32)
         if disturbance == "other-scene":
             index = (index + (len(self._test) + 1) // 2) % len(self._test)
-        light = self._ideal_guide(index)
+        light = self._ideal(index)
         if disturbance == "other-scene" and len(self._test) == 1:
             light = np.random.default_rng(0).permutation(light)  # Registration undoes a turn.
         return as_photo(light) if disturbance else (255 * light).astype(np.float32)
 
-    def _ideal_guide(self, index: int) -> np.ndarray:
-        return np.tensordot(self._example(index).truth, self._response[0], (0, 1))
+    def _ideal(self, index: int) -> np.ndarray:
+        return np.tensordot(self._example(index).truth, self._response, (0, 1))

@@ -16,7 +16,6 @@ from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.train.checkpoint import Validation
 from mmsr.train.folder import TrainedModel
 from mmsr.train.recipe import Recipe, Training
-from mmsr.train.task import Task
 
 CLIMB_DB = 0.1
 SHARE_OF_PAPER, EPOCHS_WITHOUT_PAPER = 0.25, 20.0
@@ -60,19 +59,16 @@ def _trained_here(
     epochs = history.steps / benchmark.steps_per_epoch(training)
     reason = undertraining(history.curve, epochs, enough_epochs(recipe, benchmark))
     [(unit, amount)] = training.budget.model_dump(exclude_none=True).items()
-    flags, caveats = [], []
-    if reason:
-        flags, caveats = ["undertrained"], [f"{recipe.name} is undertrained: {reason}."]
+    caveats = {"undertrained": f"{recipe.name} is undertrained: {reason}."} if reason else {}
     if recipe.init:
-        flags.append("more data")
-        caveats.append(f"{recipe.name} is fine-tuned from {Path(recipe.init).name}.")
+        caveats["more data"] = f"{recipe.name} is fine-tuned from {Path(recipe.init).name}."
     return Entry(
         method=recipe.name,
         steps=history.steps,
         budget=f"{amount:.10g} {unit}",
         train_seconds=history.seconds,
-        marks=tuple(flags),
-        caveats=tuple(caveats),
+        marks=tuple(caveats),
+        caveats=tuple(caveats.values()),
         further_data=benchmark.further_data(training),
         curve=history.curve,
         fingerprint=trained.fingerprint,
@@ -81,23 +77,20 @@ def _trained_here(
 
 def _trained_elsewhere(name: str, weights: Path, card: ModelCard, benchmark: Benchmark) -> Entry:
     seen = card.training_data
-    flags = ["given weights"]
-    caveats = [f"{name} was trained outside this table, so its budget is its own."]
+    caveats = {"given weights": f"{name} was trained outside this table, so its budget is its own."}
     if seen.fingerprint != benchmark.summary.fingerprint:
-        flags.append("other data")
-        caveats.append(
+        caveats["other data"] = (
             f"{name} learned from other data ({'simulated: ' if seen.simulated else ''}"
             f"{', '.join(seen.names)}), which may hold these test pictures."
         )
     if more := "; ".join(filter(None, (card.further_data, card.started_from))):
-        flags.append("more data")
-        caveats.append(f"{name} also learned from {more}.")
+        caveats["more data"] = f"{name} also learned from {more}."
     return Entry(
         method=name,
         steps=card.steps,
         budget=f"{card.steps} steps",
-        marks=tuple(flags),
-        caveats=tuple(caveats),
+        marks=tuple(caveats),
+        caveats=tuple(caveats.values()),
         further_data=card.further_data,
         fingerprint=files_fingerprint([weights]),
     )
@@ -122,11 +115,11 @@ def undertraining(curve: Sequence[Validation], epochs: float, enough: float) -> 
     return None
 
 
-def enough_epochs(recipe: Recipe, task: Task) -> float:
+def enough_epochs(recipe: Recipe, benchmark: Benchmark) -> float:
     """A quarter of the `paper` profile's training."""
     paper = recipe.profiles.get("paper")
     if paper and paper.budget.epochs:
         return SHARE_OF_PAPER * paper.budget.epochs
     if paper and paper.budget.steps:
-        return SHARE_OF_PAPER * paper.budget.steps / task.steps_per_epoch(paper)
+        return SHARE_OF_PAPER * paper.budget.steps / benchmark.steps_per_epoch(paper)
     return EPOCHS_WITHOUT_PAPER

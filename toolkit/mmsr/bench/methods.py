@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from mmsr import __version__
 from mmsr.bench.benchmark import Benchmark, Remark
@@ -15,13 +16,20 @@ from mmsr.models.weights import ModelCard, load_weights, read_card
 from mmsr.train.folder import WEIGHTS
 from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
 
+_FUSIONS = {
+    "gsa": "a reconstruction of adaptive Gram-Schmidt, given the warp, tone and blur mmsr finds",
+    "mtf-glp": "a reconstruction of MTF-GLP, given the warp, tone and blur that mmsr finds",
+    "mmsr-guided": "`mmsr upscale --guide`, which falls back on the shipped mmsr-spectral",
+}
+
 
 @dataclass(frozen=True)
 class Method:
     """One network: a recipe with its `training` if it learns, or `weights` with their `card`.
 
     `rows` gives the disturbance of each row that it fills, by the row's name. `parameters` depends
-    on the data, and is known once the method is in a `Plan`.
+    on the data, and is known once the method is in a `Plan`. `code` is the recipe file that imports
+    a user's network.
     """
 
     recipe: Recipe
@@ -31,6 +39,11 @@ class Method:
     rows: dict[str, str] = field(default_factory=dict)
     remarks: tuple[Remark, ...] = ()
     parameters: int = 0
+    code: str = ""
+
+    @property
+    def needs_rgb(self) -> bool:
+        return bool(self.training and self.training.rgb_batches)
 
 
 @dataclass(frozen=True)
@@ -42,48 +55,41 @@ class Plan:
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Selection:
+def plan(methods: Sequence[Method], benchmark: Benchmark) -> Plan:
+    """Build each network once, so that a faulty one is found before the others have trained.
+
+    The order depends on the networks alone, so it is the same in every process.
+
+    Raises:
+        InputError: these data cannot serve a method, for a cause that the user can mend.
+    """
+    served, left_out = [], dict[str, str]()
+    for method in methods:
+        if method.training and (reason := benchmark.refusal(method.training)):
+            left_out |= dict.fromkeys(method.rows, reason)
+        else:
+            _check(method, benchmark)
+            served.append(_fitted(method, benchmark))
+    if not served:
+        name, reason = next(iter(left_out.items()))
+        raise InputError(f"{name}: {reason}. Choose a method without it, such as hsisr-rgb.")
+    served.sort(key=lambda method: (bool(method.training), method.parameters))
+    return Plan(benchmark, served, left_out)
+
+
+class Selection(NamedTuple):
     """A table's `rows` by name and in its order, and their `methods`."""
 
     rows: dict[str, TableRow]
     methods: list[Method]
-
-    @property
-    def needs_rgb(self) -> bool:
-        return any(method.training and method.training.rgb_batches for method in self.methods)
-
-    def plan(self, benchmark: Benchmark) -> Plan:
-        """Build each network once, so that a faulty one is found before the others have trained.
-
-        The order depends on the networks alone, so it is the same in every process.
-
-        Raises:
-            InputError: these data cannot serve a method, for a cause that the user can mend.
-        """
-        methods = []
-        left_out: dict[str, str] = {}
-        for method in self.methods:
-            if method.training and (reason := benchmark.refusal(method.training)):
-                left_out |= dict.fromkeys(method.rows, reason)
-            else:
-                _check(method, benchmark)
-                methods.append(_fitted(method, benchmark))
-        if not methods:
-            name, reason = next(iter(left_out.items()))
-            raise InputError(f"{name}: {reason}. Choose a method without it, such as hsisr-rgb.")
-        methods.sort(key=lambda method: (bool(method.training), method.parameters))
-        return Plan(benchmark, methods, left_out)
 
 
 def select_methods(
     table: TableFile, chosen: Sequence[str | Path], profile: str, budget: Budget | None
 ) -> Selection:
     """The table's rows, or `chosen` in their place. Raises `InputError`."""
-    wanted = [_chosen_row(table, str(text)) for text in chosen]
-    rows: dict[str, TableRow] = {}
-    methods: dict[str, Method] = {}
-    for row in wanted or table.rows:
+    rows, methods = dict[str, TableRow](), dict[str, Method]()
+    for row in [_chosen_row(table, str(text)) for text in chosen] or table.rows:
         disturbed = re.fullmatch(r"(.+)@([\w-]+)", row.method)
         source, disturbance = disturbed.groups() if disturbed else (row.method, "")
         key = row.name or source
@@ -112,24 +118,24 @@ def _chosen_row(table: TableFile, text: str) -> TableRow:
     return TableRow(method=text)
 
 
-def _method(source: str, table: TableFile, profile: str) -> Method:
-    if table.kind == "guided-cubes":
-        from mmsr.bench.guided_cubes import FUSIONS
-        from mmsr.models.architectures import ARCHITECTURES
+def fusion_architecture(name: str) -> str:
+    """With the version, since a fusion has no weights that would tell when it has changed."""
+    return f"mmsr:{name}@{__version__}"
 
-        if fusion := FUSIONS.get(source):
-            ARCHITECTURES[architecture := f"mmsr:{source}@{__version__}"] = fusion
-            recipe = Recipe(name=source, architecture=architecture)
-            return Method(recipe, remarks=(Remark(f"{source} is {fusion.note}."),))
+
+def _method(source: str, table: TableFile, profile: str) -> Method:
+    if table.kind == "guided-cubes" and source in _FUSIONS:
+        recipe = Recipe(name=source, architecture=fusion_architecture(source))
+        return Method(recipe, remarks=(Remark(f"{source} is {_FUSIONS[source]}."),))
     model = source.lower().removesuffix("-shipped")
     shipped = model != source.lower()
     path = shipped_weights(model, table.scale) if shipped else Path(source)
     if path.suffix != ".safetensors":
         recipe = load_recipe(source)
-        origin = (
-            (Remark(f"{recipe.name} is {recipe.note}."),) if recipe.note and not recipe.init else ()
-        )
-        return Method(recipe, recipe.training(profile) if recipe.profiles else None, remarks=origin)
+        noted = (Remark(f"{recipe.name} is {recipe.note}."),) if recipe.note else ()
+        training = recipe.training(profile) if recipe.profiles else None
+        code = source if ":" in recipe.architecture else ""
+        return Method(recipe, training, remarks=() if recipe.init else noted, code=code)
     card = read_card(path)
     if card.scale != table.scale:
         raise InputError(

@@ -1,26 +1,24 @@
 """Running a table from end to end."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mmsr.bench.assembly import TableBuilder
-from mmsr.bench.benchmark import Benchmark, Crop, Trial
-from mmsr.bench.folder import open_table_folder, refuse_other_table
-from mmsr.bench.methods import Method, select_methods
-from mmsr.bench.report import REPORT, Section, to_section
+from mmsr.bench.benchmark import Crop
+from mmsr.bench.methods import plan, select_methods
+from mmsr.bench.report import FILES, REPORT, RESULTS, Section, to_section
 from mmsr.bench.results import Results
-from mmsr.bench.suite import CubeOptions, check_request, open_suite
-from mmsr.bench.table import load_table
-from mmsr.inference.device import FREE_MEMORY, choose_device, within_memory
+from mmsr.bench.table import CubeOptions, load_table
+from mmsr.errors import InputError
+from mmsr.inference.device import choose_device
 from mmsr.outputs.claim import refuse_inputs
-from mmsr.outputs.job import NEXT, replace_old
+from mmsr.outputs.job import claim_folder, refuse_changed, replace_old
 from mmsr.progress import Progress, silent
-from mmsr.train.folder import OTHERS, RESULTS, WEIGHTS, TrainedModel, is_leader
+from mmsr.train import folder as run_folder
 from mmsr.train.recipe import Budget
-from mmsr.train.task import Files, as_paths
+from mmsr.train.task import Files, as_paths, check_datasets
+
+CELLS = "cells"
 
 
 @dataclass(frozen=True)
@@ -82,75 +80,70 @@ def run_bench(
         DivergedError: a loss stopped being a number.
         BenchInterrupted: Ctrl-C, once some rows were scored.
     """
-    data, folder = as_paths(data), Path(folder)
-    spec = load_table(table, scale)
-    check_request(spec, data, cubes)
-    selection, runs = select_methods(spec, methods, profile, budget), Path(trained or folder)
-    if is_leader() and not overwrite:
-        refuse_other_table(folder, spec, profile, budget, seed)
-    hardware, progress = choose_device(device), progress if is_leader() else silent
+    data, folder, cubes = tuple(as_paths(data)), Path(folder), cubes or CubeOptions()
+    spec, leads = load_table(table, scale), run_folder.is_leader()
+    if spec.kind == "thermal" and cubes != CubeOptions():
+        raise InputError(
+            f"{spec.title}: is a thermal table, and --rgb, --camera-response and --protocol are "
+            "for cubes. Drop them."
+        )
+    check_datasets(data, cubes.rgb, cubes.camera_response)
+    (rows, chosen), runs = select_methods(spec, methods, profile, budget), Path(trained or folder)
+    settings: dict[str, object] = {
+        "table": spec.model_dump(include={"kind", "scale"}),
+        "profile": profile,
+        "budget": budget.model_dump(exclude_none=True) if budget else None,
+        "seed": seed,
+    }
+    if leads and not overwrite:
+        refuse_changed(folder, settings, FILES)
+    hardware, progress = choose_device(device), progress if leads else silent
 
-    from mmsr.bench.loading import load_method
-    from mmsr.bench.rows import forecast_rows, score_rows
-    from mmsr.train.job import train_on
+    from mmsr.bench.assembly import TableBuilder, TableWriter
+    from mmsr.bench.cell import Cell, fill_cell, train_cell
+    from mmsr.bench.speed import forecast_s
+    from mmsr.bench.suite import open_suite
 
-    with open_suite(spec, data, progress, cubes, selection.needs_rgb) as suite, ExitStack() as held:
-        plans = [selection.plan(benchmark) for benchmark in suite.benchmarks]
-        cells = [(plan.benchmark, method) for plan in plans for method in plan.methods]
-
-        waiting: list[Path] = []
-
-        def train(benchmark: Benchmark, method: Method) -> TrainedModel | None:
-            recipe, training = method.recipe, method.training
-            cell = suite.runs_folder(benchmark, runs) / recipe.name
-            if training is None:
-                return None
-            job = (benchmark, recipe, training, cell, seed, hardware, overwrite, progress)
-            trained = train_on(*job, reuse=True)
-            if trained.weights.parent == cell / NEXT:
-                waiting.append(cell)
-            return trained
-
+    recipes = tuple(method.code for method in chosen if method.code)
+    shared = spec, data, cubes, recipes, hardware, overwrite, folder / CELLS
+    with open_suite(spec, data, progress, cubes, any(each.needs_rgb for each in chosen)) as suite:
+        plans = [plan(chosen, benchmark) for benchmark in suite.benchmarks]
+        cells = [
+            Cell(*shared, at, method, seed, suite.run_folder(at, runs, method.recipe.name))
+            for at, each in enumerate(plans)
+            for method in each.methods
+        ]
         if overwrite:
-            refuse_inputs(
-                (
-                    suite.runs_folder(b, runs) / m.recipe.name / WEIGHTS
-                    for b, m in cells
-                    if m.training
-                ),
-                (method.weights for _, method in cells if method.weights),
-            )
-        if not is_leader():
-            for benchmark, method in cells:
-                train(benchmark, method)
+            written = (cell.run / run_folder.WEIGHTS for cell in cells if cell.method.training)
+            refuse_inputs(written, filter(None, (method.weights for method in chosen)))
+        if not leads:
+            for cell in cells:
+                train_cell(cell, suite, progress)
             return None
 
-        builder = TableBuilder(
-            Path(table).stem, spec, suite, selection.rows, plans, profile, budget, seed
-        )
-        saved = held.enter_context(open_table_folder(folder, builder, overwrite))
-        if forecast and (seconds := forecast_rows(plans, saved, runs, hardware, progress)):
-            forecast(seconds)
-        trials: dict[Benchmark, dict[str, Trial]] = {each: {} for each in suite.benchmarks}
-        try:
-            for benchmark, method in cells:
-                with within_memory(method.recipe.name, FREE_MEMORY):
-                    loaded = load_method(method, train(benchmark, method), benchmark, hardware)
-                    trials[benchmark] |= score_rows(benchmark, method, *loaded, saved, progress)
-        except KeyboardInterrupt:
-            if so_far := saved.write_partial():
-                raise BenchInterrupted(so_far, saved.folder) from None
-            raise
-
-        @cache
-        def crops() -> tuple[Crop, ...]:
-            return tuple(
-                crop
-                for benchmark, own in trials.items()
-                for crop in benchmark.crops({n: own[n] for n in selection.rows if n in own})
-            )
-
-        results, reused = saved.finish(crops)
-        for run in waiting:
-            replace_old(run, RESULTS + OTHERS)
-        return BenchRun(results, crops, folder / REPORT, reused)
+        builder = TableBuilder(Path(table).stem, spec, suite, rows, plans, profile, budget, seed)
+        settings.update(protocol=[spec.metrics[0], suite.scoring], data=suite.summary.fingerprint)
+        files = (*FILES, f"{CELLS}/*.npz")
+        claim = claim_folder(folder, settings, results=[RESULTS], others=files, overwrite=overwrite)
+        with claim as job:
+            writer = TableWriter(job.folder, builder, overwrite)
+            if forecast and (due := [cell for cell in cells if not writer.holds(cell)]):
+                seconds = dict.fromkeys((cell.method.recipe.name for cell in due), 0.0)
+                for done, cell in enumerate(due):
+                    progress("Estimating the time", done, len(due))
+                    own = cell.method, suite.benchmarks[cell.benchmark], hardware, cell.run
+                    seconds[cell.method.recipe.name] += forecast_s(*own)
+                forecast(seconds)
+            waiting = []
+            try:
+                for cell in (replace(each, saved=job.folder / CELLS) for each in cells):
+                    waiting += [cell.run] if fill_cell(cell, suite, progress) else []
+                    writer.add(cell)
+            except KeyboardInterrupt:
+                if so_far := writer.write_partial():
+                    raise BenchInterrupted(so_far, job.folder) from None
+                raise
+            results, reused = writer.finish()
+            for run in waiting:
+                replace_old(run, run_folder.RESULTS + run_folder.OTHERS)
+    return BenchRun(results, writer.crops, folder / REPORT, reused)

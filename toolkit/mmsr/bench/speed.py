@@ -2,13 +2,16 @@
 
 import statistics
 import time
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 from mmsr.bench.benchmark import Benchmark
 from mmsr.bench.methods import Method
+from mmsr.inference.device import FREE_MEMORY, within_memory
 from mmsr.models.inference import tuned
+from mmsr.train.folder import HISTORY
 
 TIMED_RUNS = 5
 _CALLS_A_STEP = 4
@@ -29,16 +32,17 @@ def median_time_ms(
     return 1000 * statistics.median(times[1:])
 
 
-def forecast_s(method: Method, benchmark: Benchmark, device: torch.device, trains: bool) -> float:
-    """Roughly the seconds that scoring takes, with training from the start if it `trains`."""
+def forecast_s(method: Method, benchmark: Benchmark, device: torch.device, run: Path) -> float:
+    """Roughly the seconds that scoring takes, with training from the start unless `run` is done."""
     training, inputs = method.training, benchmark.timing_inputs(device)
     blueprint = method.recipe.blueprint(training, benchmark.kind, benchmark.bands)
-    network = tuned(blueprint.build(benchmark.scale, method.recipe.name)).to(device)
-    call_s = median_time_ms(network, inputs, runs=1) / 1000
+    with within_memory(method.recipe.name, FREE_MEMORY):
+        network = tuned(blueprint.build(benchmark.scale, method.recipe.name)).to(device)
+        call_s = median_time_ms(network, inputs, runs=1) / 1000
     sample_s = call_s / inputs[0].numel()
     picture_s = sample_s * next(benchmark.cases()).low.size
     seconds = (1 + TIMED_RUNS) * call_s + len(method.rows) * benchmark.summary.test * picture_s
-    if not (trains and training):
+    if not training or (run / HISTORY).exists():
         return seconds
     seconds += training.validations * benchmark.summary.val * picture_s
     if training.budget.minutes:

@@ -1,16 +1,17 @@
 """All the data of one table."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from mmsr.bench.table import TableFile
+from mmsr.bench.benchmark import Benchmark
+from mmsr.bench.cubes import CubeBenchmark
+from mmsr.bench.guided_cubes import GuidedCubeBenchmark
+from mmsr.bench.table import CubeOptions, TableFile
+from mmsr.bench.thermal import ThermalBenchmark
 from mmsr.data.cubes import CubesFile
 from mmsr.data.leaks import Placed, find_leaks
 from mmsr.errors import InputError
@@ -18,11 +19,10 @@ from mmsr.listing import some
 from mmsr.models.weights import DataSummary
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress
+from mmsr.simulate.cubes import simulate_cubes, simulate_rgb
+from mmsr.simulate.pairs import simulate_pairs
 from mmsr.train.cubes.setting import CubeSetting
-from mmsr.train.task import check_datasets, dataset_names
-
-if TYPE_CHECKING:
-    from mmsr.bench.benchmark import Benchmark, Case
+from mmsr.train.task import dataset_names
 
 
 @dataclass(frozen=True)
@@ -52,39 +52,14 @@ class Suite:
             test=sum(part.test for part in parts),
         )
 
-    def cases(self) -> Iterator[Case]:
-        return (case for benchmark in self.benchmarks for case in benchmark.cases())
-
     def prefix(self, benchmark: Benchmark) -> str:
         """What tells a benchmark's notes from the others'."""
         return f"{benchmark.summary.names[0]}: " if len(self.benchmarks) > 1 else ""
 
-    def runs_folder(self, benchmark: Benchmark, runs: Path) -> Path:
-        """Where a benchmark's training runs are kept."""
-        own = benchmark.summary.names[0].replace("/", "-")
-        return runs / own if len(self.benchmarks) > 1 else runs
-
-
-@dataclass(frozen=True)
-class CubeOptions:
-    """What a table of cubes takes beyond its datasets. `published` repeats the paper's slips."""
-
-    rgb: tuple[Path, ...] = ()
-    camera_response: Path | None = None
-    published: bool = False
-
-
-def check_request(
-    table: TableFile, data: Sequence[Path], options: CubeOptions | None = None
-) -> None:
-    """Raise `InputError` for a file that is no dataset, or options for another kind of table."""
-    options = options or CubeOptions()
-    if table.kind == "thermal" and options != CubeOptions():
-        raise InputError(
-            f"{table.title}: is a thermal table, and --rgb, --camera-response and --protocol are "
-            "for cubes. Drop them."
-        )
-    check_datasets(data, options.rgb, options.camera_response)
+    def run_folder(self, benchmark: int, runs: Path, method: str) -> Path:
+        """Where a method's training run on a benchmark is kept."""
+        own = self.benchmarks[benchmark].summary.names[0].replace("/", "-")
+        return runs / own / method if len(self.benchmarks) > 1 else runs / method
 
 
 @contextmanager
@@ -101,36 +76,25 @@ def open_suite(
         InputError: the data or the options do not suit the table, nothing is for testing,
             or a test picture is also a training picture.
     """
-    from mmsr.simulate.cubes import simulate_cubes, simulate_rgb
-    from mmsr.simulate.pairs import simulate_pairs
-
     options = options or CubeOptions()
     thermal = table.kind == "thermal"
-    opener, simulate = (_thermal, simulate_pairs) if thermal else (_cubes, simulate_cubes)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if not data:
             data = [Path(scratch) / "simulated.h5"]
-            simulate(data[0], progress=progress)
+            (simulate_pairs if thermal else simulate_cubes)(data[0], progress=progress)
         if needs_rgb and not options.rgb:
             options = replace(options, rgb=(Path(scratch) / "simulated-rgb.h5",))
             simulate_rgb(options.rgb[0])
-        benchmarks = opener(table, data, options, progress)
+        benchmarks: Sequence[Benchmark]
+        if thermal:  # One network learns from all the datasets.
+            benchmarks = [pairs := ThermalBenchmark(data, table.scale, progress)]
+            pairs.warnings = [*pairs.warnings, *pairs.data.guide_faults(progress)]
+        else:
+            benchmarks = _cubes(table, data, options, progress)
         for benchmark in benchmarks:
             benchmark.require("test")
             benchmark.warnings = [*benchmark.warnings, *leak_notes(benchmark.data.placed, progress)]
         yield Suite(tuple(benchmarks), options.published)
-
-
-def _thermal(
-    table: TableFile, data: Sequence[Path], options: CubeOptions, progress: Progress
-) -> list[Benchmark]:
-    """One network learns from all the datasets."""
-    from mmsr.bench.thermal import ThermalBenchmark
-
-    benchmark = ThermalBenchmark(data, table.scale, progress)
-    benchmark.require("test")
-    benchmark.warnings = [*benchmark.warnings, *benchmark.data.guide_faults(progress)]
-    return [benchmark]
 
 
 def _cubes(
@@ -150,20 +114,11 @@ def _cubes(
                 f"{path}: holds only low-resolution cubes, which cannot be scored. Add --data "
                 "with high-resolution cubes of the same bands."
             )
-    from mmsr.bench.cubes import CubeBenchmark
-    from mmsr.bench.guided_cubes import GuidedCubeBenchmark
-
     setting = CubeSetting(options.rgb, options.camera_response, table.semi_supervised)
     benchmark = GuidedCubeBenchmark if table.kind == "guided-cubes" else CubeBenchmark
+    joined = {path: [each for each in inputs_only if bands[each] == bands[path]] for path in data}
     return [
-        benchmark(
-            name,
-            [path, *(other for other in inputs_only if bands[other] == bands[path])],
-            table.scale,
-            setting,
-            options.published,
-            progress,
-        )
+        benchmark(name, [path, *joined[path]], table.scale, setting, options.published, progress)
         for name, path in zip(dataset_names(data), data, strict=True)
         if path not in inputs_only
     ]

@@ -1,5 +1,6 @@
 """Table files: which methods a table compares, at which scale and by which measures."""
 
+from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from typing import Literal, Self
@@ -62,6 +63,15 @@ class TableFile(Settings):
         if not set(self.metrics) <= set(_METRICS[self.kind]):
             raise ValueError(f"metrics: choose among {', '.join(_METRICS[self.kind])}")
         return self
+
+
+@dataclass(frozen=True)
+class CubeOptions:
+    """What a table of cubes takes beyond its datasets. `published` repeats the paper's slips."""
+
+    rgb: tuple[Path, ...] = ()
+    camera_response: Path | None = None
+    published: bool = False
 
 
 def built_in_tables() -> dict[str, Path]:

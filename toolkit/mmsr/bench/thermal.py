@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from mmsr.bench import guides
-from mmsr.bench.benchmark import Case, Crop, Remark, Trial
-from mmsr.bench.report.thermal_crops import thermal_crop
+from mmsr.bench.benchmark import Case, CloseUp, Remark, evenly_spread
+from mmsr.bench.report.thermal_crops import ThermalCloseUp
+from mmsr.inference.upscaler import Upscaler
 from mmsr.train.recipe import Training
 from mmsr.train.thermal.example import ThermalExample
 from mmsr.train.thermal.task import ThermalTask
 
-CROPS = 3
 TIMED_INPUT = (64, 80)
 _SCORING = (
     "Inputs are shrunk with MATLAB's bicubic kernel. Each test picture is scored on its valid "
@@ -58,23 +58,25 @@ class ThermalBenchmark(ThermalTask):
             shape = each.truth.shape
             yield Case(dataset, each.name, each.scene, each.low, guide, shape, each.scores)
 
-    def estimates(self, trial: Trial) -> Iterator[np.ndarray]:
-        return (self._estimate(index, trial) for index in range(len(self.data.test)))
+    def estimates(self, upscaler: Upscaler, disturbance: str = "") -> Iterator[np.ndarray]:
+        for index, example in enumerate(self.data.test):
+            guide = example.guide
+            if disturbance in _SHIFTS:
+                guide = guides.shifted(guide, _SHIFTS[disturbance])
+            elif disturbance == "dark":
+                guide = guides.darkened(guide, np.random.default_rng(index))
+            elif disturbance == "other-scene":
+                guide = guides.swapped(guide, self._foreign_guide(index, example))
+            yield upscaler.restore(example.low, guide)
 
     def timing_inputs(self, device: torch.device) -> tuple[Tensor, Tensor | None]:
         height, width = TIMED_INPUT
         low = torch.randn(1, 1, height, width, device=device)
         return low, torch.rand(1, 3, height * self.scale, width * self.scale, device=device)
 
-    def crops(self, trials: Mapping[str, Trial]) -> tuple[Crop, ...]:
-        evenly_spread = np.unique(np.linspace(0, len(self.data.test) - 1, CROPS).astype(int))
-        return tuple(
-            thermal_crop(
-                self.data.test[index],
-                {name: self._estimate(index, trial) for name, trial in trials.items()},
-            )
-            for index in evenly_spread.tolist()
-        )
+    @cached_property
+    def close_ups(self) -> Mapping[int, CloseUp]:
+        return {n: ThermalCloseUp(self.data.test[n]) for n in evenly_spread(len(self.data.test))}
 
     @cached_property
     def _depths(self) -> dict[str, set[str]]:
@@ -87,17 +89,6 @@ class ThermalBenchmark(ThermalTask):
         """Bit depths have different peaks, so their scores do not average."""
         mixed = len(self._depths[example.dataset]) > 1
         return f"{example.dataset} ({_depth(example)})" if mixed else example.dataset
-
-    def _estimate(self, index: int, trial: Trial) -> np.ndarray:
-        example = self.data.test[index]
-        guide = example.guide
-        if trial.disturbance in _SHIFTS:
-            guide = guides.shifted(guide, _SHIFTS[trial.disturbance])
-        elif trial.disturbance == "dark":
-            guide = guides.darkened(guide, np.random.default_rng(index))
-        elif trial.disturbance == "other-scene":
-            guide = guides.swapped(guide, self._foreign_guide(index, example))
-        return trial.upscaler.restore(example.low, guide)
 
     def _foreign_guide(self, index: int, example: ThermalExample) -> np.ndarray:
         """The search starts half the test set away, since neighbours tend to look alike."""

@@ -82,7 +82,7 @@ def bench(
     if table is None:
         raise click.UsageError("Name a table, as in --table 1. `mmsr bench --list` shows them.")
     from mmsr.bench.run import BenchInterrupted, run_bench
-    from mmsr.bench.suite import CubeOptions
+    from mmsr.bench.table import CubeOptions
     from mmsr.train.folder import is_leader
 
     source = data[0].stem if data else "simulated"

@@ -1,13 +1,12 @@
 """Colour renderings, error maps, errors by band and spectra of estimated cubes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 
 import cv2
 import numpy as np
 
-from mmsr.bench.benchmark import Crop, Panel, heaviest_window
+from mmsr.bench.benchmark import Crop, Panel, View, heaviest_window
 from mmsr.data.camera_response import colour_matrix
 from mmsr.data.resize import enlarge
 from mmsr.report.before_after import hatched
@@ -20,32 +19,31 @@ _PIXELS = (("red", (255, 0, 0), "the worst", 1.0), ("cyan", (0, 255, 255), "a me
 """Each chosen pixel's ring, and its rank by the error of interpolation."""
 
 
-@dataclass(frozen=True)
-class View:
-    """An estimate's bands×h×w `window`, and the whole cube's mean squared error by valid band."""
-
-    window: np.ndarray
-    squared_errors: np.ndarray
-
-
-class CloseUp:
+class CubeCloseUp:
     """The place in which interpolation loses most. Its error sets the scale of every error map."""
 
-    def __init__(self, example: CubeExample, wavelengths_nm: np.ndarray | None) -> None:
-        self._example, self._wavelengths_nm = example, wavelengths_nm
+    def __init__(
+        self,
+        name: str,
+        example: CubeExample,
+        wavelengths_nm: np.ndarray | None,
+        guide: np.ndarray | None,
+    ) -> None:
+        self._name, self._example, self._wavelengths_nm = name, example, wavelengths_nm
         smooth = enlarge(example.low, example.scale)
         lost = _error_map(smooth - example.truth, example.band_valid) * example.valid
         rows, columns = heaviest_window(lost)
         self._window = (slice(None), rows, columns)
         self._lost, self._valid = lost[rows, columns], example.valid[rows, columns]
         self._truth = example.truth[self._window]
+        self._guides = [] if guide is None else [guide.transpose(2, 0, 1)[self._window]]
 
     def view(self, estimate: np.ndarray) -> View:
-        """All that `crop` needs of an estimate."""
+        """With the whole cube's mean squared error in each valid band."""
         errors = self._example.counted(estimate - self._example.truth)
         return View(estimate[self._window].copy(), np.square(errors).mean(axis=1))
 
-    def crop(self, name: str, views: Mapping[str, View], guide: np.ndarray | None) -> Crop:
+    def crop(self, views: Mapping[str, View]) -> Crop:
         """The ideal H×W×3 guide, the input, each method and the truth; their errors; the charts."""
         example, worst = self._example, float(np.percentile(self._lost, 99.5))
         colours, kind = colour_matrix(self._wavelengths_nm, len(self._truth))
@@ -58,12 +56,11 @@ class CloseUp:
             title = f"The spectrum in the {ring} ring, {rank} pixel for interpolation"
             charts.append(self._spectra(title, row, column, views))
         blocks = example.low.repeat(example.scale, 1).repeat(example.scale, 2)[self._window]
-        guides = [] if guide is None else [guide.transpose(2, 0, 1)[self._window]]
         panels = (
-            *(Panel("Ideal guide, raw", in_colour(each, np.eye(3), each)) for each in guides),
+            *(Panel("Ideal guide, raw", in_colour(each, np.eye(3), each)) for each in self._guides),
             Panel("Input", rendered(blocks)),
             *(
-                Panel(f"{method}, {mpsnr(view.squared_errors):.2f} dB", rendered(view.window))
+                Panel(f"{method}, {mpsnr(view.whole):.2f} dB", rendered(view.window))
                 for method, view in views.items()
             ),
             Panel(f"Truth, in {kind}", truth),
@@ -73,10 +70,10 @@ class CloseUp:
         )
         greys = (hatched(false_colour(each, (0, worst), "gray"), self._valid) for each in maps)
         errors = tuple(Panel(f"RMS error, 0 to {worst:.3g}", grey) for grey in greys)
-        return Crop(name, panels, errors, tuple(charts))
+        return Crop(self._name, panels, errors, tuple(charts))
 
     def _errors_by_band(self, views: Mapping[str, View]) -> Chart:
-        curves = {method: np.sqrt(view.squared_errors) for method, view in views.items()}
+        curves = {method: np.sqrt(view.whole) for method, view in views.items()}
         return self._chart("Error by band, over the whole cube", "RMSE", curves)
 
     def _spectra(self, title: str, row: int, column: int, views: Mapping[str, View]) -> Chart:

@@ -27,6 +27,7 @@ class Column:
     heading: str
     cells: tuple[str, ...]
     numeric: bool = True
+    wraps: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def to_grid(results: Results) -> Grid:
         _numbers(*FIGURES["time_ms"], [row.time_ms for row in rows]),
         _numbers(*FIGURES["size_mb"], [row.size_mb or None for row in rows]),
         Column("Budget", tuple(map(_budget, rows))),
-        Column("Marks", tuple(", ".join(row.marks) or ABSENT for row in rows), numeric=False),
+        Column("Marks", tuple(", ".join(row.marks) or ABSENT for row in rows), False, True),
     ]
     for figure, (heading, _) in FIGURES.items():
         columns.append(_numbers(f"Paper's {heading}", "g", [r.paper.get(figure) for r in rows]))
