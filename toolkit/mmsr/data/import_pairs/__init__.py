@@ -166,7 +166,7 @@ def _read_pair(files: PairFiles, source: Path, guide_scale: int, unit: ThermalUn
 
 def _read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     """True where a mask is not black. It may be larger or smaller, as a guide may."""
-    mask = np.atleast_3d(read_picture(path))[..., :3].any(axis=2)
+    mask = np.asarray(np.atleast_3d(read_picture(path))[..., :3].any(axis=2))
     if mask.shape[0] * shape[1] != mask.shape[1] * shape[0]:
         raise InputError(
             f"{path}: is {mask.shape[1]}×{mask.shape[0]}, and does not fit its image of "
