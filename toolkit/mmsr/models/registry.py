@@ -44,7 +44,7 @@ class Blueprint(Settings):
             if any(name.startswith(self.architecture.partition("@")[0] + "@") for name in _known()):
                 raise InputError(
                     f"{source}: was trained with other code than its network has now. Restore the "
-                    "code, or train again. If the weights still fit the code, say so in the "
+                    "code, or train again. If the weights still fit the code, give --recipe a "
                     f"recipe with `architecture: {self.architecture}`."
                 )
             raise InputError(
