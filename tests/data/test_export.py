@@ -161,3 +161,10 @@ def test_masks_are_read_without_the_json_file(exported, tmp_path):
     for key in ("valid", "thermal_valid", "depth"):
         assert all(np.array_equal(getattr(pair, key), getattr(exported, key)) for pair in found)
     assert len(found) == 3 and "--kelvin-per-count" in notes
+
+
+def test_cubes_are_not_imported_without_their_masks_and_full_scale(tmp_path):
+    export_dataset(cubes(tmp_path / "a.h5"), tmp_path / "out")
+    (tmp_path / "out" / MANIFEST).unlink()
+    result = run("import", tmp_path / "out", "--as", "cube", "-o", tmp_path / "b.h5")
+    assert result.exit_code == 2 and f"without its {MANIFEST}" in result.stderr

@@ -86,6 +86,18 @@ def is_export(source: Path) -> bool:
     return (source / MANIFEST).is_file()
 
 
+def refuse_bare_cubes(source: Path) -> None:
+    """Raise `InputError` for an export of cubes whose manifest is gone, with their full scale."""
+    for cubes in (*source.glob("cube"), *source.glob("*/cube")):
+        for name in ("valid_mask", "band_valid_mask", "wavelengths_nm"):
+            if cubes.with_name(name).is_dir():
+                raise InputError(
+                    f"{source}: is an export of cubes without its {MANIFEST}, which holds their "
+                    "full scale. Restore that file, or export the dataset again. To leave a cube "
+                    "out, delete only its own files."
+                )
+
+
 def to_json(attributes: Mapping[str, Any]) -> Attributes:
     """HDF5 attributes as a manifest holds them."""
     return {k: _array_value(v) if isinstance(v, np.ndarray) else v for k, v in attributes.items()}
