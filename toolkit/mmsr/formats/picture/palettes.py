@@ -19,6 +19,7 @@ BLED_DISTANCE, MAX_SPOT_PX = 20, 26
 """In a JPEG, a pixel that far from the palette may have taken on its neighbours' hue. A patch of
 such pixels up to this size is a spot in the scene, and a larger one an edge."""
 
+_NEAR_THE_TOP = 208
 _PACKING = np.array([1 << 16, 1 << 8, 1], np.int32)
 _LOSSY = (".jpg", ".jpeg", ".webp")
 _OPENCV = ("inferno", "magma", "plasma", "viridis", "cividis", "parula", "hot", "jet", "turbo")
@@ -109,9 +110,10 @@ def _without_bleeding(
     levels[spots] = _nearest(sharpened_hue(colour)[spots] @ _PACKING, palette)[0]
     levels, misfit, may_be_hot = fit_levels(colour, palette, levels, spots)
     valid[spots] = np.minimum(distance, misfit)[spots] < MARK_DISTANCE
-    # Among fine detail many pixels are in doubt, and are masked. A lone one is likely a hot spot.
+    # Among fine detail many pixels are in doubt, and are masked. A lone one is likely a hot spot,
+    # if nothing else in the scene explains why the camera's scale reaches so high.
     is_lone = may_be_hot & is_plain_around(levels)
-    if is_lone.any():
+    if is_lone.any() and np.percentile(levels, 99.5) < _NEAR_THE_TOP:
         y, x = np.argwhere(is_lone)[0]
         raise FalseColourError(
             f"{path}: is a false-colour JPEG, and compression has left it open whether the spot at "
