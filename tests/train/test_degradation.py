@@ -126,7 +126,7 @@ def test_a_soft_scene_keeps_its_level_and_loses_detail():
     assert torch.equal(changed, used.flatten())
     assert changed.float().mean().item() == pytest.approx(0.3, abs=0.1)
     assert (soft - truth).mean((1, 2, 3)).abs().max() < 0.1
-    assert soft[changed].std((1, 2, 3)).max() < 0.8
+    assert soft[changed].std((1, 2, 3)).quantile(0.9) < 0.6
 
 
 def test_far_from_a_spot_is_nine_pixels_or_more():
