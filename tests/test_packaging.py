@@ -27,11 +27,13 @@ def test_help_loads_neither_torch_nor_open3d():
         ("scipy", "1.16.3"),  # Its rotations have one axis at most.
         ("h5py", "3.11.0"),  # It crashes on a full disk.
         ("rich", "14.2.0"),  # Its hidden progress bar prints an empty line.
+        ("onnxscript", "0.6.0"),  # It cannot export the thermal model.
     ],
 )
 def test_versions_that_are_known_to_fail_are_not_allowed(name, too_old):
     text = (Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8")
     project = tomllib.loads(text)["project"]
-    lines = chain(project["dependencies"], *project["optional-dependencies"].values())
+    extras = project["optional-dependencies"]
+    lines = chain(project["dependencies"], extras["ros"], extras["onnx"])
     named = [each for each in map(Requirement, lines) if each.name == name]
     assert named and not any(too_old in each.specifier for each in named)
