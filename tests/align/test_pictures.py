@@ -9,9 +9,11 @@ import pytest
 from click.testing import CliRunner
 
 from mmsr.align import AlignSettings, align_dataset, align_folder
+from mmsr.align.pictures import aligner
 from mmsr.cli import main
 from mmsr.data.pairs import Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
+from mmsr.registration.geometry import pixel_grid, project
 
 from ..registration.scenes import pair, view, world
 
@@ -148,3 +150,51 @@ def test_flir_jpegs_are_aligned_with_their_own_photos(real_data, tmp_path):
     assert (result["pairs"], result["dropped"]) == (2, {"unmatched": 1})
     with PairsFile(tmp_path / "aligned/pairs.h5") as file:
         assert [one.attributes["unit"] for one in file] == ["K", "K"]
+
+
+def write_pair(root, name, thermal, photo):
+    for camera, picture in (("thermal", (thermal * 100).astype(np.uint16)), ("visible", photo)):
+        (root / camera).mkdir(exist_ok=True)
+        cv2.imwrite(root / camera / f"{name}.png", picture)
+
+
+def solar_panels(seed, matrix):
+    """A pair like `pair`'s, in which identical panels fill both pictures.
+
+    The photo grows brighter across and down, so that a guide one panel off differs.
+    """
+    rng = np.random.default_rng(seed)
+    y, x = np.mgrid[:480, :640] + rng.integers(0, 60, (2, 1, 1))
+    panels = ((x % 48 > 8) & (y % 64 > 12)).astype(np.float32)
+    xy = project(matrix, pixel_grid((160, 120)))
+    heat = cv2.remap(cv2.GaussianBlur(panels, (0, 0), 1.2), xy, None, cv2.INTER_CUBIC)
+    light = 150 - 120 * panels + np.add.outer(np.arange(480), 1.3 * np.arange(640)) / 14
+    photo = cv2.GaussianBlur(light, (0, 0), 0.7) + rng.normal(0, 2, panels.shape)
+    return 290 + 20 * heat + rng.normal(0, 0.1, heat.shape), photo.astype(np.uint8), xy
+
+
+@pytest.mark.parametrize(("panels", "sample"), [(5, 24), (2, 3)], ids=["outnumbered", "unsampled"])
+def test_three_distinct_pairs_place_the_ambiguous_ones(tmp_path, monkeypatch, panels, sample):
+    monkeypatch.setattr(aligner, "_MOST_VOTERS", sample)
+    made = [(solar_panels if n < panels else pair)(n, seen_by(n % 3)) for n in range(panels + 3)]
+    for number, (thermal, photo, _) in enumerate(made):
+        write_pair(tmp_path, number, thermal, photo)
+    assert align_folder(tmp_path).pairs == len(made)
+    with PairsFile(tmp_path / "aligned/pairs.h5") as file:
+        for stored, (_, photo, truth) in zip(file, made, strict=True):
+            expected = cv2.remap(cv2.GaussianBlur(photo, (0, 0), 1), truth, None, cv2.INTER_LINEAR)
+            assert np.abs(stored.visible - np.atleast_3d(expected).astype(float)).mean() < 3
+
+
+def test_a_folder_takes_one_homography_for_each_pair(tmp_path):
+    field = np.zeros((120, 160, 2))
+    field[40:80, 50:90, 0] = 6
+    thermal, photo, _ = pair(4, view(), field=field)
+    write_pair(tmp_path, "near", thermal, photo)
+    result = CliRunner().invoke(main, ["align", str(tmp_path), "--method", "homography"])
+    assert result.exit_code == 0, result.output
+    flat = cv2.remap(
+        cv2.GaussianBlur(photo, (0, 0), 1), pair(4, view())[2], None, cv2.INTER_LINEAR
+    ).astype(float)
+    with PairsFile(tmp_path / "aligned/pairs.h5") as file:
+        assert np.abs(file["near"].visible - flat)[40:80, 50:90].mean() < 4

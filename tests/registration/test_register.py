@@ -6,6 +6,7 @@ import pytest
 
 import mmsr
 from mmsr.errors import InputError
+from mmsr.pictures import read_colour
 from mmsr.registration import NoMatchError
 from mmsr.registration.geometry import pixel_grid, translation
 
@@ -107,3 +108,27 @@ def test_refuses_a_lone_straight_edge():
         mmsr.register(
             (np.arange(160) > 70) + noise[:120, :160], (np.arange(640) > 400) + noise[::-1]
         )
+
+
+@pytest.mark.parametrize("fault", ["wider", "masked"])
+def test_a_straight_wire_stays_straight(fault):
+    heat, light = world(3)
+    heat[:330], light[:330] = 60, 200
+    for row in (60, 150, 240):
+        light[row - 2 : row + 3] = 30
+        heat[row - 6 : row + 7] = 160
+    heat = cv2.GaussianBlur(heat, (0, 0), 1.2) + np.random.default_rng(0).normal(0, 1, heat.shape)
+    if fault == "masked":
+        heat[142:147, 100:250] = heat[154:159, 350:500] = np.nan
+    rows = mmsr.register(heat, light, guess=np.eye(3)).visible_xy[[60, 150, 240], :, 1]
+    assert np.ptp(rows, axis=1).max() < 1
+
+
+def test_refuses_real_chessboards_that_fit_one_square_off_as_well(real_data):
+    folder = real_data / "boards/lepton-zed"
+    for shot in ("145228", "145236"):
+        [thermal], [photo] = (
+            list(folder.glob(f"{own}/*{shot}.*")) for own in ("thermal", "visible")
+        )
+        with pytest.raises(NoMatchError, match="several places"):
+            mmsr.register(mmsr.read_thermal(thermal).values, read_colour(photo))

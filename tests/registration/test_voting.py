@@ -23,6 +23,13 @@ def test_a_vote_passes_over_a_wrong_match_and_needs_a_majority():
     assert vote(SIZE, right[:3] + wrong) is None
 
 
+def test_ambiguous_pairs_neither_make_a_vote_nor_move_it():
+    one_period_off = [view() @ translation(12, 0)] * 9
+    assert vote(SIZE, [view()] * 2, one_period_off) is None
+    agreed = vote(SIZE, [view()] * 3, one_period_off)
+    assert agreed.voters == 3 and distance_px(agreed.homography, view(), SIZE) < 0.01
+
+
 def test_a_vote_settles_what_one_pair_cannot():
     thermal, photo, _ = pair(1, view(wider=1))
     twice = np.hstack([cv2.resize(photo, (320, 240), interpolation=cv2.INTER_AREA)] * 2)

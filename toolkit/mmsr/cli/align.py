@@ -33,7 +33,7 @@ from mmsr.errors import InputError
     "--method",
     type=click.Choice(["3d", "homography"]),
     default="3d",
-    help="Render through the scene's shape (the default), or take it for one plane.",
+    help="Follow the scene's shape (the default), or warp each pair by one homography.",
 )
 @click.option(
     "--max-error",
@@ -59,6 +59,7 @@ from mmsr.errors import InputError
 @click.option("--visible", type=PATH, metavar="DIR", help="Their photos.")
 @click.option("--unit", type=click.Choice(["K", "C", "F"]), help="Of a FOLDER's temperatures.")
 @click.option("--kelvin-per-count", type=float, metavar="K", help="Of a FOLDER's counts.")
+@click.option("--kelvin-offset", default=0.0, metavar="K", help="The kelvin at a count of 0.")
 @overwrite_option
 @json_option
 def align(
@@ -69,6 +70,7 @@ def align(
     visible: Path | None,
     unit: str | None,
     kelvin_per_count: float | None,
+    kelvin_offset: float,
     overwrite: bool,
     as_json: bool,
     **options: Any,
@@ -96,7 +98,8 @@ def align(
     from mmsr.data.import_pairs import ThermalUnit
     from mmsr.data.import_pairs.folders import CameraFolders
 
-    settings, stated = AlignSettings.parse(options, "options"), ThermalUnit(unit, kelvin_per_count)
+    settings = AlignSettings.parse(options, "options")
+    stated = ThermalUnit(unit, kelvin_per_count, kelvin_offset)
     cameras = CameraFolders(thermal, visible) if thermal and visible else None
     if bool(sessions) == bool(cameras) or bool(thermal) != bool(visible) or (cameras and rig):
         raise click.UsageError("Give a SESSION, FOLDER or PAIRS.h5, or --thermal and --visible.")

@@ -22,6 +22,10 @@ _UNUSUAL = 0.86
 """What a match counts in any pose but upright. Those are rare, and chance has many of them."""
 _RIVAL, _AMBIGUOUS = 0.5, 0.87
 """The shares of the best score at which another place is worth keeping, and is as good."""
+_PERIOD_SHARE, _PERIOD_LEAD = 0.7, 4.5
+"""A place one period off is as good if it has this share of the best score, and is this near it."""
+_ALIKE = 0.3
+"""The correlation of the photo with itself that shows a period."""
 
 
 def matches_anywhere(pyramid: Pyramid) -> list[Candidate]:
@@ -68,6 +72,22 @@ def slides(pyramid: Pyramid, match: Candidate) -> bool:
     scores = around(correlate(level, damped=False), MEDIUM)
     rim = np.concatenate([scores[[0, -1]].ravel(), scores[:, [0, -1]].ravel()])
     return bool(rim.max() > 0.8 * scores[MEDIUM, MEDIUM] or rival_share(level) > _AMBIGUOUS)
+
+
+def repeats(pyramid: Pyramid, matches: Sequence[Candidate]) -> bool:
+    """Whether a rival that is nearly as good shows the same pattern, one period off.
+
+    Between the two, the little that surrounds a chessboard decides no better than chance.
+    """
+    least = max(_PERIOD_SHARE * matches[0].score, matches[0].score - _PERIOD_LEAD)
+    rivals = [one for one in matches[1:] if one.score > least]
+    if not rivals:
+        return False
+    best, *others = (
+        pyramid.level(MEDIUM, Mapping(pyramid.size, one.homography)).guide
+        for one in (matches[0], *rivals)
+    )
+    return any(np.vdot(best, other) > _ALIKE * np.vdot(best, best) for other in others)
 
 
 def _is_decided(found: Sequence[Candidate]) -> bool:

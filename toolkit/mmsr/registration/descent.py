@@ -1,6 +1,6 @@
 """Coarse to fine, from a rough homography to a close one, and then to a field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,11 +9,16 @@ from mmsr.registration.confidence import best_shifts, significance
 from mmsr.registration.fitting import fit_field, fit_homography
 from mmsr.registration.geometry import Mapping, rescaling, translation
 from mmsr.registration.layers import layer_shifts
-from mmsr.registration.matching import match_cells
+from mmsr.registration.matching import Matches, match_cells
 from mmsr.registration.pyramid import COARSE, FINE, MEDIUM, Pyramid
 
 _LEAST_PX = 0.2
 """How far apart the two bands may put one edge, in thermal pixels."""
+_STRAIGHT, _FADED = 0.7, 0.5
+"""The straightness from which a cell shows only a line, and the share of its coarse correlation
+below which its fine detail differs between the bands."""
+_CARRIED = 0.3
+"""What a match counts at the next level, so that a long stretch of a line decides together."""
 
 
 @dataclass(frozen=True)
@@ -95,17 +100,35 @@ def local_field(pyramid: Pyramid, homography: np.ndarray, *, layers: bool = Fals
     if layers:
         field = layer_shifts(pyramid.level(MEDIUM, mapping))
         mapping = Mapping(pyramid.size, homography, (field * pixel).astype(np.float32))
-    torn = field.any()
+    torn, used = field.any(), None
     for cell, reach in ((MEDIUM, 4), (FINE, 4), (pyramid.finest, 3)):
         matches = match_cells(pyramid.level(cell, mapping), reach, pyramid.cell_px)
         # A match tells of its whole window, and so of the field around the cell.
         window = cv2.medianBlur(field.astype(np.float32), 3) if torn else _smooth(field, 1.0)
         target = window + matches.shift
-        field = fit_field(target, matches.information, field, 0.7 / cell)
+        own = replace(matches, shift=target)
+        used = own if used is None else _finer_where_safe(used, own)
+        field = fit_field(used.shift, used.information, field, 0.7 / cell)
         mapping = Mapping(pyramid.size, homography, (field * pixel).astype(np.float32))
     evidence = np.clip(matches.correlation, 0, 1)
     deviation = _deviation(field, target - field, matches.information, evidence) * pyramid.cell_px
     return Fit(mapping, np.hypot(deviation, _LEAST_PX * (1 - evidence)), evidence)
+
+
+def _finer_where_safe(coarse: Matches, fine: Matches) -> Matches:
+    """The fine matches, except on lone lines and where the fine detail is unlike.
+
+    A wire is one edge at the coarse level and two at the fine ones. It is often wider in thermal,
+    so a fine match locks onto either of its sides, and would bend it from one to the other.
+    """
+    trace = np.trace(fine.information, axis1=2, axis2=3)
+    straightness = 1 - 4 * np.linalg.det(fine.information) / (trace**2 + 1e-9)
+    unsafe = (straightness > _STRAIGHT) | (fine.correlation < _FADED * coarse.correlation)
+    return Matches(
+        np.where(unsafe[..., None], coarse.shift, fine.shift),
+        np.where(unsafe[..., None, None], _CARRIED * coarse.information, fine.information),
+        coarse.correlation,
+    )
 
 
 def _deviation(

@@ -12,9 +12,10 @@ from mmsr.registration.candidates import (
     is_ambiguous,
     matches_anywhere,
     matches_near,
+    repeats,
     slides,
 )
-from mmsr.registration.descent import Candidate, local_field
+from mmsr.registration.descent import Candidate, local_field, tighten
 from mmsr.registration.geometry import (
     Mapping,
     Size,
@@ -26,7 +27,7 @@ from mmsr.registration.geometry import (
     size_of,
     translation,
 )
-from mmsr.registration.pyramid import Pyramid
+from mmsr.registration.pyramid import FINE, Pyramid
 
 
 class NoMatchError(InputError):
@@ -128,12 +129,19 @@ def find_matches(pyramid: Pyramid, guess: np.ndarray | None) -> list[Candidate]:
     return near if near and (not anywhere or anywhere[0].score < 1.2 * near[0].score) else anywhere
 
 
+def is_settled(pyramid: Pyramid, matches: list[Candidate], guessed: bool = False) -> bool:
+    """Whether there is a match, and no other place is as good."""
+    if not matches or is_ambiguous(matches):
+        return False
+    return guessed or not (slides(pyramid, matches[0]) or repeats(pyramid, matches))
+
+
 def only_match(pyramid: Pyramid, matches: list[Candidate], guessed: bool = False) -> Candidate:
     """The first of the matches. Raises `NoMatchError` if there is none, or another is as good.
 
     Where the place was `guessed`, the guess settles what the edges leave open.
     """
-    if is_ambiguous(matches) or (matches and not guessed and slides(pyramid, matches[0])):
+    if matches and not is_settled(pyramid, matches, guessed):
         cause = (
             "they fit in several places, as a pattern or a lone line does. Take a pair that shows "
             "more of the surroundings, or give `mmsr align` a folder of this camera's pairs."
@@ -154,6 +162,17 @@ def finish(pyramid: Pyramid, match: Candidate) -> Registration:
     """A match with its local field and its error."""
     fit = local_field(pyramid, match.homography, layers=True)
     return Registration(fit.mapping, pyramid.photo_size, fit.median(fit.deviation_px), match.score)
+
+
+def finish_flat(pyramid: Pyramid, match: Candidate) -> Registration:
+    """A match as one homography. Its error includes what a field would have followed."""
+    homography = tighten(pyramid, match.homography, FINE, 3)
+    fit = local_field(pyramid, homography, layers=True)
+    assert fit.mapping.field is not None
+    error_px = fit.median(np.hypot(fit.deviation_px, np.linalg.norm(fit.mapping.field, axis=-1)))
+    return Registration(
+        Mapping(pyramid.size, homography), pyramid.photo_size, error_px, match.score
+    )
 
 
 def centred_guess(

@@ -60,7 +60,7 @@ class Pyramid:
         """The last level that the thermal picture has detail for."""
         self._thermal = thermal
         known = np.isfinite(thermal)
-        self._heat = _Halvings(compress_range(thermal, known), known)
+        self._heat = _Halvings(*_bridged(compress_range(thermal, known), known, self.cell_px))
         self._photo_step = float(photo.dtype.kind in "iu")
         grey = _grey(photo)
         seen = np.isfinite(grey) if grey.dtype.kind == "f" else None
@@ -164,6 +164,20 @@ class _Halvings:
             index += 1
             if index == len(self._halvings):
                 self._halvings.append([_resized(layer, half) for layer in layers])
+
+
+def _bridged(heat: np.ndarray, known: np.ndarray, cell_px: float) -> tuple[np.ndarray, np.ndarray]:
+    """The picture and its mask, with holes of up to half a cell interpolated. `heat` is 0 in them.
+
+    A masked streak would hide one side of a thin line, and leave the other to match either side.
+    """
+    if known.all():
+        return heat, known
+    radius = max(1, round(cell_px / 4))
+    box = np.ones((2 * radius + 1,) * 2, np.uint8)
+    closed = cv2.morphologyEx(known.view(np.uint8), cv2.MORPH_CLOSE, box) > 0
+    total, weight = (cv2.GaussianBlur(one, (0, 0), radius / 2) for one in (heat, np.float32(known)))
+    return np.where(known, heat, total / (weight + np.float32(1e-9))), closed
 
 
 def _resized(picture: np.ndarray, size: Size) -> np.ndarray:

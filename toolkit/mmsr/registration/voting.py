@@ -11,7 +11,7 @@ from mmsr.registration.descent import Candidate
 from mmsr.registration.geometry import Size, distance_px, pixel_grid, project, rescaling
 from mmsr.registration.pyramid import Pyramid, cell_px
 
-_LEAST_VOTERS = 3
+LEAST_VOTERS = 3
 _PARALLAX_CELLS, _SHAPE_CELLS = 8, 1.2
 """How far two pairs of one device may differ: in place, and in all else."""
 
@@ -54,14 +54,24 @@ class Vote:
         return float(np.exp(-0.05 * min(distance, 4) ** 2))
 
 
-def vote(size: Size, homographies: Sequence[np.ndarray]) -> Vote | None:
-    """What most of the pairs' best matches agree on; None if they are too few, or do not."""
+def vote(
+    size: Size, homographies: Sequence[np.ndarray], ambiguous: Sequence[np.ndarray] = ()
+) -> Vote | None:
+    """What most of the pairs' only matches agree on; None if they are too few, or do not.
+
+    The best matches of `ambiguous` pairs, which fit in several places, cannot decide or upset the
+    result. If they bear it out, they are added, so that it covers their distances too.
+    """
+    if ambiguous and (agreed := vote(size, homographies)):
+        wider, slack_px = vote(size, [*homographies, *ambiguous]) or agreed, cell_px(size) / 2
+        moved_px = distance_px(wider.homography, agreed.homography, size)
+        return wider if max(moved_px, wider.spread_px - agreed.spread_px) < slack_px else agreed
     groups = (
         [other for other in homographies if _agree(_moves(np.linalg.solve(one, other), size), size)]
         for one in homographies
     )
     members = max(groups, key=len, default=[])
-    if len(members) < max(_LEAST_VOTERS, len(homographies) / 2):
+    if len(members) < max(LEAST_VOTERS, len(homographies) / 2):
         return None
     points = _points(size)
     median = cv2.findHomography(points, np.median([project(one, points) for one in members], 0))[0]

@@ -22,18 +22,24 @@ from mmsr.formats.source import readable
 from mmsr.progress import Progress
 from mmsr.registration import NoMatchError, Registration, centred_guess
 from mmsr.registration.geometry import Mapping, magnification, size_of
-from mmsr.registration.photo import find_matches, finish, only_match
-from mmsr.registration.voting import Vote, vote
+from mmsr.registration.photo import find_matches, finish, finish_flat, is_settled, only_match
+from mmsr.registration.voting import LEAST_VOTERS, Vote, vote
 
 _MOST_VOTERS = 24
+_FLAT_LIMIT_SHARE = 0.05
+"""Of the width: the default limit for one homography, which leaves all parallax."""
 
 
 def find_votes(
     pairs: Sequence[PairFiles], settings: AlignSettings, progress: Progress
 ) -> dict[tuple[object, ...], Vote]:
-    """By device, from an even sample of the pairs."""
+    """By device, from an even sample of the pairs.
 
-    def ballot(index: int) -> tuple[Shot, np.ndarray] | None:
+    A pair that matches in several places has no vote, and needs one. So further samples are
+    searched while its device has too few voters.
+    """
+
+    def ballot(index: int) -> tuple[Shot, np.ndarray, bool] | None:
         try:
             shot = read_shot(pairs[index], settings.guide_scale)
         except InputError:
@@ -43,26 +49,37 @@ def find_votes(
                 f"{pairs[index].thermal}: --guide-scale {settings.guide_scale} makes a guide of "
                 f"over {MAX_GUIDE_PIXELS // 10**6} megapixels. Choose a smaller one."
             )
-        matches = find_matches(shot.pyramid(), shot.guess) if len(pairs) > 2 else []
-        return (shot, matches[0].homography) if matches else None
+        if len(pairs) < LEAST_VOTERS:
+            return None
+        pyramid = shot.pyramid()
+        if not (matches := find_matches(pyramid, shot.guess)):
+            return None
+        return shot, matches[0].homography, is_settled(pyramid, matches, shot.guess is not None)
 
-    sample = np.linspace(0, len(pairs) - 1, min(_MOST_VOTERS, len(pairs))).astype(int)
-    ballots, sizes = defaultdict(list), {}
-    for done, cast in enumerate(in_threads(ballot, sample)):
-        progress("Searching a sample", done, len(sample))
-        if cast:
-            ballots[cast[0].device].append(cast[1])
-            sizes[cast[0].device] = size_of(cast[0].thermal.values)
-    votes = {device: vote(sizes[device], cast) for device, cast in ballots.items()}
+    ballots: defaultdict[tuple[object, ...], list[np.ndarray]] = defaultdict(list)
+    ambiguous, sizes, unseen = ballots.copy(), {}, np.arange(len(pairs))
+    while len(unseen):
+        places = np.linspace(0, len(unseen) - 1, min(_MOST_VOTERS, len(unseen))).astype(int)
+        for done, cast in enumerate(in_threads(ballot, unseen[places])):
+            progress("Searching a sample", done, len(places))
+            if cast is None:
+                continue
+            shot, homography, settled = cast
+            sizes[shot.device] = size_of(shot.thermal.values)
+            (ballots if settled else ambiguous)[shot.device].append(homography)
+        unseen = np.delete(unseen, places)
+        if all(len(ballots[device]) >= LEAST_VOTERS for device in ambiguous):
+            break
+    votes = {own: vote(size, ballots[own], ambiguous[own]) for own, size in sizes.items()}
     return {device: agreed for device, agreed in votes.items() if agreed}
 
 
 def describe_vote(agreed: Vote) -> str:
     """For the report."""
     return (
-        f"{agreed.voters} sampled pairs of {agreed.size[0]}×{agreed.size[1]} lie within about "
-        f"{agreed.spread_px:.1f} px of one map, in which a thermal pixel spans "
-        f"{magnification(agreed.homography, agreed.size):.1f} of the photo's."
+        f"{agreed.voters} sampled pairs of {agreed.size[0]}×{agreed.size[1]} agree on how the "
+        "cameras are mounted, so every pair of that size was matched starting from there. A "
+        f"thermal pixel spans {magnification(agreed.homography, agreed.size):.1f} of the photo's."
     )
 
 
@@ -96,9 +113,10 @@ class Aligner:
         pair = stored_pair(
             files, self.root, shot.thermal, found.warp(shot.photo, scale), valid, self.unit
         )
-        return Aligned(
-            outcome.within(self.settings.max_error_px, thermal.shape[1]), pair, thermal, before
-        )
+        limit_px, width = self.settings.max_error_px, thermal.shape[1]
+        if self.settings.method == "homography":
+            limit_px = limit_px or _FLAT_LIMIT_SHARE * width
+        return Aligned(outcome.within(limit_px, width), pair, thermal, before)
 
     def _register(self, shot: Shot, outcome: Outcome) -> Registration:
         """The pair's place, of which the outcome is told the origin."""
@@ -109,11 +127,9 @@ class Aligner:
             outcome.remark = "It is dark or blank, and placed as the folder's other pairs are."
             mapping = Mapping(pyramid.size, agreed.homography)
             return Registration(mapping, pyramid.photo_size, max(agreed.spread_px, 0.5), 0.0)
-        found = finish(
-            pyramid, only_match(pyramid, matches, bool(agreed) or shot.guess is not None)
-        )
+        match = only_match(pyramid, matches, bool(agreed) or shot.guess is not None)
         outcome.placed_by = "edges"
-        return found
+        return (finish_flat if self.settings.method == "homography" else finish)(pyramid, match)
 
 
 def _middle(shot: Shot) -> np.ndarray:

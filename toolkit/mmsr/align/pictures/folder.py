@@ -1,7 +1,8 @@
 """A folder of thermal pictures and photos in, `pairs.h5` and `report.html` out.
 
 1. `shots` finds and reads the pairs.
-2. A sample is searched from nothing, and each device's pairs vote on the map that they share.
+2. A sample is searched from nothing. Each device's pairs that match in one place only vote on the
+   homography that they share.
 3. Each pair is matched near its device's vote, and gets a field of its own. A dark or blank one
    takes the vote.
 4. `job` saves the pairs as they are done, and writes the files.
@@ -63,7 +64,9 @@ def align_folder(
     source = Path(source) if isinstance(source, str) else source
     root = source.thermal.parent if isinstance(source, CameraFolders) else source
     settings, unit = settings or AlignSettings(), unit or ThermalUnit()
-    refuse_session_settings(root, settings, "stills", "scene", "guide_scale", "max_error_px")
+    refuse_session_settings(
+        root, settings, "method", "stills", "scene", "guide_scale", "max_error_px"
+    )
     found = find_shots(source)
     pairs = [replace(files, scene=settings.scene or files.scene) for files in found.pairs]
     contents = []

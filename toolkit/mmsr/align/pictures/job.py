@@ -26,7 +26,7 @@ from mmsr.progress import Progress
 from mmsr.report.before_after import BeforeAfter, before_after
 from mmsr.report.page import write_page
 
-REVISION = 1
+REVISION = 2
 """Raise it when the same inputs give other pairs, so that older results are not up to date."""
 _MOST_THREADS, _MOST_SHOWN = 8, 80
 _FAILED = ".no-pairs"
