@@ -77,7 +77,7 @@ profiles:
     keep_last: true
   shipped-2: # From the shipped ×4 weights, with new last layers.
     <<: *shipped
-    budget: {steps: 2200}
+    budget: {steps: 2000}
     patch: 80
     learning_rate: 0.0003
     module_rates: [{module: detail, factor: 3}, {module: direct, factor: 3}]

@@ -4,6 +4,7 @@ Every choice is made on the device, for each picture by itself, so that a CUDA g
 """
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -27,6 +28,17 @@ def log_uniform(pictures: Tensor, low: float, high: float, channels: int = 1) ->
 def chosen(pictures: Tensor, share: Share) -> Tensor:
     """N×1×1×1 bool, true for about `share` of the pictures."""
     return uniform(pictures, 0, 1) < share
+
+
+def changed_where(used: Tensor, change: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+    """N images, of which those that are `used` have been through `change`.
+
+    A CPU spares the work on the others. A CUDA graph cannot, since its shapes are fixed.
+    """
+    if images.device.type != "cpu":
+        return torch.where(used, change(images), images)
+    rows = used.flatten().nonzero()[:, 0]
+    return images.index_copy(0, rows, change(images[rows])) if len(rows) else images
 
 
 def degrade_cube(truth: Tensor, scale: int, share: float) -> Tensor:

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from mmsr.models.bicubic import resize
 from mmsr.models.thermal.guide_shift import moved
-from mmsr.train.sensor import blurred, chosen, log_uniform, uniform
+from mmsr.train.sensor import blurred, changed_where, chosen, log_uniform, uniform
 from mmsr.train.thermal.camera import Cameras
 
 _SPOTS = 4
@@ -33,13 +33,17 @@ def thermal_from_photos(truth: Tensor, guide: Tensor, share: float) -> tuple[Ten
 def softened(truth: Tensor, scale: int, share: float) -> tuple[Tensor, Tensor]:
     """For `share` of the images, the view through a soft lens, often with a faint grain and
     sometimes sharpened, as real cameras' frames are; and which images those are."""
-    sigma_px, used = log_uniform(truth, 0.2, 1.6) * scale, chosen(truth, share)
-    grain = blurred(torch.randn_like(truth), log_uniform(truth, 0.1, 0.8) * scale)
-    size = log_uniform(truth, 0.003, 0.08) * chosen(truth, 0.8)
-    soft = blurred(truth, sigma_px).lerp(truth, uniform(truth, -2, 0.5).relu())
-    soft = soft + size * grain / grain.std((2, 3), keepdim=True)
-    soft = soft + (soft - blurred(soft, sigma_px)) * uniform(truth, -2, 1.5).relu()
-    return torch.where(used, soft, truth), used
+
+    def soften(truth: Tensor) -> Tensor:
+        sigma_px = log_uniform(truth, 0.2, 1.6) * scale
+        grain = blurred(torch.randn_like(truth), log_uniform(truth, 0.1, 0.8) * scale)
+        size = log_uniform(truth, 0.003, 0.08) * chosen(truth, 0.8)
+        soft = blurred(truth, sigma_px).lerp(truth, uniform(truth, -2, 0.5).relu())
+        soft = soft + size * grain / grain.std((2, 3), keepdim=True)
+        return soft + (soft - blurred(soft, sigma_px)) * uniform(truth, -2, 1.5).relu()
+
+    used = chosen(truth, share)
+    return changed_where(used, soften, truth), used
 
 
 def with_one_spot(low: Tensor) -> tuple[Tensor, Tensor]:
@@ -75,9 +79,18 @@ def with_hot_spots(
     # Spots pass no soft lens, so that the network never learns to raise a measured peak by undoing
     # one. Some fill whole pixels, as a test pattern or a bad pixel does.
     pixels = _spots(truth, list(low.shape[2:]), 1)
-    blocks = blurred(F.interpolate(pixels, scale_factor=scale), uniform(truth, 0.1, 0.2) * scale)
-    softness = log_uniform(truth, 0.15, 1.6) * scale
-    shapes = blurred(_spots(truth, list(truth.shape[2:]), scale), softness)
+    blocks = changed_where(
+        used & on_grid,
+        lambda each: blurred(each, uniform(each, 0.1, 0.2) * scale),
+        F.interpolate(pixels, scale_factor=scale),
+    )
+    shapes = changed_where(
+        used & ~on_grid,
+        lambda each: blurred(
+            _spots(each, list(each.shape[2:]), scale), log_uniform(each, 0.15, 1.6) * scale
+        ),
+        torch.zeros_like(truth),
+    )
     averaged = cameras.sensor | cameras.area | chosen(truth, 0.5)
     seen = torch.where(averaged, F.avg_pool2d(shapes, scale), resize(shapes, *low.shape[2:]))
     spots = torch.where(on_grid, blocks, shapes) * used
@@ -96,20 +109,29 @@ def vary_guides(guide: Tensor, share: float) -> Tensor:
     def during(start: float, end: float) -> Tensor:
         return (fault >= start) & (fault < end)
 
-    size = guide.shape[-1]
-    shift = torch.randn_like(guide[:, :2, :1, :1]) + 0.5 * torch.randn_like(guide[:, :2, :4, :4])
-    displaced = moved(guide, shift * uniform(guide, 1, 5) * shift.shape[-1] / size)
-    dark = guide * uniform(guide, 1, 40) + torch.randn_like(guide[:, :1]) * uniform(guide, 0, 2)
-    paint = _spots(guide, [size, size], 8).sign() * uniform(guide, 0.1, 0.8)
-    for faulty, other in (
-        (during(0, 0.2), displaced),
-        (during(0.2, 0.27), dark.round_().clamp_(min=0) / 255),
-        (during(0.27, 0.37), blurred(guide, uniform(guide, 0.6, 3))),
-        (during(0.37, 0.47), guide.roll(1, 0).mT),
-        (during(0.47, 0.55), (guide * (1 - paint)).clamp_(max=1)),
+    for faulty, change in (
+        (during(0, 0.2), _displaced),
+        (during(0.2, 0.27), _darkened),
+        (during(0.27, 0.37), lambda each: blurred(each, uniform(each, 0.6, 3))),
+        (during(0.47, 0.55), _painted),
     ):
-        guide = torch.where(faulty, other, guide)
-    return guide * ~during(0.55, 1)
+        guide = changed_where(faulty, change, guide)
+    return torch.where(during(0.37, 0.47), guide.roll(1, 0).mT, guide) * ~during(0.55, 1)
+
+
+def _displaced(guide: Tensor) -> Tensor:
+    shift = torch.randn_like(guide[:, :2, :1, :1]) + 0.5 * torch.randn_like(guide[:, :2, :4, :4])
+    return moved(guide, shift * uniform(guide, 1, 5) * shift.shape[-1] / guide.shape[-1])
+
+
+def _darkened(guide: Tensor) -> Tensor:
+    levels = guide * uniform(guide, 1, 40) + torch.randn_like(guide[:, :1]) * uniform(guide, 0, 2)
+    return levels.round_().clamp_(min=0) / 255
+
+
+def _painted(guide: Tensor) -> Tensor:
+    paint = _spots(guide, list(guide.shape[2:]), 8).sign() * uniform(guide, 0.1, 0.8)
+    return (guide * (1 - paint)).clamp_(max=1)
 
 
 def _spots(pictures: Tensor, size: list[int], scale: int) -> Tensor:

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from mmsr.models.bicubic import resize
 from mmsr.train.recipe import Training
-from mmsr.train.sensor import blurred, chosen, detector_noise, log_uniform, uniform
+from mmsr.train.sensor import blurred, changed_where, chosen, detector_noise, log_uniform, uniform
 
 _FAINT = 0.012
 """Noise below this, in standard deviations of the image, cannot be told from texture."""
@@ -63,7 +63,12 @@ class Cameras:
         low = resize(truth, *(side // scale for side in truth.shape[2:]))
         low = torch.where(self.area, F.avg_pool2d(truth, scale), low)
         low = torch.where(self.aliased, _point_sampled(truth, scale), low)
-        seen, faithful = _through_sensor(truth, scale)
+        soft = changed_where(
+            self.sensor,
+            lambda each: blurred(each, scale * 1.15 * uniform(each, 0, 1) ** 1.4),
+            truth,
+        )
+        seen, faithful = _through_sensor(truth, soft, scale)
         target = torch.where(self.sensor & ~self.deblur, faithful, truth)
         return torch.where(self.sensor, seen, low), target
 
@@ -83,10 +88,9 @@ def jpeg(levels: Tensor, quality: Tensor) -> Tensor:
     return blocks.transpose(2, 3).reshape(padded.shape)[:, None, :height, :width]
 
 
-def _through_sensor(truth: Tensor, scale: int) -> tuple[Tensor, Tensor]:
-    """What a real camera stores, and the faithful result: the image on its detector, with the
-    camera's own denoising, zoom and sharpening left in, and only its noise and stripes removed."""
-    soft = blurred(truth, scale * 1.15 * uniform(truth, 0, 1) ** 1.4)
+def _through_sensor(truth: Tensor, soft: Tensor, scale: int) -> tuple[Tensor, Tensor]:
+    """What a real camera stores, and the faithful result: the `soft` image on its detector, with
+    the camera's denoising, zoom and sharpening left in, and only its noise and stripes removed."""
     clean = F.avg_pool2d(soft, scale)
     denoises, zooms = chosen(clean, 0.2), chosen(clean, 0.1)
     level = torch.where(denoises, log_uniform(clean, 0.01, 0.2), log_uniform(clean, 0.004, 0.16))
