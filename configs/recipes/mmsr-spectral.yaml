@@ -33,14 +33,18 @@ profiles:
     learning_rate: 0.001
     rgb_batches: 1
     validations: 12
-  finish: # From that run to the shipped ×4 weights: cubes alone, and more of their bands at once.
+  shipped: # From that run's weights to the shipped ones, at either scale.
     <<: *quick
-    budget: {steps: 3000}
-    bands: 14
-    learning_rate: 0.0002
-  wide: # From that run to the shipped ×8 weights.
-    <<: *quick
-    budget: {steps: 4000}
-    patch: 160
-    learning_rate: 0.0008
+    arguments: {faithful: true}
+    budget: {steps: 1700}
+    patch_at_scale: 4
+    patch: 80
+    bands: 8
+    zooms: [1, 1, 1, 0.7]
+    learning_rate: 0.0005
+    sensor_share: 0
+    area_share: 0.25
+    cube_batches: 3
     rgb_batches: 1
+    validations: 4
+    keep_last: true

@@ -91,9 +91,15 @@ def test_paint_adds_nothing_to_a_wall_of_one_temperature(architecture, scale):
     assert added[..., 12 * scale :].max() < 1e-5
 
 
-@pytest.mark.parametrize("scale", [4, 8])
-def test_a_cube_may_be_scaled_offset_by_band_and_reordered(scale):
-    network = disturbed(MmsrSpectral(scale, width=8, trunk_width=8, blocks=1))
+def test_a_faithful_cube_network_keeps_each_bands_mean_whatever_its_weights():
+    network = disturbed(MmsrSpectral(4, width=8, trunk_width=8, blocks=1, faithful=True))
+    low = torch.rand(2, 5, 7, 6) ** 4
+    torch.testing.assert_close(network(low).mean((2, 3)), low.mean((2, 3)), atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize(("scale", "faithful"), [(4, True), (8, False)])
+def test_a_cube_may_be_scaled_offset_by_band_and_reordered(scale, faithful):
+    network = disturbed(MmsrSpectral(scale, width=8, trunk_width=8, blocks=1, faithful=faithful))
     low, offsets, order = torch.rand(2, 5, 7, 6), torch.randn(5, 1, 1), torch.randperm(5)
     high = network(low)
     assert (high - Bicubic(scale)(low)).std() > 0.01

@@ -46,8 +46,8 @@ class Descriptor:
         pools_bands: a band's weight on the way in sets only its say in the other bands' detail.
         exports: it can be written as ONNX for pictures of any size.
         wiring: the arguments that rewire the same weights, at the values of its authors' code.
-        additions: the arguments that only add layers, which at first change nothing. Weights
-            without them can be fine-tuned with them.
+        additions: the arguments that add a step or layers. Weights without them can be fine-tuned
+            with them, and weights with them keep them.
         published_name: from one of its layers, the name in its authors' RGB checkpoint.
     """
 

@@ -48,7 +48,8 @@ def started_from(path: Path, card: ModelCard, source: str) -> tuple[nn.Module, M
     tensors, old = read_weights(path)
     if old.architecture == card.architecture:
         arguments = {key: value for key, value in card.arguments.items() if key not in wiring}
-        arguments |= {key: value for key, value in old.arguments.items() if key in wiring}
+        kept = {*wiring, *card.descriptor.additions}
+        arguments |= {key: value for key, value in old.arguments.items() if key in kept}
         card = card.model_copy(update={"arguments": arguments})
     network = card.build(card.scale, source)
     own = network.state_dict()

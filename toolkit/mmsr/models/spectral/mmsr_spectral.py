@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import pixel_major, zeroed
 from mmsr.models.descriptor import Descriptor, Memory, channels_last
-from mmsr.models.windows import dilated, high_pass
+from mmsr.models.windows import dilated, edge_mean, high_pass
 
 _REACH = 4
 """How far around a pixel its band's darkest value is sought."""
@@ -22,6 +23,9 @@ class MmsrSpectral(nn.Module):
     trunk, which steers every stream and gives each pixel one way, for all bands, to turn a stream
     into detail. With no biases and only differences as input, scaling or offsetting a cube does
     the same to its output.
+
+    The last step is back-projection. A `faithful` network always takes it in full, which keeps each
+    band's mean and texture. Any other may skip it where the input looks noisy.
     """
 
     descriptor = Descriptor(
@@ -32,13 +36,20 @@ class MmsrSpectral(nn.Module):
         faster=channels_last,
         equivariant=True,
         pools_bands=True,
+        additions=("faithful",),
     )
 
     def __init__(
-        self, scale: int, width: int = 32, trunk_width: int = 64, blocks: int = 6, rounds: int = 2
+        self,
+        scale: int,
+        width: int = 32,
+        trunk_width: int = 64,
+        blocks: int = 6,
+        rounds: int = 2,
+        faithful: bool = False,
     ) -> None:
         super().__init__()
-        self.scale, self.bicubic = scale, Bicubic(scale)
+        self.scale, self.bicubic, self.faithful = scale, Bicubic(scale), faithful
         self.entry = nn.Sequential(_conv(2, width), _Block(width))
         self.gather = nn.Sequential(_conv(width, width, 1), nn.ReLU(True))
         self.trunk = nn.Sequential(
@@ -63,12 +74,23 @@ class MmsrSpectral(nn.Module):
         shared = shared * shared.square().mean(1, keepdim=True).add(1e-16).rsqrt()
         steering = [steer(shared).permute(0, 2, 3, 1)[:, None] for steer in self.steer]
         mixing = self.mixing(0.2 * shared).permute(0, 2, 3, 1).unflatten(3, (-1, self.scale**2))
-        trust, highs = 1 - self.doubt(shared).float(), []
+        doubt, highs = self.doubt(shared).float(), []
         for group, own in zip(groups, streams, strict=True):
             high = self.bicubic(group) + self._detail(own, steering, mixing)
-            # Make the output shrink back to the input, except where the input looks noisy.
-            highs.append(high + self.bicubic(trust * (group - self.bicubic.shrink(high))))
+            highs.append(high + self.bicubic(self._missing(group, high, doubt)))
         return torch.cat(highs, 1)
+
+    def _missing(self, low: Tensor, high: Tensor, doubt: Tensor) -> Tensor:
+        """What the estimate lacks of the input, once it is shrunk as the input seems to have been.
+
+        That is with the bicubic kernel or, as far as there is `doubt` of that, by averaging blocks.
+        """
+        shrunk = self.bicubic.shrink(high)
+        if not self.faithful:
+            return (1 - doubt) * (low - shrunk)
+        change = (4 * doubt - 1).sigmoid() * (F.avg_pool2d(high, self.scale) - shrunk)
+        # Both kernels keep a band's mean. A mix that varies does so only without its smooth part.
+        return low - shrunk - change + edge_mean(edge_mean(change, 3), 3)
 
     def _entered(self, low: Tensor) -> Tensor:
         inputs = torch.stack([high_pass(low), 0.3 * (low - _darkest(low))], 2).flatten(0, 1)

@@ -25,13 +25,14 @@ from mmsr.models.spectral import NORMALISATION
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.train.batches import Batches, to_device
+from mmsr.train.cubes.averaging import through_sensor
 from mmsr.train.cubes.bands import colour_blends, some_bands
 from mmsr.train.cubes.data import load_cube_data, load_rgb
 from mmsr.train.cubes.example import CubeExample, HeldCube
 from mmsr.train.cubes.setting import CubeSetting
 from mmsr.train.losses import cube_loss, to_rgb
 from mmsr.train.recipe import Training
-from mmsr.train.sensor import degrade_cube
+from mmsr.train.sensor import chosen, degrade_cube
 from mmsr.train.task import Objective
 from mmsr.train.windows import Picture
 
@@ -139,6 +140,11 @@ class CubeTask:
 
         def loss(network: nn.Module, truth: Tensor, valid: Tensor) -> Tensor:
             low = degrade_cube(truth, self.scale, training.sensor_share)
+            if training.area_share:
+                # Photographs stand in for outdoor scenes, which only real sensors record.
+                averaged = chosen(truth, 1 if name == "rgb" else training.area_share)
+                seen, scene = through_sensor(truth, self.scale)
+                low, truth = seen.where(averaged, low), scene.where(averaged, truth)
             as_rgb = name == "rgb" and not training.bands
             return cube_loss(
                 network(None, rgb=low) if as_rgb else network(low, None), truth, valid, training
