@@ -260,7 +260,7 @@ def test_near_infrared_that_is_labelled_alpha_is_a_channel_of_a_guide(run, cube)
     values = (255 * cube(4)[0]).astype(np.uint8)
     values[3, 2, 2] = 0
     create("a.tif", values, **PLACE).close()
-    guide = read_cube_guide(Path("a.tif"), mmsr.open_cube("a.tif"))
+    guide, _ = read_cube_guide(Path("a.tif"), mmsr.open_cube("a.tif"))
     assert_array_equal(guide, values.transpose(1, 2, 0))
 
 

@@ -21,10 +21,11 @@ from mmsr.fusion.blur import Blur
 from mmsr.fusion.classical import gsa, mtf_glp
 from mmsr.fusion.guide import CubeGuide
 from mmsr.fusion.response import Window
+from mmsr.inference.check import Check
 from mmsr.inference.guided_cubes import GuidedCube
 from mmsr.inference.tiling import Tiling
 from mmsr.pictures import encode_picture, read_picture
-from mmsr.simulate.photos import as_photo
+from mmsr.simulate.photos import Processing, as_photo
 
 pytestmark = pytest.mark.slow
 
@@ -120,6 +121,82 @@ def test_a_useless_guide_is_left_out(guide, cause):
     with pytest.warns(UserWarning, match=cause):
         guided = upscale(low, guide, scale=4)
     np.testing.assert_array_equal(guided, upscale(low))
+
+
+@cache
+def smooth_world():
+    """One that a network alone restores well, so that a photo's flaws can outweigh its detail."""
+    truth = np.array([cv2.GaussianBlur(band, (0, 0), 1.2) for band in world()[0]])
+    low = shrink(truth, 4)
+    return truth, truth[[5, 3, 0]].transpose(1, 2, 0), low, upscale(low)
+
+
+@pytest.mark.parametrize(
+    ("processing", "least_db"),
+    [(Processing(1, sharpening=1.5), 1), (Processing(noise=8), 0), (Processing(enlarged=4), -0.3)],
+    ids=["sharpened", "noisy", "enlarged"],
+)
+@pytest.mark.filterwarnings("ignore:guide. is not used")
+def test_a_phones_photo_is_no_worse_than_no_guide(processing, least_db):
+    truth, light, low, alone = smooth_world()
+    assert gain_db(upscale(low, as_photo(light, processing), scale=4), alone, truth) >= least_db
+
+
+def test_the_check_claims_no_more_for_a_noisy_photo_than_its_noise_allows(run):
+    truth, light, low, alone = smooth_world()
+    photo = as_photo(light, Processing(noise=1.5))
+    np.save("cube.npy", low)
+    Path("photo.png").write_bytes(encode_picture(photo, ".png"))
+    result = run("cube.npy --as cube --band-axis 0 --guide photo.png -o out.npy --check --json")
+    checked = json.loads(result.stdout)["outputs"][0]["check"]
+    true_db = gain_db(np.load("out.npy"), alone, truth)
+    assert 0 < checked["guided_db"] - checked["unguided_db"] < true_db + 2
+
+
+@pytest.mark.parametrize(
+    ("gains_db", "remedy"),
+    [((-0.4, None), "--model bicubic"), ((-1, -0.5), "--model bicubic"), ((2, 1.8), "--no-guide")],
+)
+def test_a_check_that_finds_a_loss_gives_the_remedy(gains_db, remedy):
+    assert remedy in Check(4, (64, 64), *gains_db).loss
+    assert not Check(4, (64, 64), -0.4, 1).loss
+
+
+@pytest.mark.parametrize("output", ["", "-o out.npy"])
+def test_the_command_reports_a_loss(run, monkeypatch, output):
+    def blocky(_, low, guide):
+        return low.repeat(2, 1).repeat(2, 2)
+
+    monkeypatch.setattr("mmsr.inference.cubes.CubeNetwork.__call__", blocky)
+    np.save("cube.npy", smooth_world()[0][:, :32, :32])
+    result = run(f"cube.npy --as cube --band-axis 0 --scale 2 --check {output}")
+    assert "dB worse than bicubic on this input. Pass --model bicubic" in result.stderr
+
+
+def test_a_georeferenced_guide_that_is_too_faint_to_match_is_used_where_it_lies():
+    (truth, light), other = world(), world(1)[1]
+    low, mostly_other = shrink(truth[:, :64, :64], 4), (light + 2 * other)[:64, :64]
+
+    def read(rows, columns):
+        return low[:, rows, columns], np.ones(low[:, rows, columns].shape, bool)
+
+    assert "no mix" in GuidedCube(low.shape, read, CubeGuide("", mostly_other)).refusal
+    assert not GuidedCube(low.shape, read, CubeGuide("", mostly_other, True)).refusal
+    assert "blank" in GuidedCube(low.shape, read, CubeGuide("", 0 * mostly_other, True)).refusal
+
+
+@pytest.mark.parametrize("guided", [False, True])
+def test_band_means_and_fine_texture_are_kept(guided):
+    truth, light = world()
+    low, rng = shrink(truth[:, :96, :96], 4), np.random.default_rng(0)
+    sparse, rough = rng.random(low.shape[1:]) < 0.05, rng.exponential(0.1, low.shape[1:])
+    low = np.concatenate([low, [sparse, rough]])
+    high = upscale(low, as_photo(light[:96, :96]) if guided else None, scale=4)
+    assert high.min() >= 0
+    np.testing.assert_allclose(high.mean(axis=(1, 2)), low.mean(axis=(1, 2)), rtol=0.003)
+    averaged = np.array([enlarge(rough, 4), high[-1]]).reshape(2, 24, 4, 24, 4).mean(axis=(2, 4))
+    bicubic, ours = np.diff(averaged).std(axis=(1, 2))
+    assert bicubic < ours < 1.05 * np.diff(rough).std()
 
 
 def test_a_foreign_band_and_a_changed_place_fall_back():
@@ -259,7 +336,9 @@ def test_many_channels_make_the_tiles_smaller():
         def read(rows, columns):
             return low[:, rows, columns], np.ones(low[:, rows, columns].shape, bool)
 
-        return GuidedCube(low.shape, read, CubeGuide("", guide)).prepare(2, Tiling(400, 12)).side
+        fusion = GuidedCube(low.shape, read, CubeGuide("", guide))
+        fusion.prepare(2, lambda part: enlarge(part, 2))
+        return fusion.tiling(Tiling(400, 12)).side
 
     assert side(np.tile(light, 10)) < side(light) / 2
 

@@ -73,7 +73,7 @@ class Classical(Fusion):
         if (located := locate(read, (low.shape[2], low.shape[1]), picture)) is None:
             return enlarge(low, self.scale)
         found = calibrate(read, picture, located, self.scale)
-        light = found.relation.tone(found.sampler(found.relation.mapping)[0])
+        light = found.relation.light(found.sampler(found.relation.mapping)[0], self.scale)
         return self.method(low, light, found.relation.blur.shrinking(low.shape[1:], self.scale))
 
 

@@ -29,9 +29,9 @@ def find_guides(place: Path, cubes: list[str]) -> dict[str, Path]:
     return found
 
 
-def read_cube_guide(path: Path, cube: CubeSource) -> np.ndarray:
-    """H×W×channels, with NaN where it has no data. If both are georeferenced, it is on the cube's
-    ground.
+def read_cube_guide(path: Path, cube: CubeSource) -> tuple[np.ndarray, bool]:
+    """H×W×channels, with NaN where it has no data, and whether the georeferencing of both has put
+    it on the cube's ground.
 
     Raises:
         InputError: the file is missing or damaged, or lies elsewhere on the map.
@@ -39,21 +39,20 @@ def read_cube_guide(path: Path, cube: CubeSource) -> np.ndarray:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path of the guide.")
     if (warped := warped_guide(path, cube.georeference, cube.shape[1:])) is not None:
-        return warped
+        return warped, True
     if (reader := CUBE_READERS.get(path.suffix.lower())) is None:
-        return np.atleast_3d(read_picture(path, upright=True))
+        return np.atleast_3d(read_picture(path, upright=True)), False
     source = reader(path, ReadOptions())
-    values = guide_values(source, cube)
+    values, placed = guide_values(source, cube)
     stated = source.spectral or (path.suffix.lower() in tiff.SUFFIXES and tiff.holds_bands(path))
     if stated or source.georeference or values.shape[2] == min(values.shape):
-        return values
+        return values, placed
     stored = values.transpose(["HWB".index(axis) for axis in source.axes])
-    return np.moveaxis(stored, int(np.argmin(stored.shape)), 2)
+    return np.moveaxis(stored, int(np.argmin(stored.shape)), 2), False
 
 
-def guide_values(source: CubeSource, cube: CubeSource) -> np.ndarray:
-    """A file's good bands as H×W×channels, with NaN where they have no data. If both are
-    georeferenced, they are on the cube's ground."""
+def guide_values(source: CubeSource, cube: CubeSource) -> tuple[np.ndarray, bool]:
+    """What `read_cube_guide` returns, for the good bands of a file that is open."""
     check_size(source.path, *source.shape[1:])
     good = slice(None) if source.band_valid is None else source.band_valid
     if source.georeference and cube.georeference:
@@ -62,7 +61,7 @@ def guide_values(source: CubeSource, cube: CubeSource) -> np.ndarray:
             tiff.write_tiff(copy, Enlarged(source, 1, source.dtype, [(0, 0, source.read())]))
             warped = warped_guide(copy, cube.georeference, cube.shape[1:], name=source.path)
         if warped is not None:
-            return warped[..., good]
+            return warped[..., good], True
     values = source.read()[good]
     missing = source.missing(values)
     if values.dtype == np.uint8:  # Its no-data value is also a photo's white or black.
@@ -71,4 +70,4 @@ def guide_values(source: CubeSource, cube: CubeSource) -> np.ndarray:
         missing |= ~source.valid
     if missing.any():
         values = np.where(missing, np.float32(np.nan), values)
-    return values.transpose(1, 2, 0)
+    return values.transpose(1, 2, 0), False

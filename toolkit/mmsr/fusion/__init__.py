@@ -1,5 +1,6 @@
 """Sharpening a cube with a finer picture of the same scene (pansharpening), with no training.
 
 `calibration.calibrate` finds the warp, the tone curve and the blur that relate the two.
-`sharpening.sharpen` then fuses any window. Arrays are channels×H×W, and nothing here needs torch.
+`quality.assess` measures the guide's noise and softness, and `sharpening.sharpen` then fuses any
+window. Arrays are channels×H×W, and nothing here needs torch.
 """

@@ -33,6 +33,7 @@ class Calibration:
         response: channels×bands, the mix of the bands that gives the shrunken guide.
         contrast: the mean square of the shrunken guide's detail, summed over channels.
         misfit: the share of that detail which the mix leaves unexplained.
+        place: the rows and columns of the cube on which these were found.
     """
 
     sampler: Sampler
@@ -41,6 +42,7 @@ class Calibration:
     response: np.ndarray
     contrast: float
     misfit: float
+    place: tuple[slice, slice]
 
     @property
     def damping(self) -> float:
@@ -92,7 +94,7 @@ def calibrate(read: Read, guide: CubeGuide, located: Relation, scale: int) -> Ca
         fitted = descend(window, sampler, start, level, 3, optics=True)
         relation = replace(fitted, mapping=bent.mapping)
         response, contrast, misfit = _response(window, sampler, fitted, level)
-    return Calibration(sampler, relation, level, response, contrast, misfit)
+    return Calibration(sampler, relation, level, response, contrast, misfit, place)
 
 
 def _response(

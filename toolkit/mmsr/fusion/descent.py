@@ -1,26 +1,26 @@
-"""Gauss-Newton descent on the warp, the tone curve and the blur.
+"""Gauss-Newton descent on the warp, the tone curve, the cube's blur and the guide's sharpening.
 
 It minimises the share of the shrunken guide's detail that no mix of the bands explains. The mix is
 linear, so it is projected out at each step (variable projection).
 """
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 
 import numpy as np
 from scipy.optimize import lsq_linear
 
 from mmsr.fusion.blur import Blur, Separable
-from mmsr.fusion.guide import Sampler, ToneCurve
+from mmsr.fusion.guide import Sampler, Softening, ToneCurve
 from mmsr.fusion.response import Mixing, Window, robust_weights
 from mmsr.registration.geometry import Mapping, Size, distance_px, pixel_grid
 
-_LEAST = np.array([0.4, 0.0, -1.0, 0.5, 0.0, 0.0])
-_MOST = np.array([3.5, 0.3, 2.0, 1.2, 1.0, 0.6])
-_SPREAD = np.array([0.7, 0.05, 0.3, 0.1, 1.0, 0.1])
-"""Bounds and prior deviations of a `ToneCurve`'s fields, then a `Blur`'s."""
+_LEAST = np.array([0.4, 0.0, -1.0, 0.5, 0.0, 0.0, -1.0, 0.15])
+_MOST = np.array([3.5, 0.3, 2.0, 1.2, 1.0, 0.6, 0.8, 1.2])
+_SPREAD = np.array([0.7, 0.05, 0.3, 0.1, 1.0, 0.1, 0.5, 0.2])
+"""Bounds and prior deviations of a `ToneCurve`'s fields, a `Blur`'s and a `Softening`'s."""
 _WARP_SPREAD = np.array([2, 2, 4, 2, 2, 4, 0.3, 0.3])
 """How far a step may be expected to move the cube's edge, in pixels, by each entry."""
-_DOUBT = np.array([2, 2, 2, 2, 2, 0.05])
+_DOUBT = np.array([2, 2, 2, 2, 2, 0.05, 0.5, 2])
 """How firmly each of those is held to its prior, for the square of the misfit."""
 _CORRELATED = 6
 """How many neighbouring residuals count as one."""
@@ -28,16 +28,22 @@ _CORRELATED = 6
 
 @dataclass(frozen=True)
 class Relation:
-    """How a cube's pixels come from a guide: warped, made linear, and blurred."""
+    """How a cube's pixels come from a guide: warped, softened, made linear, and blurred."""
 
     mapping: Mapping
     tone: ToneCurve
     blur: Blur
+    softening: Softening = field(default_factory=Softening)
+
+    def light(self, values: np.ndarray, scale: int) -> np.ndarray:
+        """The scene's linear light, from the guide's values on a grid `scale` times as fine."""
+        return self.tone(self.softening(values, scale))
 
     def shrunk(self, sampler: Sampler) -> tuple[np.ndarray, np.ndarray]:
         """The guide as the cube's camera would see it, and the pixels that it covers."""
         values, covered = sampler(self.mapping)
-        return self.blur.shrinking(covered.shape, sampler.scale)(self.tone(values)), covered
+        shrink = self.blur.shrinking(covered.shape, sampler.scale)
+        return shrink(self.light(values, sampler.scale)), covered
 
 
 def slopes(light: np.ndarray, shrink: Separable, scale: int) -> np.ndarray:
@@ -56,11 +62,12 @@ def _derivative(matrix: np.ndarray) -> np.ndarray:
 def descend(
     window: Window, sampler: Sampler, start: Relation, level: float, steps: int, optics: bool
 ) -> Relation:
-    """Improve the homography at one `level` of detail; with `optics`, the tone and blur too."""
+    """Improve the homography at one `level` of detail; with `optics`, all the rest too."""
     relation, prior = start, _numbers(start)
     for _ in range(steps):
         values, covered = sampler(relation.mapping)
-        light, shrink = relation.tone(values), relation.blur.shrinking(covered.shape, sampler.scale)
+        light = relation.light(values, sampler.scale)
+        shrink = relation.blur.shrinking(covered.shape, sampler.scale)
         shrunk = shrink(light)
         weights = robust_weights(window, shrunk, covered & sampler.unclipped(values), level)
         if np.count_nonzero(weights) < 16:
@@ -76,16 +83,28 @@ def descend(
         )
         if moved_px < 0.003 + 0.03 * level and np.all(np.abs(step[8:]) < 0.02):
             break
-    return relation
+    return _least_sharpened(relation)
+
+
+def _least_sharpened(relation: Relation) -> Relation:
+    """A soft guide and a blurred cube look like neither. Assume that, and deconvolve nothing."""
+    blur, softening = relation.blur, relation.softening
+    shared = min(blur.variance, max(-softening.amount, 0) * softening.radius**2)
+    return replace(
+        relation,
+        blur=replace(blur, variance=blur.variance - shared),
+        softening=replace(softening, amount=softening.amount + shared / softening.radius**2),
+    )
 
 
 def _numbers(relation: Relation) -> np.ndarray:
-    return np.array(astuple(relation.tone) + astuple(relation.blur))
+    return np.array(astuple(relation.tone) + astuple(relation.blur) + astuple(relation.softening))
 
 
 def _with_numbers(relation: Relation, numbers: np.ndarray) -> Relation:
     listed = numbers.tolist()
-    return replace(relation, tone=ToneCurve(*listed[:3]), blur=Blur(*listed[3:]))
+    parts = ToneCurve(*listed[:3]), Blur(*listed[3:6]), Softening(*listed[6:])
+    return Relation(relation.mapping, *parts)
 
 
 def _warp_changes(slope: np.ndarray, size: Size) -> list[np.ndarray]:
@@ -99,11 +118,14 @@ def _warp_changes(slope: np.ndarray, size: Size) -> list[np.ndarray]:
 def _optics_changes(
     relation: Relation, values: np.ndarray, light: np.ndarray, shrunk: np.ndarray, scale: int
 ) -> list[np.ndarray]:
-    """The derivatives by the tone curve's and the blur's fields, as finite differences."""
-    changes = []
+    """The derivatives by the tone curve's, blur's and softening's fields, as finite differences."""
+    changes, softened = [], relation.softening(values, scale)
     for index, nudge in enumerate(np.diag(0.02 * _SPREAD)):
         other = _with_numbers(relation, _numbers(relation) + nudge)
-        lit = light if other.tone == relation.tone else other.tone(values)
+        if other.softening != relation.softening:
+            lit = other.light(values, scale)
+        else:
+            lit = light if other.tone == relation.tone else other.tone(softened)
         changes.append((other.blur.shrinking(shrunk.shape[1:], scale)(lit) - shrunk) / nudge[index])
     return changes
 

@@ -52,7 +52,7 @@ def _lucas_kanade(
         field += relation.mapping.field.transpose(2, 0, 1)
     for level in (*np.maximum(_LEVELS, finest).tolist(), None):
         values, covered = sampler(_shifted(relation, field).mapping)
-        light, usable = relation.tone(values), eroded(window.valid & covered)
+        light, usable = relation.light(values, sampler.scale), eroded(window.valid & covered)
         error = shrink(light) - mixed
         misfits.append(
             float(

@@ -8,6 +8,7 @@ import numpy as np
 
 from mmsr.data.fill import fill_pixels
 from mmsr.errors import InputError
+from mmsr.fusion.filters import smooth
 from mmsr.registration.geometry import (
     Mapping,
     Size,
@@ -43,12 +44,27 @@ class ToneCurve:
 
 
 @dataclass(frozen=True)
+class Softening:
+    """What undoes a camera's sharpening: it takes `amount` of the detail finer than a Gaussian of
+    `radius` cube pixels away. A negative amount sharpens a guide that is softer than the cube."""
+
+    amount: float = 0.0
+    radius: float = 0.4
+
+    def __call__(self, values: np.ndarray, scale: int) -> np.ndarray:
+        if not self.amount:
+            return values
+        return values + self.amount * (smooth(values, self.radius * scale) - values)
+
+
+@dataclass(frozen=True)
 class CubeGuide:
     """A finer picture of a cube's scene.
 
     Attributes:
         name: what messages call it.
         values: H×W×channels, of any real type and range. NaN and infinity are missing.
+        georeferenced: its map coordinates have put it on the cube's ground.
 
     Raises:
         InputError: it is not such a picture.
@@ -56,6 +72,7 @@ class CubeGuide:
 
     name: str
     values: np.ndarray
+    georeferenced: bool = False
 
     def __post_init__(self) -> None:
         shape = self.values.shape
@@ -82,8 +99,17 @@ class CubeGuide:
     @cached_property
     def channels(self) -> list[int]:
         """Those that show something, which an opaque alpha or an empty band does not."""
+        return self._varying or [0]
+
+    @property
+    def blank(self) -> bool:
+        """Whether no channel shows anything."""
+        return not self._varying
+
+    @cached_property
+    def _varying(self) -> list[int]:
         known = [plane[np.isfinite(plane)] for plane in self._sample.transpose(2, 0, 1)]
-        return [index for index, own in enumerate(known) if (own != own[:1]).any()] or [0]
+        return [index for index, own in enumerate(known) if (own != own[:1]).any()]
 
     @cached_property
     def known_xy(self) -> np.ndarray:

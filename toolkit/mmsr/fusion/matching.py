@@ -18,19 +18,21 @@ _LUCKY_PIXELS = 70
 """A match must also explain this many pixels' worth, since a small cube fits much by luck."""
 _CENTRED_VIEWS = (1.15, 1.4)
 """Tried last, for a cube with too few edges to be registered by them."""
+_USUAL_BLUR = Blur(bicubic=0.5, variance=0.02)
 _SEARCH_SCALE, _SEARCH_SIDE = 3, 640
 
 
 def match(window: Window, guide: CubeGuide, same_view: np.ndarray) -> Relation | None:
     """The best match to about a tenth of a cube pixel, or None.
 
-    `same_view` is the homography that holds if both show just the same.
+    `same_view` is the homography that holds if both show just the same. A georeferenced guide
+    stays there unless a match is found, since it may resemble the bands only faintly.
     """
     size = size_of(window.valid)
     tone = ToneCurve(2.2 if guide.eight_bit else 1.0)
     best, best_share = None, min(ACCEPTED + _LUCKY_PIXELS / max(window.valid.sum(), 1), 0.85)
     for homography, levels in _starts(window, guide, same_view):
-        relation = Relation(Mapping(size, homography), tone, Blur(bicubic=0.5, variance=0.02))
+        relation = Relation(Mapping(size, homography), tone, _USUAL_BLUR)
         sampler = Sampler(guide, relation.mapping, _SEARCH_SCALE)
         for level in levels:
             relation = descend(window, sampler, relation, level, 6, optics=False)
@@ -39,6 +41,8 @@ def match(window: Window, guide: CubeGuide, same_view: np.ndarray) -> Relation |
             best, best_share = relation, share + 0.02
         if best and share > DECISIVE:
             break
+    if best is None and guide.georeferenced and not guide.blank:
+        return Relation(Mapping(size, same_view), tone, _USUAL_BLUR)
     return best
 
 

@@ -18,6 +18,7 @@ def features(light: np.ndarray) -> np.ndarray:
     Roots and squares follow spectra that are no linear mix of so few channels. The slopes and the
     curvature of their mean follow bands that are shifted or out of focus.
     """
+    light = np.maximum(light, 0)
     grey = light.mean(axis=0)
     shape = [*np.gradient(grey), grey - smooth(grey, 2)]
     planes = [*light, *(_SHAPE_WEIGHT * plane for plane in shape)]
@@ -43,12 +44,13 @@ class LocalRegression:
         reach = (self._row @ self._systems[WIDE][0] * self._row).sum(axis=(2, 3))
         self._leverage = np.minimum(reach / (2 * np.pi * WIDE**2), 0.9)
 
-    def fit(self, bands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """h×w×features×bands coefficients, and the wide fit's leave-one-out residuals."""
+    def fit(self, bands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The narrow and the wide fit's h×w×features×bands coefficients, and the wide one's
+        leave-one-out residuals."""
         products = self._inputs[:, None] * bands
         wide = self._solve(products, WIDE, 0.0)
         residual = bands - (self._row @ wide)[:, :, 0].transpose(2, 0, 1)
-        return self._solve(products, NARROW, wide), residual / (1 - self._leverage)
+        return self._solve(products, NARROW, wide), wide, residual / (1 - self._leverage)
 
     def _solve(self, products: np.ndarray, sigma: float, prior: np.ndarray | float) -> np.ndarray:
         inverse, ridge = self._systems[sigma]

@@ -9,6 +9,8 @@ import numpy as np
 from mmsr.fusion.filters import detail, energy, eroded
 
 _LEVELS, _COARSER, _PIXELS_FOR_LEVELS = (0.0, 0.6, 1.0), 0.15, 900
+_CLEAR = 300
+"""The ratio of signal to noise, in variance, from which a pixel counts in a fit."""
 _COMPONENTS, _PIXELS_A_COMPONENT = 16, 20
 
 
@@ -83,15 +85,22 @@ def even_weights(fine: np.ndarray, usable: np.ndarray) -> np.ndarray:
 def robust_weights(
     window: Window, shrunk: np.ndarray, covered: np.ndarray, level: float
 ) -> np.ndarray:
-    """`even_weights`, lowered where the guide departs from the cube, as a moved object does."""
+    """`even_weights`, lowered where the guide departs from the cube, as a moved object does.
+
+    They are also low where there is little but noise, which a fit would blur away.
+    """
     usable = eroded(window.valid & covered)
     fine, components = detail(shrunk, level), detail(window.components, level)
     weights = even = even_weights(fine, usable)
     for _ in range(2 if usable.any() else 0):
         mixing = Mixing(window, level, weights)
         mixed = np.tensordot(mixing.coefficients(mixing.weighted(shrunk)), components, 1)
-        misfit = energy(fine - mixed, 1 + level) * even
-        weights = even / (1 + misfit / (4 * np.median(misfit[usable]) + 1e-30))
+        left, signal = energy(fine - mixed, 1 + level), energy(mixed, 1 + level) + 1e-20
+        faint = min(_CLEAR * np.median(left[usable]), 3 * signal[usable].mean())
+        clear, misfit = np.square(signal / (signal + faint)), left * even
+        say = clear[usable].astype(np.float64) + 1e-30
+        usual = np.quantile(misfit[usable], 0.5, weights=say, method="inverted_cdf")
+        weights = even * (clear / say.max()) / (1 + misfit / (4 * usual + 1e-30))
     return weights
 
 

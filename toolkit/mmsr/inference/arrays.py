@@ -186,7 +186,7 @@ def _cube_guide(given: ArrayLike | CubeSource, cube: CubeSource) -> "CubeGuide":
     from mmsr.fusion.guide import CubeGuide
 
     if isinstance(given, CubeSource):
-        return CubeGuide("guide", guide_values(given, cube))
+        return CubeGuide("guide", *guide_values(given, cube))
     if isinstance(given, np.ma.MaskedArray):
         given = np.ma.filled(given.astype(np.float32), np.nan)
     return CubeGuide("guide", _channels_last(given))

@@ -23,6 +23,8 @@ _SIDE, _SAMPLES, _GUIDE_SIDE = 640, 2**23, 2560
 """The most that is checked of a large input: pixels a side, samples, and guide pixels a side."""
 _WANTED_SIDE, _LEAST_SIDE = 16, 4
 """Of the shrunken input. It is shrunk less than it is enlarged, if that leaves the first."""
+_NEGLIGIBLE_DB = 0.005
+"""A loss that is printed as 0.00 dB."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,38 @@ class Check:
     unguided_db: float
     guided_db: float | None = None
 
+    @property
+    def loss(self) -> str:
+        """What was lost and what to do about it, for the user. It is empty if nothing was."""
+        guided_db = self.unguided_db if self.guided_db is None else self.guided_db
+        if max(self.unguided_db, guided_db) < -_NEGLIGIBLE_DB:
+            return (
+                f"the check found the model {-guided_db:.2f} dB worse than bicubic on this input. "
+                "Pass --model bicubic."
+            )
+        if guided_db < self.unguided_db - _NEGLIGIBLE_DB:
+            return (
+                f"the check found that the guide costs {self.unguided_db - guided_db:.2f} dB on "
+                "this input. Drop --guide, or pass --no-guide if the file holds its own photo."
+            )
+        return ""
+
 
 def check(enlarger: Enlarger, models: Models, settings: UpscaleSettings) -> Check:
     """Check what `enlarger` does, on the middle of its input. The guide keeps its registration.
 
+    What the user should be told of the result is added to the enlarger's notes.
+
     Raises:
         InputError: the input is too small, or has no detail there.
     """
+    checked = _measured(enlarger, models, settings)
+    if checked.loss:
+        enlarger.notes.append(f"{enlarger.source.path}: {checked.loss}")
+    return checked
+
+
+def _measured(enlarger: Enlarger, models: Models, settings: UpscaleSettings) -> Check:
     from mmsr.inference.enlarger import Enlarger
 
     source, scale = enlarger.source, enlarger.model.scale
@@ -69,19 +96,25 @@ def check(enlarger: Enlarger, models: Models, settings: UpscaleSettings) -> Chec
 
     own = replace(settings, scale=scale, float32=False, kind=enlarger.model.kind)
 
-    def gain_db(restorer: Enlarger) -> float:
-        errors = _squared_errors(restorer.enlarged().whole(), truth, valid)
+    def errors_of(restorer: Enlarger) -> np.ndarray:
+        return _squared_errors(restorer.enlarged().whole(), truth, valid)
+
+    def gain_db(errors: np.ndarray) -> float:
         return float(10 * np.log10(baseline[counted] / errors[counted]).mean())
 
-    size = truth.shape[2], truth.shape[1]
-    alone = Check(scale, size, gain_db(Enlarger(shrunk, None, models, own)))
+    unguided = errors_of(Enlarger(shrunk, None, models, own))
+    alone = Check(scale, (truth.shape[2], truth.shape[1]), gain_db(unguided))
     if not enlarger.guided:
         return alone
     guided = Enlarger(shrunk, _guide(enlarger, rows, columns), models, own)
-    if guided.guided:
-        return replace(alone, guided_db=gain_db(guided))
-    enlarger.notes.append(f"{source.path}: once shrunk, is too small to check its guide on.")
-    return alone
+    if not guided.guided:
+        enlarger.notes.append(f"{source.path}: once shrunk, is too small to check its guide on.")
+        return alone
+    # Shrinking hides a photo's noise and blur, so only its clear share of a gain is claimed.
+    clarity = enlarger.fusion.quality.clarity if enlarger.fusion else 1
+    errors = errors_of(guided)
+    errors += (1 - clarity) * np.maximum(unguided - errors, 0)
+    return replace(alone, guided_db=gain_db(errors))
 
 
 def _middle(enlarger: Enlarger, scale: int) -> tuple[slice, slice]:
@@ -97,7 +130,7 @@ def _guide(enlarger: Enlarger, rows: slice, columns: slice) -> Guide | CubeGuide
     from mmsr.fusion.guide import CubeGuide
 
     if enlarger.fusion:
-        return CubeGuide("guide", enlarger.fusion.shrunk(rows, columns))
+        return CubeGuide("guide", enlarger.fusion.shrunk(rows, columns), georeferenced=True)
     if enlarger.guide is None:
         return None
     finer = enlarger.model.guide_scale

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from mmsr.formats.source import TILE_BYTES
 from mmsr.inference.upscaler import Upscaler
+from mmsr.models.windows import edge_mean
 
 Read = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
 """Gives a window of a cube, and which of its samples are valid."""
@@ -64,8 +65,8 @@ class CubeNetwork:
     def __call__(self, low: np.ndarray, guide: np.ndarray | None) -> np.ndarray:
         """From a bands×h×w tile, bands×sh×sw float64."""
         offset, unit = (0.0, self.full_scale) if self.full_scale else self._own_units(low)
-        high = self._model.run(((low - offset) / unit).astype(np.float32), guide).astype(np.float64)
-        high *= unit
+        high = self._model.run(((low - offset) / unit).astype(np.float32), guide)
+        high = np.multiply(high, unit, dtype=np.float64)
         high += offset
         return high
 
@@ -74,6 +75,35 @@ class CubeNetwork:
         offsets = low.mean(axis=(1, 2), keepdims=True)
         reach = float(np.abs((low - offsets) * self._weights).max()) or 1e-300
         return offsets, reach / self._weights
+
+
+def remove_negatives(high: np.ndarray, chosen: np.ndarray, scale: int) -> None:
+    """`without_negatives` in place, for the `chosen` bands of a bands×sh×sw tile."""
+    for band, wanted in zip(high, chosen, strict=True):
+        if wanted and band.min() < 0:
+            band[:] = without_negatives(torch.from_numpy(band)[None, None], scale)[0, 0].numpy()
+
+
+def without_negatives(high: Tensor, scale: int) -> Tensor:
+    """N×bands×sh×sw values clipped at zero, with each band's mean kept.
+
+    What clipping adds to an input pixel is taken from the 5×5 around it, in proportion to their
+    values.
+    """
+
+    def spread(values: Tensor) -> Tensor:
+        return edge_mean(edge_mean(values, 3), 3)
+
+    def sums(blocks: Tensor) -> Tensor:
+        return blocks.sum(3).unflatten(3, (-1, scale)).sum(4)
+
+    rows = high.unflatten(2, (-1, scale))
+    clipped = rows.relu()
+    kept = sums(clipped)
+    excess = (kept - sums(rows)).relu()
+    taken = spread(excess / spread(kept).maximum(excess).clamp(min=torch.finfo(high.dtype).tiny))
+    left = (1 - taken).relu()[..., None].expand(-1, -1, -1, -1, scale).flatten(3)
+    return (clipped * left[:, :, :, None]).flatten(2, 3)
 
 
 def band_detail(cube: Tensor) -> Tensor:

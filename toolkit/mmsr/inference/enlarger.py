@@ -14,7 +14,7 @@ from mmsr.data.fill import fill_samples
 from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged, Tile
 from mmsr.formats.source import Band, CubeSource, with_fill_masked
-from mmsr.inference.cubes import CubeNetwork, CubeSurvey
+from mmsr.inference.cubes import CubeNetwork, CubeSurvey, remove_negatives
 from mmsr.inference.extremes import Extremes
 from mmsr.inference.guides import Guide, GuideUse, place_guide
 from mmsr.inference.model import Models
@@ -32,7 +32,8 @@ if TYPE_CHECKING:  # Fusion and registration load numba, which an unguided pictu
 class Enlarger:
     """Masked samples never reach the network, and come out repeated as they were stored.
 
-    A thermal picture stays within `bounds.limits`. A cube's band with no negative value gets none.
+    A thermal picture stays within `bounds.limits`. A cube's band that has no negative values
+    gets none.
 
     Attributes:
         guide: the guide that is used, H×W×channels at the model's `guide_scale`.
@@ -84,7 +85,7 @@ class Enlarger:
             raise InputError(f"{source.path}: is a cube. Drop --remove-dead-pixels.")
         if model.kind != "thermal":
             survey = CubeSurvey(source.shape, self.read)
-            self._floor = np.where(survey.least >= 0, 0, -np.inf)[:, None, None]
+            self._unsigned = survey.least >= 0
             self._network = CubeNetwork(model, survey, settings.full_scale or source.full_scale)
             if full_scale := self._network.full_scale:
                 self.notes.append(f"{source.path}: {full_scale:g} is taken as full scale.")
@@ -118,12 +119,14 @@ class Enlarger:
         self.guide_use = GuideUse(fusion.guide.name, True)
         if self.model.architecture == "bicubic":
             self._leave_out(fusion.guide, "bicubic takes no guide")
-        elif fusion.refusal:
+            return None
+        if not fusion.refusal:
+            fusion.prepare(self.model.scale, partial(self._network, guide=None))
+        if fusion.refusal:
             self._leave_out(fusion.guide, fusion.refusal)
-        else:
-            self._tiling = fusion.prepare(self.model.scale, self._tiling)
-            return fusion
-        return None
+            return None
+        self._tiling = fusion.tiling(self._tiling)
+        return fusion
 
     def _prepare_thermal(self, guide: Guide | None, remove_dead_pixels: bool) -> None:
         stored, valid = self.read(slice(None), slice(None))
@@ -172,8 +175,10 @@ class Enlarger:
             high = self.fusion(down, across, low, valid, high)
         if self._thermal:
             high = self._thermal.bounded(high, low, valid)
+        elif self.model.architecture == "bicubic":
+            np.maximum(high, np.where(self._unsigned, 0, -np.inf)[:, None, None], out=high)
         else:
-            np.maximum(high, self._floor, out=high)
+            remove_negatives(high, self._unsigned, scale)
         high = high[:, down.inner(scale), across.inner(scale)]
         values = _as_type(high, self.dtype, self.source.no_data)
         restored = values

@@ -1,5 +1,6 @@
 """A cube's tiles, fused with its guide."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from mmsr.data.fill import fill_samples
 from mmsr.fusion.calibration import MIN_SIDE, calibrate, locate, own_scale
 from mmsr.fusion.guide import CubeGuide, cropped
+from mmsr.fusion.quality import assess
 from mmsr.fusion.response import Window
 from mmsr.fusion.sharpening import MARGIN, largest_side, sharpen
 from mmsr.inference.cubes import Read
@@ -14,7 +16,7 @@ from mmsr.inference.threads import one_blas_thread
 from mmsr.inference.tiling import STRIDE, Span, Tiling
 from mmsr.registration.geometry import magnification
 
-_LEAST_FINER = 1.4
+_LEAST_FINER, _LEAST_CLARITY = 1.4, 0.1
 
 
 class GuidedCube:
@@ -23,6 +25,7 @@ class GuidedCube:
     Attributes:
         refusal: why it cannot be used, for the user; empty if it can.
         scale: the whole scale nearest to its resolution, or to its size if it is not used.
+        quality: its noise and softness, once it is prepared.
     """
 
     @one_blas_thread()
@@ -47,11 +50,24 @@ class GuidedCube:
             self.scale = own_scale(located)
 
     @one_blas_thread()
-    def prepare(self, scale: int, tiling: Tiling) -> Tiling:
-        """Calibrate a guide that can be used. Returns the network's tiling, made fit for fusion."""
+    def prepare(self, scale: int, restore: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Calibrate a guide that has no `refusal` so far, and which may then get one.
+
+        `restore` gives the unguided estimate of a window of the cube.
+        """
         assert self._located
         self._calibration = calibrate(self._window, self.guide, self._located, scale)
-        side = min(tiling.side, largest_side(len(self.guide.channels), scale) // STRIDE * STRIDE)
+        self.quality = assess(self._calibration, self._window, restore)
+        if self.quality.clarity < _LEAST_CLARITY:
+            self.refusal = (
+                "it is too blurred or too noisy to add detail to the cube. Give a sharper photo, "
+                "or the original if this one was enlarged"
+            )
+
+    def tiling(self, tiling: Tiling) -> Tiling:
+        """The network's tiling, made fit for fusion."""
+        largest = largest_side(len(self.guide.channels), self._calibration.sampler.scale)
+        side = min(tiling.side, largest // STRIDE * STRIDE)
         return replace(tiling, side=side, margin=min(MARGIN, side // 4 // STRIDE * STRIDE))
 
     @one_blas_thread()
@@ -59,11 +75,11 @@ class GuidedCube:
         self, down: Span, across: Span, low: np.ndarray, valid: np.ndarray, unguided: np.ndarray
     ) -> np.ndarray:
         """A tile's fusion, from its filled values, its valid samples and the network's output."""
-        place = down.seen, across.seen
-        fused = sharpen(self._calibration, Window(low, _usable(valid)), place, unguided)
+        window, place = Window(low, _usable(valid)), (down.seen, across.seen)
+        fused = sharpen(self._calibration, self.quality, window, place, unguided)
         kept = np.s_[:, down.inner(), across.inner()]
         detail = (fused.detail * valid)[kept]
-        sums = [(detail * fused.trust[kept]).sum(axis=(1, 2)), detail.sum(axis=(1, 2))]
+        sums = [(detail * fused.explained[kept]).sum(axis=(1, 2)), detail.sum(axis=(1, 2))]
         self._detail[down.kept.start, across.kept.start] = np.array(sums)
         return fused.values
 

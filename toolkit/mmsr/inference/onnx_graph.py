@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from mmsr.errors import InputError
 from mmsr.inference.bounds import clamped, limits, outer_deciles
-from mmsr.inference.cubes import band_detail, band_weights
+from mmsr.inference.cubes import band_detail, band_weights, without_negatives
 from mmsr.inference.spots import KeepingSpots, measure
 from mmsr.inference.upscaler import Upscaler
 from mmsr.models.descriptor import descriptor_of
@@ -32,15 +32,16 @@ class _Thermal(nn.Module):
 class _Cube(nn.Module):
     """A cube network, likewise."""
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, scale: int) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.scale = network, scale
 
     def forward(self, low: Tensor) -> Tensor:
         pooled = descriptor_of(self.network).pools_bands
         weights = band_weights(band_detail(low[0]))[:, None, None] if pooled else 1
         high = self.network(low * weights, None) / weights
-        return torch.where(low.amin((2, 3), keepdim=True) >= 0, high.relu(), high)
+        unsigned = low.amin((2, 3), keepdim=True) >= 0
+        return torch.where(unsigned, without_negatives(high, self.scale), high)
 
 
 def tile_graph(upscaler: Upscaler) -> tuple[nn.Module, dict[str, str]]:
@@ -48,7 +49,7 @@ def tile_graph(upscaler: Upscaler) -> tuple[nn.Module, dict[str, str]]:
     network, scale = upscaler.network, upscaler.scale
     if upscaler.kind != "thermal":
         unit = "" if upscaler.descriptor.equivariant else ", at a full scale of 1"
-        return _Cube(network).eval(), {"cube": f"1×{upscaler.bands or 'bands'}×h×w{unit}"}
+        return _Cube(network, scale).eval(), {"cube": f"1×{upscaler.bands or 'bands'}×h×w{unit}"}
     inputs = {"thermal": "1×1×h×w"}
     if upscaler.descriptor.guide_channels != 0:
         inputs["guide"] = f"1×3×{scale}h×{scale}w, RGB from 0 to 1"

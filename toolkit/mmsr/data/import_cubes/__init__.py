@@ -11,6 +11,7 @@ import numpy as np
 from mmsr.data.container import claim_dataset
 from mmsr.data.cube_guide import find_guides, read_cube_guide
 from mmsr.data.cubes import CubeInfo, CubesWriter, write_cubes
+from mmsr.data.export.manifest import is_export, refuse_bare_cubes
 from mmsr.data.import_cubes.folders import CubeFiles, Kind, find_cubes
 from mmsr.data.import_cubes.known_sets import KnownSet, is_div2k, recognise
 from mmsr.data.import_cubes.rgb import open_rgb
@@ -84,6 +85,8 @@ def import_cubes(
         OutputError: `output` cannot be written, or holds something else.
     """
     source, output, settings = Path(source), Path(output), settings or CubeSettings()
+    if not is_export(source):
+        refuse_bare_cubes(source)
     found = find_cubes(source, settings.kind)
     known = None if settings.low_resolution else recognise(found.cubes)
     if settings.halve is None:
@@ -121,7 +124,7 @@ def import_cubes(
                 info = replace(info, name=name, scene=settings.scene or name)
                 peak = _store(writer, info, cube, known)
                 if guides:
-                    writer.add_guide(name, read_cube_guide(guides[files.name], cube))
+                    writer.add_guide(name, read_cube_guide(guides[files.name], cube)[0])
                 if info.attributes["full_scale_from"] == _MAXIMUM:
                     peaks[info.name] = peak
             maximum = max(peaks.values(), default=1.0)

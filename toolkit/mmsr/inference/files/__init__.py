@@ -190,11 +190,11 @@ def _guide(
     job: jobs.Job, source: CubeSource, settings: UpscaleSettings, kind: str | None
 ) -> Guide | CubeGuide | None:
     if job.guide and is_cube(source, kind):
-        values = read_cube_guide(job.guide, source)
+        values, georeferenced = read_cube_guide(job.guide, source)
 
         from mmsr.fusion.guide import CubeGuide
 
-        return CubeGuide(str(job.guide), values)
+        return CubeGuide(str(job.guide), values, georeferenced)
     if job.guide:
         return Guide(str(job.guide), open_guide(job.guide, source, settings.scale))
     return own_photo(source) if settings.own_photo else None

@@ -77,7 +77,9 @@ class Runner:
                 record(job, digest, done)
             if enlarger and self.evidence:
                 try:
-                    done = replace(done, check=check(enlarger, self.models, self.settings))
+                    checked = check(enlarger, self.models, self.settings)
+                    notes = tuple(dict.fromkeys((*done.notes, *enlarger.notes)))
+                    done = replace(done, check=checked, notes=notes)
                 except InputError as error:  # which is no reason to withhold the output
                     done = replace(done, notes=(*done.notes, str(error)))
             if not self.preview:

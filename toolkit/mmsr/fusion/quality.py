@@ -1,0 +1,168 @@
+"""A guide's noise and softness, and the detail that it adds to the unguided estimate despite them.
+
+The two are compared one octave at a time, and in brightness and colour apart, since cameras treat
+those differently. A Wiener filter keeps what stands above the guide's noise and errors.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.fft import dct
+
+from mmsr.fusion.calibration import Calibration
+from mmsr.fusion.filters import energy, eroded, ramp, smooth
+from mmsr.fusion.response import Read
+from mmsr.fusion.view import View
+
+_FINEST_PX, _WINDOW_PX = 0.7, 3.0
+"""Standard deviations, in output pixels, of the first octave's blur and of local averages."""
+_NOISE_MARGIN = 3.0
+"""The noise's variance is taken as this many times that of the quietest 5% of the guide."""
+_EVEN, _UNEVEN = 0.72, 0.42
+"""The ratio of the 5th to the 25th percentile of local variance in noise, and in texture."""
+_NOISE_SHOWN = 10
+"""How much of white noise's variance is lost by shrinking it and taking its `detail`, at most,
+besides the square of the scale."""
+_ERROR, _ERROR_IF_SOFT, _ERROR_PX = 4, 100, 1.5
+"""The variance of the guide's errors in each octave, as a multiple of that in the finest octave of
+the cube, where it is measured. A guide that was enlarged has more, from aliasing."""
+_DROOP, _LEAST_LOSS = 0.2, 0.4
+"""A guide counts as enlarged if it needs this much sharpening to match the cube, and is then taken
+to have lost at least this share of its finest octave. Otherwise the scene itself may be soft."""
+_SHARP = 0.85
+"""A guide that shows this share of the expected detail is taken to show all of it."""
+_SAMPLE_SIDE = 40
+"""Of the part of the cube on which the guide's softness is measured."""
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Both arrays are octaves×components, beginning with the finest octave and with brightness.
+
+    Attributes:
+        noise: its variance, in the guide's standard values.
+        transfer: the share of the scene's contrast that the guide holds, up to 1.
+        error_factor: the variance of its other errors, as a multiple of that of a `View`'s.
+        clarity: the share of the detail that the cube lacks which it shows all the same, 0 to 1.
+    """
+
+    noise: np.ndarray
+    transfer: np.ndarray
+    error_factor: float
+    clarity: float = 1.0
+
+
+def assess(
+    calibration: Calibration, read: Read, restore: Callable[[np.ndarray], np.ndarray]
+) -> Quality:
+    """Measure a guide. `restore` gives the unguided estimate from a window's values."""
+    window = read(*calibration.place)
+    view = View(calibration, window, calibration.place)
+    usable = eroded(window.valid & view.covered)
+    noise = _noise(view, usable, calibration.sampler.guide.eight_bit)
+    place = _busiest(energy(view.mixed - smooth(view.mixed, 1), 1) * usable, calibration.place)
+    window = read(*place)
+    view = View(calibration, window, place)
+    expected = view.expected(restore(window.values))[0]
+    transfer = _transfer(view, expected, eroded(window.valid & view.covered), noise)
+    droop = np.clip(-calibration.relation.softening.amount / _DROOP, 0.1, 1)
+    factor = _ERROR + _ERROR_IF_SOFT * droop * max(1 - transfer[0, 0], _LEAST_LOSS)
+    factor *= (1 - calibration.misfit) ** 4  # The regression already discounts a poor fit.
+    quality = Quality(noise.astype(np.float32), transfer.astype(np.float32), float(factor))
+    return replace(quality, clarity=added_detail(view, expected, quality)[1])
+
+
+def added_detail(view: View, expected: np.ndarray, quality: Quality) -> tuple[np.ndarray, float]:
+    """What the guide's fine light adds to the channels×H×W that is `expected` without it.
+
+    Also returns the share of the missing detail that this is, from 0 to 1.
+    """
+    errors = quality.error_factor * smooth(np.square(_components(view.error)), _ERROR_PX)
+    errors = np.array([cv2.resize(each, expected.shape[:0:-1]) for each in errors])
+    gain, added, found, missing = _noise_gain(view), np.zeros_like(expected), 0.0, 0.0
+    covered = (smooth(view.covered, _ERROR_PX) > 0.995).repeat(view.scale, 0).repeat(view.scale, 1)
+    octaves = _octaves(view.fine, view.scale), _octaves(expected, view.scale)
+    for seen, known, noise, transfer in zip(*octaves, quality.noise, quality.transfer, strict=True):
+        new = seen - transfer[:, None, None] * known
+        local = smooth(np.square(new), _WINDOW_PX) + 1e-30
+        noisy = noise[:, None, None] * gain
+        signal = np.maximum(local - noisy - errors, 0)
+        kept = transfer[:, None, None] * signal / local
+        added += kept * new
+        found += float((kept * signal).sum(where=covered))
+        lost = (1 - transfer) * np.square(known).sum(axis=(1, 2), where=covered)
+        own = np.maximum(local - noisy / 2, 0).sum(axis=(1, 2), where=covered)
+        missing += float(np.maximum(own, lost).sum())
+    clarity = found / missing if missing else 1.0
+    return np.tensordot(_basis(len(added)).T, added, 1), clarity
+
+
+def _noise(view: View, usable: np.ndarray, clips: bool) -> np.ndarray:
+    """From the quietest parts of the guide, as far as they are evenly quiet, as noise is."""
+    scale, gain = view.scale, _noise_gain(view)
+    centres = np.s_[..., scale // 2 :: scale, scale // 2 :: scale]
+    if clips:
+        grey = smooth(view.values.mean(axis=0), _WINDOW_PX)[centres]
+        usable = usable & (grey > 0.03) & (grey < 0.97)
+    local = [smooth(np.square(each), _WINDOW_PX)[centres] for each in _octaves(view.fine, scale)]
+    if not usable.any():
+        return np.zeros((len(local), len(view.fine)))
+    quiet, usual = np.quantile((local / gain[centres])[..., usable], [0.05, 0.25], axis=2)
+    evenness = max(float(ramp(quiet[0, 0] / (usual[0, 0] + 1e-30), _EVEN, _UNEVEN)), 0.05)
+    # What the cube shares with the guide is texture, however even.
+    unshared = np.quantile((energy(view.error, 1) / gain[centres])[usable], 0.3) / len(view.error)
+    return np.minimum(_NOISE_MARGIN * evenness * quiet, _NOISE_SHOWN * scale**2 * unshared)
+
+
+def _transfer(
+    view: View, expected: np.ndarray, usable: np.ndarray, noise: np.ndarray
+) -> np.ndarray:
+    """A scene has at least the detail that is expected without the guide. A guide that neither
+    shows that detail nor has much of its own is soft."""
+    usable = usable.repeat(view.scale, 0).repeat(view.scale, 1)
+    seen, known = (
+        np.array([octave[:, usable] for octave in _octaves(fine, view.scale)], np.float64)
+        for fine in (view.fine, expected)
+    )
+    least = np.square(known).sum(axis=2) + 1e-30
+    shown = ((seen * known).sum(axis=2) + 1e-30) / least
+    own = (np.square(seen).sum(axis=2) - noise * _noise_gain(view)[usable].sum()) / least
+    transfer = np.maximum(shown / _SHARP, own - 0.7).clip(0, 1)
+    return np.asarray(np.maximum(transfer, transfer[0]))
+
+
+def _busiest(contrast: np.ndarray, place: tuple[slice, slice]) -> tuple[slice, slice]:
+    """The square with the most `contrast` within a `place` of the cube."""
+    sides = np.minimum(contrast.shape, _SAMPLE_SIDE).tolist()
+    sums = cv2.boxFilter(contrast, -1, sides[::-1], anchor=(0, 0))
+    sums = sums[: len(sums) - sides[0] + 1, : sums.shape[1] - sides[1] + 1]
+    top, left = np.add(np.unravel_index(sums.argmax(), sums.shape), [p.start or 0 for p in place])
+    return slice(int(top), int(top) + sides[0]), slice(int(left), int(left) + sides[1])
+
+
+def _noise_gain(view: View) -> np.ndarray:
+    """H×W: by how much the tone curve multiplies the variance of the guide's noise."""
+    slope = (view.tone(view.values + 1 / 255) - view.light) * 255
+    return energy(slope, _WINDOW_PX) / len(slope) + 1e-12
+
+
+def _basis(channels: int) -> np.ndarray:
+    """An orthonormal matrix from channels to their brightness and their differences."""
+    return np.asarray(dct(np.eye(channels, dtype=np.float32), norm="ortho", axis=0))
+
+
+def _components(planes: np.ndarray) -> np.ndarray:
+    return np.tensordot(_basis(len(planes)), planes, 1)
+
+
+def _octaves(fine: np.ndarray, scale: int) -> Iterator[np.ndarray]:
+    """Parts that sum to the `_components` of channels×H×W detail, from the finest on."""
+    rest = _components(fine)
+    for octave in range(math.ceil(math.log2(scale))):
+        coarser = smooth(rest, _FINEST_PX * 2**octave)
+        yield rest - coarser
+        rest = coarser
+    yield rest
