@@ -8,7 +8,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scipy.spatial.transform import Rotation
 
-from mmsr.pictures import encode_picture, read_picture
+from mmsr.formats.images import encode_picture, read_picture
 
 STORES = {True: get_typestore(Stores.ROS1_NOETIC), False: get_typestore(Stores.ROS2_HUMBLE)}
 STORES[True].register(

@@ -16,8 +16,8 @@ from prepared_source import PreparedSource
 import mmsr
 from mmsr.bench.exchange import export_inputs
 from mmsr.data.split_file import split_file
+from mmsr.formats.images import encode_picture
 from mmsr.outputs.atomic import write_bytes
-from mmsr.pictures import encode_picture
 from mmsr.simulate import cameras
 from mmsr.simulate.boards import BoardSimulation
 from mmsr.simulate.recording import EPOCH_S, Simulation

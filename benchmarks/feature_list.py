@@ -77,7 +77,7 @@ def export_data(size):
 
 
 def register(size):
-    from mmsr.pictures import read_colour
+    from mmsr.formats.images import read_colour
 
     mmsr.register(mmsr.read_thermal("thermal.tif").values, read_colour(Path("guide.jpg")))
 

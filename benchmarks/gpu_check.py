@@ -20,11 +20,11 @@ import yaml
 
 import mmsr
 from mmsr.data.resize import shrink
-from mmsr.inference.device import choose_device, describe
-from mmsr.inference.upscaler import Upscaler
 from mmsr.models.architectures import ARCHITECTURES
 from mmsr.models.inference import tuned
 from mmsr.models.registry import Blueprint
+from mmsr.models.runtime.device import choose_device, describe
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.simulate.cubes import simulate_cubes, simulate_rgb
 from mmsr.simulate.pairs import simulate_pairs
 from mmsr.train.cubes.setting import CubeSetting

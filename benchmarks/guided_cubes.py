@@ -1,6 +1,9 @@
-"""Cubes with a guide: a real pair, softer sensors, speed and memory.
+"""Cubes with a guide: real pairs, flawed photos, real sensors, speed and memory.
 
 python benchmarks/guided_cubes.py paris CUBE.npy GUIDE.npy   # both bands×H×W, on one grid
+python benchmarks/guided_cubes.py photos CUBES.h5 RESPONSE.txt
+python benchmarks/guided_cubes.py pan PAN.tif BAND.tif...    # georeferenced
+python benchmarks/guided_cubes.py faithful CUBE[,GUIDE]...
 python benchmarks/guided_cubes.py averaged CUBE...           # no guide
 python benchmarks/guided_cubes.py speed
 python benchmarks/guided_cubes.py memory                     # Linux
@@ -21,16 +24,29 @@ import rasterio
 from scipy.optimize import nnls
 
 import mmsr
-from mmsr.data.camera_response import broad_bands
-from mmsr.data.fill import fill_samples
+from mmsr.camera_response import broad_bands, read_camera_response
+from mmsr.data.cube_guide import read_cube_guide
+from mmsr.data.cubes import CubesFile
 from mmsr.data.resize import crop_to_multiple, enlarge, shrink
+from mmsr.filters import fill_samples
+from mmsr.formats.images import encode_picture
+from mmsr.formats.source import ReadOptions
 from mmsr.fusion.blur import Blur
 from mmsr.fusion.classical import gsa, mtf_glp
-from mmsr.pictures import encode_picture
-from mmsr.simulate.photos import as_photo
+from mmsr.fusion.filters import detail
+from mmsr.inference.settings import UpscaleSettings
+from mmsr.simulate.photos import Processing, as_photo
 from mmsr.train.metrics import cube_scores
 
 SCALE = 4
+PHONES = {
+    "sharpened": Processing(sharpening=1),
+    "noise of 2 levels": Processing(noise=2),
+    "noise of 6 levels": Processing(noise=6),
+    "enlarged ×2": Processing(enlarged=2),
+    "enlarged ×4": Processing(enlarged=4),
+    "noise of 3, sharpened, enlarged ×1.5": Processing(3, 1, 1, 1.5),
+}
 main = click.Group(help=__doc__)
 
 
@@ -38,6 +54,16 @@ def report(name, truth, estimate):
     rows = (cube.reshape(len(cube), -1) / truth.max() for cube in (truth, estimate))
     scores = cube_scores(*rows, SCALE)
     print(f"{name:20} MPSNR {scores['mpsnr']:.2f} dB, SAM {scores['sam']:.2f}°")
+
+
+def gain_db(estimate, baseline, truth):
+    """In PSNR, averaged over the bands."""
+    before, after = (np.square(cube - truth).mean(axis=(1, 2)) for cube in (baseline, estimate))
+    return 10 * np.log10(before / after).mean()
+
+
+def block_means(planes, scale):
+    return Blur().shrinking(np.floor_divide(planes.shape[1:], scale), scale)(planes)
 
 
 def brovey(low, guide):
@@ -75,6 +101,90 @@ def paris(cube, guide):
 
 
 @main.command()
+@click.argument("dataset", type=Path)
+@click.argument("response", type=Path)
+@click.option("--scenes", help="Names with commas between. By default the test scenes.")
+def photos(dataset, response, scenes):
+    """What simulated phones' photos gain over no guide, beside what --check claims."""
+    model, rows = mmsr.load_model(scale=SCALE), {name: [] for name in PHONES}
+    settings = UpscaleSettings(scale=SCALE, kind="cube", reading=ReadOptions(band_axis=0))
+    with CubesFile(dataset) as file, tempfile.TemporaryDirectory() as folder:
+        cube, photo, output = (Path(folder, name) for name in ("low.npy", "photo.png", "high.npy"))
+        for info in file.infos():
+            if info.name not in scenes.split(",") if scenes else info.split != "test":
+                continue
+            truth = file.window(info.name, slice(None), slice(None)) / np.float32(info.full_scale)
+            colours = read_camera_response(response).matrix(info.wavelengths_nm)
+            low = shrink(truth, SCALE).astype(np.float32)
+            light, alone = np.tensordot(truth, colours, (0, 1)), model(low, band_axis=0)
+            np.save(cube, low)
+            for name, processing in PHONES.items():
+                photo.write_bytes(encode_picture(as_photo(light, processing), ".png"))
+                run = mmsr.upscale_files(cube, output, photo, settings, check=True, overwrite=True)
+                check = run.outputs[0].check
+                claim = np.nan if check.guided_db is None else check.guided_db - check.unguided_db
+                rows[name].append([gain_db(np.load(output), alone, truth), claim])
+            print(info.name, np.round([own[-1] for own in rows.values()], 2).tolist(), flush=True)
+    for name, own in rows.items():
+        gains, claims = np.transpose(own)
+        used = claims[np.isfinite(claims)]
+        print(
+            f"{name}: mean {gains.mean():+.2f} dB, worst {gains.min():+.2f}; {len(used)} of "
+            f"{len(own)} used, for which the check claims {used.sum() / max(len(used), 1):+.2f}, "
+            f"and prefers {np.sum((claims > 0) & (gains < 0))} that lose"
+        )
+
+
+@main.command()
+@click.argument("guide", type=Path)
+@click.argument("bands", nargs=-1)
+def pan(guide, bands):
+    """Bands and their panchromatic band, both averaged in blocks, then fused (Wald's protocol)."""
+    sources = [mmsr.open_cube(path) for path in bands]
+    cube = np.concatenate([source.read() for source in sources]).astype(float)
+    fine = read_cube_guide(guide, sources[0])[0].transpose(2, 0, 1)
+    coarse = block_means(fill_samples(fine, np.isfinite(fine)), fine.shape[1] // cube.shape[1])
+    for scale in (2, 4):
+        truth, seen = crop_to_multiple(cube, scale), crop_to_multiple(coarse, scale)
+        low = block_means(truth, scale)
+        down = Blur().shrinking(low.shape[1:], scale)
+        regressed = mtf_glp(low, seen, down)
+        regressed += Blur().enlarging(low.shape[1:], scale, 0)(low - down(regressed))
+        ours = mmsr.upscale(low, seen[0], scale=scale, band_axis=0)
+        theirs, ours = (gain_db(each, enlarge(low, scale), truth) for each in (regressed, ours))
+        print(f"×{scale}: mmsr {ours:+.2f} dB; global regression, back-projected, {theirs:+.2f} dB")
+
+
+@main.command()
+@click.argument("inputs", nargs=-1)
+def faithful(inputs):
+    """The largest change of a band's mean, and how much of the finest texture is kept."""
+    for given in inputs:
+        path, *guide = map(Path, given.split(","))
+        source = mmsr.open_cube(path)
+        values = source.read()
+        valid = ~source.missing(values)
+        if source.band_valid is not None:
+            valid &= source.band_valid[:, None, None]
+        bands = (valid & (values != 0)).any(axis=(1, 2))
+        valid = valid[bands]
+        low = fill_samples(values[bands], valid)
+        with tempfile.TemporaryDirectory() as folder:
+            settings = UpscaleSettings(kind="cube")
+            output = Path(folder) if path.is_dir() else Path(folder, "high.tif")
+            [made] = mmsr.upscale_files(path, output, *guide or [None], settings).outputs
+            high = mmsr.open_cube(made.output).read()[bands]
+        both = enlarge(low, made.scale), np.nan_to_num(high).astype(float)
+        bicubic, ours = (np.where(valid, block_means(each, made.scale), low) for each in both)
+        moved = np.abs((ours - low).sum(axis=(1, 2)) / (low * valid).sum(axis=(1, 2))).max()
+        kept = [np.median(detail(c).std((1, 2)) / detail(low).std((1, 2))) for c in (ours, bicubic)]
+        print(
+            f"{path.name} ×{made.scale}{', guided' * made.guided}: means within {moved:.3%}; "
+            f"keeps {kept[0]:.0%} of the texture, and bicubic {kept[1]:.0%}"
+        )
+
+
+@main.command()
 @click.argument("cubes", nargs=-1)
 def averaged(cubes):
     """With no guide, on inputs that are the mean of each 4×4 block."""
@@ -83,7 +193,7 @@ def averaged(cubes):
         values = crop_to_multiple(source.read(), SCALE)
         valid = ~source.missing(values)
         truth = fill_samples(values, valid)[valid.any(axis=(1, 2))]
-        low = Blur().shrinking(np.floor_divide(truth.shape[1:], SCALE), SCALE)(truth)
+        low = block_means(truth, SCALE)
         print(Path(path).name)
         report("bicubic", truth, enlarge(low, SCALE))
         report("mmsr", truth, mmsr.upscale(low, scale=SCALE, band_axis=0))

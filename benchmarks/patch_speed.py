@@ -17,9 +17,9 @@ import torch
 
 from mmsr.data.cubes import Cube, write_cubes
 from mmsr.data.pairs import Pair, write_pairs
-from mmsr.train import batches
 from mmsr.train.datasets import CubesDataset, PairsDataset
-from mmsr.train.windows import Windows
+from mmsr.train.patches import batches
+from mmsr.train.patches.windows import Windows
 
 SPLITS = ["val", "test", *["train"] * 6]
 BATCH, ROUNDS = 16, 15

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mmsr.pictures import read_colour
+from mmsr.formats.images import read_colour
 from mmsr.registration.geometry import size_of, translation
 
 Files = tuple[Path, Path]

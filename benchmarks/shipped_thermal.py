@@ -22,9 +22,9 @@ from mmsr.align import AlignSettings, align_session
 from mmsr.bench import guides
 from mmsr.capture.recorder import CaptureSettings, record
 from mmsr.capture.simulated import SIMULATIONS, SimulatedSource
-from mmsr.data.fill import fill_pixels
 from mmsr.data.pairs import PairsFile
 from mmsr.data.resize import enlarge, shrink
+from mmsr.filters import fill_pixels
 from mmsr.simulate.cameras import KELVIN_PER_COUNT
 from mmsr.simulate.recording import EPOCH_S
 from mmsr.train.metrics import psnr

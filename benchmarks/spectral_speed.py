@@ -9,8 +9,8 @@ import time
 
 import torch
 
-from mmsr.inference.device import choose_device, describe
 from mmsr.models.inference import tuned
+from mmsr.models.runtime.device import choose_device, describe
 from mmsr.train.recipe import load_recipe
 
 

@@ -12,8 +12,8 @@ import time
 
 import torch
 
-from mmsr.inference.device import choose_device, describe
 from mmsr.models.inference import tuned
+from mmsr.models.runtime.device import choose_device, describe
 from mmsr.models.thermal.drln import Drln
 from mmsr.models.thermal.flmfrn import FlMfrn
 from mmsr.models.thermal.mmsr_thermal_2 import MmsrThermal2

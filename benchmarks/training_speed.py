@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from mmsr.data.resize import shrink
-from mmsr.inference.device import choose_device, describe
+from mmsr.models.runtime.device import choose_device, describe
 from mmsr.models.thermal.flmfrn import FlMfrn
 from mmsr.progress import silent
 from mmsr.simulate.pairs import simulate_pairs

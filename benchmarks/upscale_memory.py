@@ -17,7 +17,7 @@ import click
 import numpy as np
 
 from mmsr.data.readers import open_cube
-from mmsr.formats.envi import TYPES
+from mmsr.formats.cube.envi import TYPES
 
 
 @click.command(help=__doc__)

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from mmsr.errors import InputError
-from mmsr.pictures import (
+from mmsr.formats.images import (
     DamagedPictureError,
     encode_picture,
     list_pictures,
@@ -64,7 +64,7 @@ def test_reading_leaves_the_programs_logs_as_they_were(tmp_path):
     (tmp_path / "a.png").write_bytes(encode_picture(RGB, ".png"))
     program = (
         "import cv2, logging, pathlib; log = cv2.utils.logging; log.setLogLevel(2); "
-        "import mmsr.pictures; mmsr.pictures.read_picture(pathlib.Path('a.png')); "
+        "import mmsr.formats.images; mmsr.formats.images.read_picture(pathlib.Path('a.png')); "
         "print(log.getLogLevel(), logging.getLogger('tifffile').level)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).split() == [

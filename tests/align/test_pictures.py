@@ -173,7 +173,7 @@ def solar_panels(seed, matrix):
     return 290 + 20 * heat + rng.normal(0, 0.1, heat.shape), photo.astype(np.uint8), xy
 
 
-@pytest.mark.parametrize(("panels", "sample"), [(5, 24), (2, 3)], ids=["outnumbered", "unsampled"])
+@pytest.mark.parametrize(("panels", "sample"), [(9, 24), (2, 3)], ids=["outnumbered", "unsampled"])
 def test_three_distinct_pairs_place_the_ambiguous_ones(tmp_path, monkeypatch, panels, sample):
     monkeypatch.setattr(aligner, "_MOST_VOTERS", sample)
     made = [(solar_panels if n < panels else pair)(n, seen_by(n % 3)) for n in range(panels + 3)]

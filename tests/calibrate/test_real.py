@@ -5,7 +5,7 @@ from alignment_measures import corner_distances_px
 from mmsr.align import AlignSettings, align_session
 from mmsr.calibrate.detection import detect_board
 from mmsr.calibrate.pipeline import calibrate_rig
-from mmsr.pictures import list_pictures, read_picture
+from mmsr.formats.images import list_pictures, read_picture
 from mmsr.rig.board import Board
 
 pytestmark = pytest.mark.slow

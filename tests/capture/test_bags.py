@@ -20,7 +20,7 @@ from mmsr.capture.bags.storage import zstd
 from mmsr.capture.opening import open_sources
 from mmsr.cli import main
 from mmsr.errors import OutputError
-from mmsr.pictures import encode_picture, read_picture
+from mmsr.formats.images import encode_picture, read_picture
 from mmsr.rig import Rig, Sensor
 from mmsr.rig.pose import pose_from_twist
 from mmsr.session import open_session

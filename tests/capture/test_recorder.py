@@ -26,7 +26,7 @@ from mmsr.capture.recorder import CaptureSettings, Recorder, record
 from mmsr.capture.source import CameraError
 from mmsr.cli import main
 from mmsr.errors import InputError, OutputError
-from mmsr.pictures import list_pictures, read_picture
+from mmsr.formats.images import list_pictures, read_picture
 from mmsr.rig import Rig, Sensor
 from mmsr.simulate.boards import BoardSimulation
 from mmsr.simulate.recording import STREAMS, Simulation

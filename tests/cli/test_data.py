@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from mmsr.cli import main
 from mmsr.cli.data import data
+from mmsr.formats.images import encode_picture
 from mmsr.outputs.atomic import write_bytes
-from mmsr.pictures import encode_picture
 
 
 def run(command):

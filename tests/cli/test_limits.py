@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from mmsr.cli import main
-from mmsr.pictures import encode_picture
+from mmsr.formats.images import encode_picture
 
 
 @pytest.mark.parametrize(

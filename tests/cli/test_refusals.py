@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mmsr.data.pairs import Pair, write_pairs
+from mmsr.formats.images import encode_picture
 from mmsr.models.shipped import shipped_weights
-from mmsr.pictures import encode_picture
 from mmsr.simulate.recording import Simulation
 
 SCRIPT = """

@@ -6,8 +6,8 @@ import pytest
 from scipy.io import savemat
 
 from mmsr.data.pairs import Pair, write_pairs
+from mmsr.formats.images import encode_picture
 from mmsr.outputs.atomic import write_bytes
-from mmsr.pictures import encode_picture
 
 
 @pytest.fixture

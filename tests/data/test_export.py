@@ -13,7 +13,7 @@ from mmsr.data.export.manifest import MANIFEST
 from mmsr.data.export.reimport import import_export
 from mmsr.data.pairs import Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
-from mmsr.pictures import read_picture
+from mmsr.formats.images import read_picture
 
 TYPES = ("u1", "u2", ">u2", "i2", "f2", "f4", "f8")
 NAMES = ("../x", "..", "a", "A", "<script>", "=1+1", "20 °C\\" + "n" * 300)

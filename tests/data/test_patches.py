@@ -1,6 +1,6 @@
 import numpy as np
 
-from mmsr.data.patches import Patch, draw_patches, patches_per_epoch
+from mmsr.train.patches.places import Patch, draw_patches, patches_per_epoch
 
 
 def test_the_eight_orientations_differ_and_turn_all_layers_alike():

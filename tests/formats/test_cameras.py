@@ -13,8 +13,8 @@ import mmsr
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
 from mmsr.formats.exif import upright
+from mmsr.formats.images import encode_picture
 from mmsr.formats.picture.palettes import FalseColourError
-from mmsr.pictures import encode_picture
 
 KELVIN = 290 + np.add.outer(np.arange(12), np.arange(16)) / 2
 R1, R2, B, F, OFFSET = 17000, 0.04, 1430, 1, -500

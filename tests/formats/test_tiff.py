@@ -15,7 +15,7 @@ from mmsr.data.import_pairs import import_pairs
 from mmsr.data.readers import open_cube
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
-from mmsr.pictures import DamagedPictureError
+from mmsr.formats.images import DamagedPictureError
 
 COUNTS = np.random.default_rng(0).integers(1, 4000, (3, 32, 48), np.uint16)
 PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(2, 0, 5000, 0, -2, 7000)}

@@ -162,7 +162,7 @@ def fake_gpu(kind="cuda", capacity=80e9, hollow=False):
     with ExitStack() as stack:
         for name, answer in answers.items():
             stack.enter_context(mock.patch(name, return_value=answer))
-        stack.enter_context(mock.patch("mmsr.inference.device._LEAST_BYTES", 256))
+        stack.enter_context(mock.patch("mmsr.models.runtime.device._LEAST_BYTES", 256))
         stack.callback(bicubic._matrix.cache_clear)
         stack.callback(sensor._jpeg_steps.clear)
         with gpu, _Allocations(gpu):

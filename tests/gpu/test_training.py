@@ -7,9 +7,9 @@ from safetensors.torch import load_file
 
 from mmsr.bench.run import run_bench
 from mmsr.errors import InputError
-from mmsr.train import batches
 from mmsr.train.cubes.task import CubeSetting, CubeTask
-from mmsr.train.optimiser import make_optimiser
+from mmsr.train.loop.optimiser import make_optimiser
+from mmsr.train.patches import batches
 from mmsr.train.recipe import built_in_recipes, load_recipe
 from mmsr.train.run import train_model
 from mmsr.train.thermal.task import ThermalTask

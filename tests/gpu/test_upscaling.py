@@ -9,11 +9,11 @@ import torch
 import mmsr
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
-from mmsr.inference.device import choose_device
-from mmsr.inference.upscaler import Upscaler
 from mmsr.models.architectures import ARCHITECTURES
 from mmsr.models.inference import tuned
 from mmsr.models.registry import Blueprint
+from mmsr.models.runtime.device import choose_device
+from mmsr.models.runtime.upscaler import Upscaler
 
 from .fake import SHALLOW, fake_gpu, lacking_on_mps
 

@@ -6,7 +6,7 @@ import pytest
 
 import mmsr
 from mmsr.errors import InputError
-from mmsr.pictures import read_colour
+from mmsr.formats.images import read_colour
 from mmsr.registration import NoMatchError
 from mmsr.registration.geometry import pixel_grid, translation
 
@@ -117,6 +117,10 @@ def test_a_straight_wire_stays_straight(fault):
     for row in (60, 150, 240):
         light[row - 2 : row + 3] = 30
         heat[row - 6 : row + 7] = 160
+    if fault == "wider":  # The clearer side of each wire changes along it.
+        y, x = np.mgrid[:330, :640]
+        below = (y - 15) % 90 - 45
+        heat[:330] += 5 * np.sin(x / 70) * below.clip(-8, 8) * np.exp(-((below / 25) ** 2))
     heat = cv2.GaussianBlur(heat, (0, 0), 1.2) + np.random.default_rng(0).normal(0, 1, heat.shape)
     if fault == "masked":
         heat[142:147, 100:250] = heat[154:159, 350:500] = np.nan

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mmsr.errors import InputError
-from mmsr.pictures import DamagedPictureError
+from mmsr.formats.images import DamagedPictureError
 from mmsr.rig import Camera, Rig, Sensor
 from mmsr.session import Stream, open_session
 from mmsr.session.writer import write_frame

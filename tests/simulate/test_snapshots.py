@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 
-from mmsr.data.camera_response import colour_matrix
+from mmsr.camera_response import colour_matrix
 from mmsr.simulate.snapshots import WAVELENGTHS_NM, cube_snapshot
 
 

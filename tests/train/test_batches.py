@@ -11,14 +11,14 @@ import torch
 from mmsr.data.cubes import Cube, write_cubes
 from mmsr.data.import_pairs import import_pairs
 from mmsr.data.pairs import Pair, PairsFile, write_pairs
-from mmsr.data.patches import draw_patches
 from mmsr.errors import OutputError
-from mmsr.train import batches
-from mmsr.train.batches import Batches
 from mmsr.train.cubes.data import load_cube_data
 from mmsr.train.cubes.example import CubeExample, StoredCube
+from mmsr.train.patches import batches
+from mmsr.train.patches.batches import Batches
+from mmsr.train.patches.places import draw_patches
+from mmsr.train.patches.windows import Windows
 from mmsr.train.thermal.data import load_thermal_data
-from mmsr.train.windows import Windows
 
 CPU = torch.device("cpu")
 KINDS = "plain", "masked", "odd", "compressed"

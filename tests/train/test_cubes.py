@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import load_file
 from skimage.metrics import peak_signal_noise_ratio
 
-from mmsr.data.camera_response import NotVisibleError, read_camera_response, standard_observer
+from mmsr.camera_response import NotVisibleError, read_camera_response, standard_observer
 from mmsr.data.cubes import Cube, CubesFile, write_cubes
 from mmsr.data.resize import resize, resize_matrix, shrink
 from mmsr.errors import InputError

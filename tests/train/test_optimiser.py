@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mmsr.train.optimiser import Muon
+from mmsr.train.loop.optimiser import Muon
 
 
 @pytest.mark.parametrize("shape", [(16, 8, 3, 3), (64, 16, 1, 1)])

@@ -20,7 +20,7 @@ import os, sys
 import torch
 from safetensors.torch import save_file
 from mmsr.cli import main
-from mmsr.train.loop import Trainer
+from mmsr.train.loop.trainer import Trainer
 
 fit = Trainer.fit
 

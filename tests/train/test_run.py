@@ -8,9 +8,9 @@ from safetensors.torch import load_file
 from mmsr.errors import InputError, OutputError
 from mmsr.models.weights import load_weights
 from mmsr.progress import silent
-from mmsr.train.hardware import start_fabric
 from mmsr.train.job import train_on
-from mmsr.train.loop import DivergedError
+from mmsr.train.loop.hardware import start_fabric
+from mmsr.train.loop.trainer import DivergedError
 from mmsr.train.recipe import Budget, load_recipe
 from mmsr.train.run import train_model
 from mmsr.train.task import Objective

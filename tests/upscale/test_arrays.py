@@ -6,9 +6,9 @@ import torch
 import mmsr
 from mmsr.data.resize import enlarge, shrink
 from mmsr.errors import InputError
-from mmsr.inference.tiling import STRIDE, choose_tiling
 from mmsr.models import thermal
 from mmsr.models.registry import Blueprint
+from mmsr.models.runtime.tiling import STRIDE, choose_tiling
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.spectral.mmsr_spectral import MmsrSpectral
 from mmsr.models.weights import load_weights, read_weights, save_weights

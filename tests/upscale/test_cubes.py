@@ -9,7 +9,7 @@ from spectral.io import envi
 
 import mmsr
 from mmsr.data.readers import open_cube
-from mmsr.formats import matlab
+from mmsr.formats.cube import matlab
 from mmsr.formats.source import ReadOptions
 
 TILED = "--model bicubic --tile 32"

@@ -23,9 +23,9 @@ from mmsr.data.cube_guide import read_cube_guide
 from mmsr.data.thermal import open_thermal, read_thermal
 from mmsr.errors import InputError
 from mmsr.formats import tiff
-from mmsr.inference.device import within_memory
 from mmsr.inference.files import memory
 from mmsr.inference.files.sources import open_guide
+from mmsr.models.runtime.device import within_memory
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 QUICK = "--model bicubic --tile 32"

@@ -16,6 +16,7 @@ import mmsr
 from mmsr.data.cubes import CubesFile
 from mmsr.data.resize import enlarge, shrink
 from mmsr.errors import InputError
+from mmsr.formats.images import encode_picture, read_picture
 from mmsr.fusion import calibration
 from mmsr.fusion.blur import Blur
 from mmsr.fusion.classical import gsa, mtf_glp
@@ -23,8 +24,7 @@ from mmsr.fusion.guide import CubeGuide
 from mmsr.fusion.response import Window
 from mmsr.inference.check import Check
 from mmsr.inference.guided_cubes import GuidedCube
-from mmsr.inference.tiling import Tiling
-from mmsr.pictures import encode_picture, read_picture
+from mmsr.models.runtime.tiling import Tiling
 from mmsr.simulate.photos import Processing, as_photo
 
 pytestmark = pytest.mark.slow

@@ -12,7 +12,7 @@ import mmsr
 from mmsr.data.pairs import Pair, PairsFile, write_pairs
 from mmsr.data.resize import enlarge
 from mmsr.data.thermal import read_thermal
-from mmsr.pictures import read_picture
+from mmsr.formats.images import read_picture
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import torch
 from scipy import ndimage
 
 import mmsr
-from mmsr.inference.tiling import Tiling
+from mmsr.models.runtime.tiling import Tiling
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import read_weights, save_weights
 
@@ -158,5 +158,5 @@ def test_the_second_pass_over_a_spots_surroundings_equals_one_over_everything(sc
     low, guide, _ = scene(1, 4, 96, 140)
     low[57, 83] += 600
     part = mmsr.upscale(low, guide)
-    monkeypatch.setattr("mmsr.inference.spots.Tiling", lambda side, _: Tiling(side, side))
+    monkeypatch.setattr("mmsr.models.runtime.spots.Tiling", lambda side, _: Tiling(side, side))
     np.testing.assert_allclose(part, mmsr.upscale(low, guide), atol=NOISE)

@@ -7,7 +7,7 @@ from numpy.polynomial import Polynomial
 
 import mmsr
 from mmsr.data.resize import enlarge, shrink
-from mmsr.pictures import read_colour
+from mmsr.formats.images import read_colour
 from mmsr.train.metrics import psnr
 
 pytestmark = pytest.mark.slow

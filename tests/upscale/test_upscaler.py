@@ -11,12 +11,12 @@ from scipy import ndimage
 import mmsr
 from mmsr.data.resize import enlarge, resize
 from mmsr.errors import InputError, OutputError
-from mmsr.inference import upscaler
-from mmsr.inference.device import choose_device
 from mmsr.models.architectures import ARCHITECTURES
 from mmsr.models.descriptor import Descriptor
 from mmsr.models.own import register_own
 from mmsr.models.registry import Blueprint
+from mmsr.models.runtime import upscaler
+from mmsr.models.runtime.device import choose_device
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import load_weights, read_weights, save_weights
 
@@ -117,7 +117,7 @@ def test_scoring_tiles_what_is_too_large_and_gives_the_same(scene, cube, monkeyp
     bare = upscaler.Upscaler(network, 4, CPU)
     whole = bare.restore(*given)
     monkeypatch.setattr(upscaler, "WHOLE_BYTES", 0)
-    monkeypatch.setattr("mmsr.inference.tiling._BUDGET_BYTES", 10**8)
+    monkeypatch.setattr("mmsr.models.runtime.tiling._BUDGET_BYTES", 10**8)
     np.testing.assert_allclose(bare.restore(*given), whole, atol=2e-3 * np.ptp(whole))
     assert widths[0] == 200 > max(widths[1:])
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from mmsr.align.depth import invert_depth, oriented_points, shrink
-from mmsr.pictures import DamagedPictureError
+from mmsr.formats.images import DamagedPictureError
 from mmsr.rig import Camera
 from mmsr.session import Session
 from mmsr.session.layout import FREEZE_S

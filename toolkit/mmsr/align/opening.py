@@ -8,7 +8,7 @@ import numpy as np
 
 from mmsr.align.settings import AlignSettings
 from mmsr.errors import InputError
-from mmsr.pictures import DamagedPictureError, read_picture
+from mmsr.formats.images import DamagedPictureError, read_picture
 from mmsr.rig import Rig, Sensor
 from mmsr.rig.description import RECORDING_KEYS
 from mmsr.session import Session, open_session

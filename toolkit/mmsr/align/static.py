@@ -10,7 +10,7 @@ from mmsr.align.frames import Frames, reduce_depth
 from mmsr.align.outcome import SegmentOutcome
 from mmsr.align.rendering.pair import PairResult, PosedDepth, Shot, dropped, make_pair
 from mmsr.align.settings import AlignSettings
-from mmsr.pictures import DamagedPictureError
+from mmsr.formats.images import DamagedPictureError
 
 _BATCH = 24
 _VIEW_EVERY_S = 0.5

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import torch
     from torch import Tensor
 
-    from mmsr.inference.upscaler import Upscaler
+    from mmsr.models.runtime.upscaler import Upscaler
     from mmsr.report.charts import Chart
     from mmsr.train.cubes.data import CubeData
     from mmsr.train.thermal.data import ThermalData

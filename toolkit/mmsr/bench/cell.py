@@ -19,8 +19,8 @@ from mmsr.bench.suite import Suite, open_suite
 from mmsr.bench.table import CubeOptions, TableFile
 from mmsr.data.export import free_stem
 from mmsr.errors import InputError
-from mmsr.inference.device import FREE_MEMORY, within_memory
-from mmsr.inference.upscaler import Upscaler
+from mmsr.models.runtime.device import FREE_MEMORY, within_memory
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.outputs.atomic import write_bytes
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent

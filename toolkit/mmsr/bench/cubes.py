@@ -11,9 +11,9 @@ from torch import Tensor
 
 from mmsr.bench.benchmark import Case, CloseUp, Remark, evenly_spread
 from mmsr.bench.report.cube_crops import CubeCloseUp
-from mmsr.data.camera_response import NotVisibleError
+from mmsr.camera_response import NotVisibleError
 from mmsr.data.cubes import CubesFile
-from mmsr.inference.upscaler import Upscaler
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.progress import Progress, silent
 from mmsr.train.cubes.data import CubeData
 from mmsr.train.cubes.example import CubeExample

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from mmsr.bench.cubes import TIMED_OUTPUT, CubeBenchmark
 from mmsr.bench.methods import fusion_architecture
-from mmsr.data.camera_response import (
+from mmsr.camera_response import (
     NotVisibleError,
     broad_bands,
     read_camera_response,
@@ -24,11 +24,11 @@ from mmsr.fusion.classical import gsa, mtf_glp
 from mmsr.fusion.guide import CubeGuide
 from mmsr.fusion.response import Window
 from mmsr.inference.arrays import load_model
-from mmsr.inference.upscaler import Upscaler
 from mmsr.models.architectures import ARCHITECTURES
 from mmsr.models.descriptor import Descriptor
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.simulate.photos import as_photo
-from mmsr.train.batches import to_device
+from mmsr.train.patches.batches import to_device
 
 
 class Fusion(nn.Module):

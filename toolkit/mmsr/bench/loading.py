@@ -8,9 +8,9 @@ import torch
 from mmsr.bench.benchmark import Benchmark
 from mmsr.bench.methods import Method
 from mmsr.bench.results import Entry
-from mmsr.inference.device import describe
-from mmsr.inference.upscaler import Upscaler
 from mmsr.models.inference import tuned
+from mmsr.models.runtime.device import describe
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.train.checkpoint import Validation

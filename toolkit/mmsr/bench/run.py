@@ -10,7 +10,7 @@ from mmsr.bench.report import FILES, REPORT, RESULTS, Section, to_section
 from mmsr.bench.results import Results
 from mmsr.bench.table import CubeOptions, load_table
 from mmsr.errors import InputError
-from mmsr.inference.device import choose_device
+from mmsr.models.runtime.device import choose_device
 from mmsr.outputs.claim import refuse_inputs
 from mmsr.outputs.job import claim_folder, refuse_changed, replace_old
 from mmsr.progress import Progress, silent

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from mmsr.bench.benchmark import Benchmark
 from mmsr.bench.methods import Method
-from mmsr.inference.device import FREE_MEMORY, within_memory
 from mmsr.models.inference import tuned
+from mmsr.models.runtime.device import FREE_MEMORY, within_memory
 from mmsr.train.folder import HISTORY
 
 TIMED_RUNS = 5

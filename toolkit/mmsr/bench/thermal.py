@@ -12,7 +12,7 @@ from torch import Tensor
 from mmsr.bench import guides
 from mmsr.bench.benchmark import Case, CloseUp, Remark, evenly_spread
 from mmsr.bench.report.thermal_crops import ThermalCloseUp
-from mmsr.inference.upscaler import Upscaler
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.train.recipe import Training
 from mmsr.train.thermal.example import ThermalExample
 from mmsr.train.thermal.task import ThermalTask

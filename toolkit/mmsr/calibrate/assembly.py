@@ -13,7 +13,7 @@ from mmsr.calibrate.result import CalibrationResult
 from mmsr.calibrate.scale import DepthView
 from mmsr.calibrate.single import CameraFit
 from mmsr.errors import InputError
-from mmsr.pictures import DamagedPictureError, read_picture
+from mmsr.formats.images import DamagedPictureError, read_picture
 from mmsr.rig import Rig, Sensor
 from mmsr.rig.board import Board
 from mmsr.rig.description import RECORDING_KEYS
@@ -67,7 +67,7 @@ def with_registered_depth(
         reference="visible",
         simulated=bool(earlier and earlier.simulated),
         cameras={
-            name: Sensor(**sensor.model_dump() | {"from_reference": places[name]})
+            name: Sensor.model_validate(sensor.model_dump() | {"from_reference": places[name]})
             for name, sensor in sensors.items()
         },
     )

@@ -12,7 +12,7 @@ from mmsr.calibrate.detection import grey_channels
 from mmsr.calibrate.joint import JointFit
 from mmsr.calibrate.result import CalibrationResult, final_bundles
 from mmsr.calibrate.single import CameraFit
-from mmsr.pictures import DamagedPictureError, read_picture
+from mmsr.formats.images import DamagedPictureError, read_picture
 from mmsr.report.charts import Chart, Series
 from mmsr.report.page import false_colour, picture_uri, write_page
 

@@ -15,7 +15,7 @@ from mmsr.calibrate.intrinsics import choose_lens, first_fit, only_views
 from mmsr.calibrate.lenses import Lens
 from mmsr.calibrate.refinement import refine_points
 from mmsr.errors import InputError
-from mmsr.pictures import DamagedPictureError, read_picture
+from mmsr.formats.images import DamagedPictureError, read_picture
 from mmsr.rig import Camera
 from mmsr.rig.board import Board
 from mmsr.rig.pose import transform

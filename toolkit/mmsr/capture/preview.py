@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 
 from mmsr.capture.recorder import Recorder
-from mmsr.pictures import encode_picture
+from mmsr.formats.images import encode_picture
 from mmsr.report.page import false_colour, render_page
 
 

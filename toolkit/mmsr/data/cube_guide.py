@@ -10,8 +10,8 @@ from mmsr.errors import InputError
 from mmsr.formats import CUBE_READERS, tiff
 from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.gdal import warped_guide
+from mmsr.formats.images import SUFFIXES, check_size, list_pictures, read_picture
 from mmsr.formats.source import CubeSource, ReadOptions
-from mmsr.pictures import SUFFIXES, check_size, list_pictures, read_picture
 
 
 def find_guides(place: Path, cubes: list[str]) -> dict[str, Path]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mmsr.errors import InputError
-from mmsr.pictures import read_colour
+from mmsr.formats.images import read_colour
 
 
 def read_guide(path: Path, thermal_shape: tuple[int, ...], scale: int = 1) -> np.ndarray:

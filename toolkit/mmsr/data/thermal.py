@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr import pictures
-from mmsr.formats import THERMAL_READERS, table
-from mmsr.formats.envi import header_of
+from mmsr.formats import THERMAL_READERS, images, table
+from mmsr.formats.cube.envi import header_of
 from mmsr.formats.picture import read_picture
 from mmsr.formats.source import CubeSource, with_fill_masked
 from mmsr.formats.thermal import ThermalPicture, UndecodableError
@@ -66,7 +65,7 @@ def list_thermal(folder: Path, beside: tuple[str, ...] = ()) -> list[Path]:
 
     Text files and spreadsheets count only where there is nothing else: they are often notes.
     """
-    files = pictures.list_pictures(folder, (*SUFFIXES, *REFUSED, *beside))
+    files = images.list_pictures(folder, (*SUFFIXES, *REFUSED, *beside))
     notes = (*table.TEXT_SUFFIXES, *_SPREADSHEETS)
     return [path for path in files if path.suffix.lower() not in notes] or files
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mmsr.bench.benchmark import Panel
-from mmsr.data.camera_response import colour_matrix
+from mmsr.camera_response import colour_matrix
 from mmsr.data.resize import enlarge
 from mmsr.inference.arrays import upscale
 from mmsr.registration import register

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.errors import OutputError
-from mmsr.formats import envi, hdf5, matlab, npy, picture, table, tiff
+from mmsr.formats import picture, table, tiff
+from mmsr.formats.cube import envi, hdf5, matlab, npy
 from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.format import Detail
 from mmsr.formats.gdal import DRIVERS, attached_files

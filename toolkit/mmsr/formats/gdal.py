@@ -14,6 +14,7 @@ import numpy as np
 
 from mmsr.errors import InputError
 from mmsr.formats.georeference import Georeference
+from mmsr.formats.images import check_size
 from mmsr.formats.source import (
     Band,
     CubeSource,
@@ -24,7 +25,6 @@ from mmsr.formats.source import (
     scale_of_gains,
 )
 from mmsr.formats.wavelengths import to_nanometres
-from mmsr.pictures import check_size
 
 DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _CACHE_BYTES, _MAX_GUIDE_SCALE = 2**27, 16

@@ -12,7 +12,7 @@ import numpy as np
 
 from mmsr.errors import InputError, MmsrError
 from mmsr.formats.georeference import Georeference
-from mmsr.pictures import DamagedPictureError
+from mmsr.formats.images import DamagedPictureError
 
 MAX_BANDS = 10_000
 MAX_COMPRESSION = 2_000

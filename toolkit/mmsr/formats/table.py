@@ -11,10 +11,10 @@ import numpy as np
 from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.format import Format
+from mmsr.formats.images import MAX_PIXELS
 from mmsr.formats.source import read_text, reading
 from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture, degrees_of
 from mmsr.outputs.atomic import atomic_path
-from mmsr.pictures import MAX_PIXELS
 
 TEXT_SUFFIXES = (".txt", ".dat", ".tsv")
 MAX_BYTES = 256 * 10**6

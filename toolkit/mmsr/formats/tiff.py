@@ -13,8 +13,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from mmsr import pictures
 from mmsr.errors import InputError
+from mmsr.formats import images
 from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.format import EVERY_DETAIL, Format
 from mmsr.formats.gdal import open_raster, opened
@@ -166,7 +166,7 @@ def _pages(path: Path, is_picture: bool = False) -> _Pages:
         # Pages that were written one at a time each describe themselves as a whole array.
         with reading(path), TiffFile(path, is_shaped=False) as file:
             if is_picture and file.pages:
-                pictures.check_size(path, file.pages.first.imagelength, file.pages.first.imagewidth)
+                images.check_size(path, file.pages.first.imagelength, file.pages.first.imagewidth)
             found = [each for each in file.series if not each.keyframe.is_mask]
             if not found or any(errors):
                 raise ValueError("it is cut short or damaged")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ive
@@ -20,18 +21,28 @@ class Separable:
 
     def __call__(self, planes: np.ndarray) -> np.ndarray:
         lines = planes.reshape(-1, planes.shape[-1])
-        across = np.hstack([lines[:, used] @ block.T for used, block in _blocks(self.columns)])
+        across = np.empty((len(lines), len(self.columns)), np.result_type(planes, self.columns))
+        for made, used, block in self._banded[1]:
+            np.matmul(lines[:, used], block.T, out=across[:, made])
         across = across.reshape(*planes.shape[:-1], -1)
-        parts = [block @ across[..., used, :] for used, block in _blocks(self.rows)]
-        return np.concatenate(parts, -2)
+        result = np.empty((*planes.shape[:-2], len(self.rows), len(self.columns)), across.dtype)
+        for made, used, block in self._banded[0]:
+            np.matmul(block, across[..., used, :], out=result[..., made, :])
+        return result
+
+    @cached_property
+    def _banded(self) -> list[list[tuple[slice, slice, np.ndarray]]]:
+        return [list(_blocks(self.rows)), list(_blocks(self.columns))]
 
 
-def _blocks(banded: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    """A few rows of a banded matrix at a time, with only the columns that they use."""
-    for rows in np.array_split(banded, max(1, min(banded.shape) // _BLOCK)):
+def _blocks(banded: np.ndarray) -> Iterator[tuple[slice, slice, np.ndarray]]:
+    """A few rows of a banded matrix at a time, the columns that they use, and that block."""
+    step = _BLOCK * max(1, len(banded) // banded.shape[1])
+    for first in range(0, len(banded), step):
+        rows = banded[first : first + step]
         used = np.flatnonzero(rows.any(axis=0))
         span = slice(used[0], used[-1] + 1) if len(used) else slice(0)
-        yield span, rows[:, span]
+        yield slice(first, first + step), span, np.ascontiguousarray(rows[:, span])
 
 
 @dataclass(frozen=True)

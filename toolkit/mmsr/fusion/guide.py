@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from mmsr.data.fill import fill_pixels
 from mmsr.errors import InputError
+from mmsr.filters import fill_pixels
 from mmsr.fusion.filters import smooth
 from mmsr.registration.geometry import (
     Mapping,

@@ -125,6 +125,9 @@ def best_level(window: Window, shrunk: np.ndarray, covered: np.ndarray) -> tuple
     independent samples, so it must explain more.
     """
     levels = _LEVELS if (window.valid & covered).sum() >= _PIXELS_FOR_LEVELS else _LEVELS[:1]
-    shares = {level: explained_share(window, shrunk, covered, level) for level in levels}
-    level = max(shares, key=lambda level: shares[level] - _COARSER * level)
-    return level, shares[level]
+    best, best_share = 0.0, -1.0
+    for level in levels:
+        needed = best_share + _COARSER * (level - best)
+        if needed < 1 and (share := explained_share(window, shrunk, covered, level)) > needed:
+            best, best_share = level, share
+    return best, best_share

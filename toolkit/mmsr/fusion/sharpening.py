@@ -93,8 +93,8 @@ def sharpen(
         unguided[some] -= means[some]
         fused = np.divide(unguided[some], units[some], out=np.empty_like(unguided[some], "float32"))
         doubted = (1 - sure * trust) * (low[some] - view.shrink(fused))
-        for band, plain, share in zip(fused, view.enlarge(low[some]), trust, strict=True):
-            band += (plain - band) * cv2.resize(replaced * share, band.shape[::-1])
+        for band, own, share in zip(fused, low[some], trust, strict=True):
+            band += (view.enlarge(own) - band) * cv2.resize(replaced * share, band.shape[::-1])
         fused += inject(coefficients, lacking, view.scale).transpose(2, 0, 1)
         # Back-projection. The smooth part of what it doubts is made up too, which keeps the means.
         fused += view.enlarge(low[some] - view.shrink(fused) - doubted + smooth(doubted, 2))

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmsr.data.cube_guide import guide_values
-from mmsr.data.readers.band_axis import axis_in_doubt, may_be_frames
 from mmsr.errors import InputError
+from mmsr.formats.cube.band_axis import axis_in_doubt, may_be_frames
 from mmsr.formats.source import CubeSource, axes_with_bands_on
 from mmsr.formats.thermal import ThermalPicture
 from mmsr.inference.enlarger import Enlarger
 from mmsr.inference.guides import Guide, is_cube, own_photo
-from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
+from mmsr.models.runtime.choice import Models
 
 if TYPE_CHECKING:
     from mmsr.fusion.guide import CubeGuide

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mmsr.data.fill import fill_samples
 from mmsr.data.resize import enlarge, shrink
 from mmsr.errors import InputError
+from mmsr.filters import fill_samples
 from mmsr.formats.source import CubeSource
 from mmsr.inference.guides import Guide
-from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
+from mmsr.models.runtime.choice import Models
 
 if TYPE_CHECKING:
     from mmsr.fusion.guide import CubeGuide

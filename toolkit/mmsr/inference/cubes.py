@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from mmsr.formats.source import TILE_BYTES
-from mmsr.inference.upscaler import Upscaler
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.models.windows import edge_mean
 
 Read = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mmsr.data.fill import fill_samples
 from mmsr.errors import InputError
+from mmsr.filters import fill_samples
 from mmsr.formats.enlarged import Enlarged, Tile
 from mmsr.formats.source import Band, CubeSource, with_fill_masked
 from mmsr.inference.cubes import CubeNetwork, CubeSurvey, remove_negatives
 from mmsr.inference.extremes import Extremes
 from mmsr.inference.guides import Guide, GuideUse, place_guide
-from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.inference.thermal import ThermalNetwork, ThermalSurvey
-from mmsr.inference.threads import one_blas_thread
-from mmsr.inference.tiling import Span
+from mmsr.models.runtime.choice import Models
+from mmsr.models.runtime.tiling import Span
 from mmsr.progress import Progress, silent
+from mmsr.threads import one_blas_thread
 
 if TYPE_CHECKING:  # Fusion and registration load numba, which an unguided picture does not need.
     from mmsr.fusion.guide import CubeGuide
@@ -208,10 +208,13 @@ def _repeated(values: np.ndarray, scale: int) -> np.ndarray:
 
 
 def _as_type(high: np.ndarray, dtype: np.dtype, no_data: float | None) -> np.ndarray:
-    """The nearest values of a type, apart from the one that would mark them as missing."""
+    """The nearest values of a type, apart from the one that would mark them as missing.
+
+    `high` may be clipped in place.
+    """
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     rounded = high if dtype.kind == "f" else np.rint(high)
-    values = rounded.clip(limits.min, limits.max).astype(dtype, copy=False)
+    values = rounded.clip(limits.min, limits.max, out=rounded).astype(dtype, copy=False)
     with np.errstate(over="ignore"):
         taken = values == no_data if no_data is not None else np.False_
     if taken.any():

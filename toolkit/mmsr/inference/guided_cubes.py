@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmsr.data.fill import fill_samples
+from mmsr.filters import fill_samples
 from mmsr.fusion.calibration import MIN_SIDE, calibrate, locate, own_scale
 from mmsr.fusion.guide import CubeGuide, cropped
 from mmsr.fusion.quality import assess
 from mmsr.fusion.response import Window
 from mmsr.fusion.sharpening import MARGIN, largest_side, sharpen
 from mmsr.inference.cubes import Read
-from mmsr.inference.threads import one_blas_thread
-from mmsr.inference.tiling import STRIDE, Span, Tiling
+from mmsr.models.runtime.tiling import STRIDE, Span, Tiling
 from mmsr.registration.geometry import magnification
+from mmsr.threads import one_blas_thread
 
 _LEAST_FINER, _LEAST_CLARITY = 1.4, 0.1
 

@@ -53,7 +53,7 @@ def place_guide(guide: Guide, thermal: np.ndarray, scale: int) -> np.ndarray:
     Raises:
         NoMatchError: it is dark, or of another scene.
     """
-    from mmsr.inference.upscaler import as_rgb
+    from mmsr.models.runtime.upscaler import as_rgb
     from mmsr.registration import refine, register
     from mmsr.registration.photo import centred_guess
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mmsr.errors import InputError
 from mmsr.formats.source import ReadOptions
-from mmsr.inference.device import check_device
 from mmsr.models.descriptor import Kind
+from mmsr.models.runtime.device import check_device
 from mmsr.temperature import TemperatureScale
 
 MIN_TILE, MAX_SCALE = 32, 32

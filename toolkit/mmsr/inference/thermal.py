@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 
-from mmsr.data.fill import fill_dead_pixels, fill_samples
 from mmsr.data.thermal import saturation_count, valid_pixels
+from mmsr.filters import fill_dead_pixels, fill_samples
 from mmsr.formats.source import Band
-from mmsr.inference.bounds import clamped, limits, outer_deciles
 from mmsr.inference.extremes import Extremes
-from mmsr.inference.spots import KeepingSpots, measure
-from mmsr.inference.upscaler import Upscaler
+from mmsr.models.runtime.bounds import clamped, limits, outer_deciles
+from mmsr.models.runtime.spots import KeepingSpots, measure
+from mmsr.models.runtime.upscaler import Upscaler
 
 
 class ThermalNetwork:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mmsr import __version__
 from mmsr.errors import InputError, MissingDependencyError
-from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
+from mmsr.models.runtime.choice import Models
 from mmsr.models.weights import read_card
 from mmsr.outputs.atomic import write_bytes
 from mmsr.outputs.claim import claim
@@ -75,7 +75,7 @@ def export_onnx(
         return False
 
     with claim(output, is_same, inputs=[weights], overwrite=overwrite) as finished:
-        from mmsr.inference.onnx_graph import tile_graph, to_onnx
+        from mmsr.models.runtime.onnx_graph import tile_graph, to_onnx
 
         upscaler, scale = models.load(None, scale, deblur=deblur), card.scale
         if not upscaler.descriptor.exports:

@@ -89,10 +89,13 @@ def shifted_starts(pyramid: Pyramid, guess: np.ndarray, cells: int, count: int) 
     return [guess @ translation(*shift * pixel) for shift in shifts]
 
 
-def local_field(pyramid: Pyramid, homography: np.ndarray, *, layers: bool = False) -> Fit:
+def local_field(
+    pyramid: Pyramid, homography: np.ndarray, *, layers: bool = False, bend_lines: bool = False
+) -> Fit:
     """Add the smooth field that lens distortion and parallax need.
 
-    With `layers`, it may break where a near object lies up to three cells from the rest.
+    With `layers`, it may break where a near object lies up to three cells from the rest. With
+    `bend_lines`, it follows straight edges to their finest detail too.
     """
     pixel = np.divide(pyramid.size, pyramid.grid)
     field = np.zeros((*pyramid.grid[::-1], 2))
@@ -107,7 +110,7 @@ def local_field(pyramid: Pyramid, homography: np.ndarray, *, layers: bool = Fals
         window = cv2.medianBlur(field.astype(np.float32), 3) if torn else _smooth(field, 1.0)
         target = window + matches.shift
         own = replace(matches, shift=target)
-        used = own if used is None else _finer_where_safe(used, own)
+        used = own if used is None or bend_lines else _finer_where_safe(used, own)
         field = fit_field(used.shift, used.information, field, 0.7 / cell)
         mapping = Mapping(pyramid.size, homography, (field * pixel).astype(np.float32))
     evidence = np.clip(matches.correlation, 0, 1)

@@ -176,7 +176,9 @@ def _bridged(heat: np.ndarray, known: np.ndarray, cell_px: float) -> tuple[np.nd
     radius = max(1, round(cell_px / 4))
     box = np.ones((2 * radius + 1,) * 2, np.uint8)
     closed = cv2.morphologyEx(known.view(np.uint8), cv2.MORPH_CLOSE, box) > 0
-    total, weight = (cv2.GaussianBlur(one, (0, 0), radius / 2) for one in (heat, np.float32(known)))
+    total, weight = (
+        cv2.GaussianBlur(one, (0, 0), radius / 2) for one in (heat, known.astype("f4"))
+    )
     return np.where(known, heat, total / (weight + np.float32(1e-9))), closed
 
 

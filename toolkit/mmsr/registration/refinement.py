@@ -82,13 +82,20 @@ class Refinement:
         return resample(picture, xy, interpolation)
 
 
-def refine(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray | None = None) -> Refinement:
+def refine(
+    thermal: np.ndarray,
+    guide: np.ndarray,
+    valid: np.ndarray | None = None,
+    *,
+    bend_lines: bool = False,
+) -> Refinement:
     """Measure how far a guide lies from its thermal picture, up to a tenth of the width.
 
     Args:
         thermal: H×W, in any unit. NaN marks pixels to ignore.
         guide: the same view at any size, grey or with channels.
         valid: a mask at any size, of where the guide holds a picture.
+        bend_lines: follow straight edges closely, as suits a guide that wrong depth has bent.
 
     Raises:
         InputError: an array is not a picture.
@@ -101,7 +108,7 @@ def refine(thermal: np.ndarray, guide: np.ndarray, valid: np.ndarray | None = No
         edges: Edges = "disagree" if pyramid.both_have_edges() else "absent"
         return Refinement(edges, still, still[..., 0], None, None, match.score, 0.0, still)
     rival = rival_share(pyramid.level(MEDIUM, Mapping(pyramid.size, match.homography)))
-    fit = local_field(pyramid, match.homography)
+    fit = local_field(pyramid, match.homography, bend_lines=bend_lines)
     shift = fit.mapping.coordinates(pyramid.size, np.linalg.inv(in_place)) - pixel_grid(
         pyramid.size
     )

@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib import colormaps
 
 from mmsr import __version__
+from mmsr.formats.images import encode_picture
 from mmsr.outputs.atomic import write_text
-from mmsr.pictures import encode_picture
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("mmsr.report"),

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mmsr.errors import InputError
-from mmsr.pictures import list_pictures
+from mmsr.formats.images import list_pictures
 
 CAPTURE_LOG = "capture.json"
 FREEZE_S = 0.12

@@ -9,7 +9,7 @@ import numpy as np
 
 from mmsr.data.thermal import ThermalPicture, read_thermal, valid_pixels
 from mmsr.errors import InputError
-from mmsr.pictures import DamagedPictureError, read_colour, read_picture
+from mmsr.formats.images import DamagedPictureError, read_colour, read_picture
 from mmsr.rig import Rig
 from mmsr.rig.description import SCALE_REMEDY
 from mmsr.session.cache import FrameCache

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from mmsr.formats.images import encode_picture
 from mmsr.outputs.atomic import write_bytes
-from mmsr.pictures import encode_picture
 
 
 def write_frame(folder: Path, stream: str, time_s: float, picture: np.ndarray | bytes) -> Path:

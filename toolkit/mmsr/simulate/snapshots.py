@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mmsr.data.camera_response import colour_matrix
+from mmsr.camera_response import colour_matrix
 from mmsr.rig import Camera
 from mmsr.rig.pose import invert, pose_from_twist, transform
 from mmsr.simulate import cameras

@@ -14,14 +14,14 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from mmsr.data.container import SPLITS
-from mmsr.data.patches import ORIENTATIONS, Patch
 from mmsr.data.resize import shrink
 from mmsr.errors import InputError
 from mmsr.train.cubes.data import load_cube_data
 from mmsr.train.cubes.example import StoredCube
+from mmsr.train.patches.places import ORIENTATIONS, Patch
+from mmsr.train.patches.windows import Windows
 from mmsr.train.task import Files, as_paths
 from mmsr.train.thermal.data import StoredPair, load_thermal_data
-from mmsr.train.windows import Windows
 
 _Stored = TypeVar("_Stored", StoredPair, StoredCube)
 

@@ -11,16 +11,16 @@ from torch import nn
 
 from mmsr import __version__
 from mmsr.errors import InputError
-from mmsr.inference.device import (
+from mmsr.models.inference import tuned
+from mmsr.models.own import is_earlier_name
+from mmsr.models.registry import count_parameters
+from mmsr.models.runtime.device import (
     FREE_MEMORY,
     gpu_failed,
     memory_limit,
     out_of_memory,
     within_memory,
 )
-from mmsr.models.inference import tuned
-from mmsr.models.own import is_earlier_name
-from mmsr.models.registry import count_parameters
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.atomic import write_text
 from mmsr.outputs.job import Job, claim_folder
@@ -38,8 +38,8 @@ from mmsr.train.folder import (
     chosen_settings,
     is_leader,
 )
-from mmsr.train.hardware import has_bfloat16
-from mmsr.train.loop import Trainer
+from mmsr.train.loop.hardware import has_bfloat16
+from mmsr.train.loop.trainer import Trainer
 from mmsr.train.recipe import Recipe, Training
 from mmsr.train.task import Task
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.errors import InputError
-from mmsr.inference.device import choose_device
+from mmsr.models.runtime.device import choose_device
 from mmsr.outputs.job import refuse_changed
 from mmsr.progress import Progress, silent
 from mmsr.train.cubes.setting import CubeSetting

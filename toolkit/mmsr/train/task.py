@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from mmsr.data.camera_response import read_camera_response
+from mmsr.camera_response import read_camera_response
 from mmsr.data.container import dataset_format
 from mmsr.errors import InputError
 from mmsr.models.weights import DataSummary

@@ -15,7 +15,7 @@ from mmsr.align.checks.screening import mostly_by_outlines
 from mmsr.align.checks.thumbnails import Thumbnail, outline_picture
 from mmsr.align.outcome import FrameOutcome
 from mmsr.align.rendering.depth_map import DepthMap
-from mmsr.pictures import DamagedPictureError
+from mmsr.formats.images import DamagedPictureError
 from mmsr.rig import Rig
 from mmsr.rig.pose import invert
 from mmsr.session import Session

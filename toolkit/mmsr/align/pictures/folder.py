@@ -23,9 +23,9 @@ from mmsr.align.settings import AlignSettings
 from mmsr.data.import_pairs import ThermalUnit
 from mmsr.data.import_pairs.folders import CameraFolders
 from mmsr.data.thermal import refusal
+from mmsr.formats.images import list_pictures
 from mmsr.formats.source import readable
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
-from mmsr.pictures import list_pictures
 from mmsr.progress import Progress, silent
 from mmsr.session.layout import FOLDER_NAMES, refuse_bag
 

@@ -21,9 +21,9 @@ from mmsr.data.import_pairs.folders import (
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
 from mmsr.formats.gdal import as_colour, warped_guide
+from mmsr.formats.images import list_pictures, read_colour
 from mmsr.formats.source import readable
 from mmsr.formats.thermal import ThermalPicture
-from mmsr.pictures import list_pictures, read_colour
 
 if TYPE_CHECKING:
     from mmsr.registration.pyramid import Pyramid

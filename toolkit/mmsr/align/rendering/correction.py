@@ -85,7 +85,8 @@ def find_correction(
 
     The `homography` baseline is only measured, as everything is without `settings.refine`.
     """
-    found, limits = refine(thermal, rendering.colour, rendering.seen), Limits.of(camera, settings)
+    found = refine(thermal, rendering.colour, rendering.seen, bend_lines=True)
+    limits = Limits.of(camera, settings)
     through_depth = outlines is not None
     if outlines and found.score < DECISIVE:
         measured = _by_outlines(thermal, outlines, found, camera, limits)
@@ -199,7 +200,8 @@ def _outline_share(evidence: np.ndarray, valid: np.ndarray) -> float:
 
 def _holds_off_outlines(thermal: np.ndarray, rendering: Rendering, field_px: np.ndarray) -> bool:
     """Whether the field also brings the edges within the surfaces clearly nearer."""
-    inner = refine(thermal, rendering.colour, cv2.erode(rendering.valid.view(np.uint8), _BOX))
+    surfaces = cv2.erode(rendering.valid.view(np.uint8), _BOX)
+    inner = refine(thermal, rendering.colour, surfaces, bend_lines=True)
     if inner.offset_px is None or inner.offset_px < 1.4 * (inner.error_px or 0):
         return False
     evidence = cv2.resize(inner.evidence, size_of(field_px), interpolation=cv2.INTER_AREA)

@@ -23,7 +23,7 @@ from mmsr.align.rendering.projection import (
 )
 from mmsr.align.settings import AlignSettings
 from mmsr.data.pairs import Pair
-from mmsr.pictures import DamagedPictureError
+from mmsr.formats.images import DamagedPictureError
 from mmsr.report.before_after import before_after
 from mmsr.report.page import picture_uri
 from mmsr.rig import Camera

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mmsr.bench.benchmark import Crop, Panel, View, heaviest_window
-from mmsr.data.camera_response import colour_matrix
+from mmsr.camera_response import colour_matrix
 from mmsr.data.resize import enlarge
 from mmsr.report.before_after import hatched
 from mmsr.report.charts import Chart, Series

@@ -15,7 +15,6 @@ from mmsr.data.cubes import CubeInfo, CubesFile
 from mmsr.data.duplicates import matching
 from mmsr.data.origin import taken_together
 from mmsr.data.pairs import PairInfo, PairsFile
-from mmsr.data.patches import ORIENTATIONS
 from mmsr.data.quicklook import quicklook
 from mmsr.data.split import OWN_SCENE, PICTURE, Splits, assign_splits, awaits_split
 from mmsr.progress import Progress, silent
@@ -52,7 +51,7 @@ class Gallery:
             self.digests.append(file.digest(name) if grey.any() else None)
             self._features.append(matching.features(grey))
             self._sides.append(max(file.info(name).shape[-2:]))
-            thumbnails.append([matching.thumbnail(_turned(grey, t)) for t in range(ORIENTATIONS)])
+            thumbnails.append([matching.thumbnail(_turned(grey, t)) for t in range(8)])
             patterns.append(matching.pattern(grey))
         self._thumbnails, self._patterns = np.array(thumbnails), np.array(patterns)
 

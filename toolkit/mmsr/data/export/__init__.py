@@ -12,11 +12,11 @@ from mmsr.data.container import Slabs
 from mmsr.data.dataset import open_dataset
 from mmsr.data.export.manifest import MANIFEST, ArrayFile, Item, Manifest, is_export, to_json
 from mmsr.errors import OutputError
+from mmsr.formats.images import encode_picture
 from mmsr.listing import some
 from mmsr.outputs.atomic import atomic_folder
 from mmsr.outputs.claim import claim
 from mmsr.outputs.fingerprint import files_fingerprint
-from mmsr.pictures import encode_picture
 from mmsr.progress import Progress, silent
 
 

@@ -13,8 +13,8 @@ from pydantic import BaseModel
 from mmsr.data.readers import open_cube
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
+from mmsr.formats.images import SUFFIXES, encode_picture
 from mmsr.listing import some
-from mmsr.pictures import SUFFIXES, encode_picture
 
 INPUTS = "inputs.json"
 

@@ -8,9 +8,9 @@ import numpy as np
 from mmsr.data.container import ContainerWriter, Slabs, claim_dataset, write_container
 from mmsr.data.export.manifest import MANIFEST, ArrayFile, Item, Manifest, from_json
 from mmsr.errors import InputError
+from mmsr.formats.images import SUFFIXES, read_picture
 from mmsr.listing import some
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
-from mmsr.pictures import SUFFIXES, read_picture
 from mmsr.progress import Progress, silent
 
 _IMAGES = ("thermal", "visible", "cube")

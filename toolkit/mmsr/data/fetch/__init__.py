@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mmsr.data.camera_response import read_camera_response
+from mmsr.camera_response import read_camera_response
 from mmsr.data.fetch.archives import unpack
 from mmsr.data.fetch.cards import Card
 from mmsr.data.fetch.download import download

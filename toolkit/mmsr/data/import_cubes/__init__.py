@@ -19,7 +19,7 @@ from mmsr.data.origin import origin
 from mmsr.data.readers import cube_paths, open_cube
 from mmsr.data.readers.survey import Survey
 from mmsr.errors import InputError
-from mmsr.formats.bands import open_bands
+from mmsr.formats.cube.bands import open_bands
 from mmsr.formats.source import CubeSource, ReadOptions, readable, with_fill_masked
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint, slow_to_fingerprint
 from mmsr.progress import Progress, silent

@@ -10,9 +10,9 @@ from mmsr.data.import_pairs.folders import SPLIT_NAMES, walk_folders
 from mmsr.data.thermal import refuse_by_name
 from mmsr.errors import InputError
 from mmsr.formats import CUBE_READERS
-from mmsr.formats.bands import group_bands, is_grey
+from mmsr.formats.cube.bands import group_bands, is_grey
+from mmsr.formats.images import SUFFIXES, list_pictures, read_picture
 from mmsr.formats.tiff import holds_bands
-from mmsr.pictures import SUFFIXES, list_pictures, read_picture
 
 Kind = Literal["cube", "rgb"]
 

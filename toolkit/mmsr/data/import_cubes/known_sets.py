@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mmsr.data.import_cubes.folders import CubeFiles
-from mmsr.formats.matlab import list_variables
+from mmsr.formats.cube.matlab import list_variables
 
 CAVE_LABELLED = (
     "balloons", "chart_and_stuffed_toy", "egyptian_statue", "fake_and_real_peppers", "hairs",

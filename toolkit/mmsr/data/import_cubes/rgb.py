@@ -6,8 +6,8 @@ import numpy as np
 
 from mmsr.data.resize import shrink
 from mmsr.errors import InputError
+from mmsr.formats.images import read_picture
 from mmsr.formats.source import CubeSource
-from mmsr.pictures import read_picture
 
 
 def open_rgb(path: Path, *, halve: bool = False) -> CubeSource:

@@ -17,10 +17,10 @@ from mmsr.data.pairs import Pair, write_pairs
 from mmsr.data.thermal import read_thermal, refusal, valid_pixels
 from mmsr.errors import InputError
 from mmsr.formats.gdal import as_colour, warped_guide
+from mmsr.formats.images import read_picture
 from mmsr.formats.source import readable
 from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture, UndecodableError, conversion
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint, slow_to_fingerprint
-from mmsr.pictures import read_picture
 from mmsr.progress import Progress, silent
 from mmsr.temperature import OPTIONS_REMEDY, TemperatureScale
 

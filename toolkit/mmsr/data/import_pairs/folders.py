@@ -11,8 +11,8 @@ from pathlib import Path
 from mmsr.data.import_pairs.layouts import is_extra, mfnet_pictures, mfnet_splits, usual_parts
 from mmsr.data.thermal import REFUSED, list_thermal, refuse_by_name
 from mmsr.errors import InputError
+from mmsr.formats.images import list_pictures
 from mmsr.formats.source import readable
-from mmsr.pictures import list_pictures
 
 THERMAL_NAMES = ("thermal", "lwir", "tir", "ir", "infrared", "cropinfrared", "radiometric")
 VISIBLE_NAMES = ("visible", "vis", "vi", "rgb", "color", "colour", "crop_lr_visible")

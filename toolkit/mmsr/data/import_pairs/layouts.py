@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from mmsr.errors import InputError
-from mmsr.pictures import has_alpha, list_pictures
+from mmsr.formats.images import has_alpha, list_pictures
 
 _PBVS_FOLDERS = {
     "train_output_gt_ther_hr": ("train", "thermal"),

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from mmsr.data.container import is_dataset
-from mmsr.data.readers.band_axis import axis_in_doubt
 from mmsr.errors import InputError
 from mmsr.formats import CUBE_READERS
-from mmsr.formats.envi import envi_files, open_envi
+from mmsr.formats.cube.band_axis import axis_in_doubt
+from mmsr.formats.cube.envi import envi_files, open_envi
 from mmsr.formats.source import CubeSource, ReadOptions
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mmsr import pictures
+from mmsr.formats import images
 from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.format import Format
 from mmsr.formats.gdal import georeference_of, holds_values
@@ -21,7 +21,7 @@ pixels if it has coloured noise throughout, as analogue video does."""
 
 def read_picture(path: Path, upright: bool) -> ThermalPicture:
     """A picture by its pixels, with the georeferencing of any world file."""
-    pixels = pictures.read_picture(path, upright=upright and not pictures.has_alpha(path))
+    pixels = images.read_picture(path, upright=upright and not images.has_alpha(path))
     return replace(from_pixels(path, pixels), georeference=georeference_of(path))
 
 
@@ -100,10 +100,10 @@ def write_tagged(path: Path, enlarged: Enlarged) -> None:
 
 def write_plain(path: Path, enlarged: Enlarged) -> None:
     """A format with no room for tags."""
-    write_bytes(path, pictures.encode_picture(enlarged.whole()[0], path.suffix.lower()))
+    write_bytes(path, images.encode_picture(enlarged.whole()[0], path.suffix.lower()))
 
 
-_BYTES, _WORDS, _MOST = ("uint8",), ("uint8", "uint16"), pictures.MAX_PIXELS
+_BYTES, _WORDS, _MOST = ("uint8",), ("uint8", "uint16"), images.MAX_PIXELS
 FORMATS = (
     Format((".png",), None, read_picture, write_tagged, _WORDS, _MOST, ("GPS position",)),
     Format((".pgm",), None, read_picture, write_plain, _WORDS, _MOST),

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from mmsr.formats.exif import upright
+from mmsr.formats.images import DamagedPictureError, decode_picture
 from mmsr.formats.source import EmbeddedPhoto
 from mmsr.formats.thermal import ThermalPicture, UndecodableError
-from mmsr.pictures import DamagedPictureError, decode_picture
 
 _RAW, _PHOTO, _CAMERA, _PICTURE_IN_PICTURE = 0x01, 0x0E, 0x20, 0x2A
 _PIXELS_AT = 32

@@ -24,8 +24,8 @@ from mmsr.inference.files.runner import Runner
 from mmsr.inference.files.sources import open_guide, open_source
 from mmsr.inference.files.units import with_stated_unit
 from mmsr.inference.guides import Guide, is_cube, own_photo
-from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
+from mmsr.models.runtime.choice import Models
 from mmsr.outputs.fingerprint import files_fingerprint, slow_to_fingerprint
 from mmsr.progress import Progress, silent
 

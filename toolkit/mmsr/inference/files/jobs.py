@@ -4,14 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmsr import pictures
 from mmsr.data import thermal
 from mmsr.data.container import is_dataset
 from mmsr.data.import_cubes.folders import find_cubes
 from mmsr.data.import_pairs.folders import mixed_pictures, nearby_views, view_name
 from mmsr.data.readers import cube_paths
 from mmsr.errors import InputError, OutputError
-from mmsr.formats import CUBE_READERS, WRITERS, output_files
+from mmsr.formats import CUBE_READERS, WRITERS, images, output_files
 from mmsr.outputs.claim import refuse_inputs
 
 PREVIEW, PICTURE = ".preview.png", ".picture.png"
@@ -76,7 +75,7 @@ def input_files(path: Path) -> tuple[Path, ...]:
 def job_in_folder(inputs: tuple[Path, ...], folder: Path, guide: Path | None, float32: bool) -> Job:
     """The job that keeps the input's stem, and its format if that holds the values."""
     first, suffix = inputs[0], inputs[0].suffix.lower()
-    whole_numbers = suffix in pictures.SUFFIXES and suffix not in CUBE_READERS
+    whole_numbers = suffix in images.SUFFIXES and suffix not in CUBE_READERS
     if suffix in WRITERS and suffix not in _LOSSY and not (float32 and whole_numbers):
         return Job(inputs, folder / first.name, guide)
     return Job(inputs, folder / f"{first.stem}.tif", guide, float32=suffix not in CUBE_READERS)
@@ -116,7 +115,7 @@ class GuideFolder:
                 "or --as cube if its files are the bands of one cube."
             )
         self._guides = defaultdict(list)
-        for path in pictures.list_pictures(folder):
+        for path in images.list_pictures(folder):
             self._guides[view_name(path)].append(path)
 
     def find(self, picture: Path) -> Path | None:

@@ -2,8 +2,8 @@
 
 from mmsr.errors import InputError
 from mmsr.formats.source import CubeSource
-from mmsr.inference.device import memory_limit
 from mmsr.inference.settings import MIN_TILE
+from mmsr.models.runtime.device import memory_limit
 
 SMALLER = (
     f"Pass a smaller --tile, such as {MIN_TILE}, or cut it into files of fewer pixels or bands."

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mmsr.data.camera_response import colour_matrix
-from mmsr.data.fill import fill_pixels, fill_samples
+from mmsr.camera_response import colour_matrix
 from mmsr.data.resize import enlarge
+from mmsr.filters import fill_pixels, fill_samples
 from mmsr.formats.source import readable
 from mmsr.inference.enlarger import Enlarger
 from mmsr.outputs.atomic import atomic_path

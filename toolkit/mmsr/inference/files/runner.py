@@ -11,12 +11,12 @@ from mmsr import __version__
 from mmsr.errors import InputError
 from mmsr.formats import stale_files, write_enlarged
 from mmsr.inference.check import check
-from mmsr.inference.device import within_memory
 from mmsr.inference.files.jobs import Job
 from mmsr.inference.files.memory import SMALLER
 from mmsr.inference.files.outcome import Output, describe, finished, record
-from mmsr.inference.model import Models
 from mmsr.inference.settings import UpscaleSettings
+from mmsr.models.runtime.choice import Models
+from mmsr.models.runtime.device import within_memory
 from mmsr.outputs.claim import refuse_existing, refuse_inputs
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.outputs.lock import locked

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr.data.fill import fill_pixels
 from mmsr.data.readers import open_cube
 from mmsr.data.thermal import is_thermal_file, open_thermal
 from mmsr.errors import InputError
+from mmsr.filters import fill_pixels
 from mmsr.formats import CUBE_READERS, tiff
-from mmsr.formats.bands import group_bands, open_bands
+from mmsr.formats.cube.bands import group_bands, open_bands
 from mmsr.formats.gdal import as_colour, warped_guide
+from mmsr.formats.images import list_pictures, read_colour
 from mmsr.formats.picture.palettes import FalseColourError
 from mmsr.formats.source import CubeSource, ReadOptions
 from mmsr.models.descriptor import Kind
-from mmsr.pictures import list_pictures, read_colour
 
 
 def open_source(files: tuple[Path, ...], kind: Kind | None, options: ReadOptions) -> CubeSource:

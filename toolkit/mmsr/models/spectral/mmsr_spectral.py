@@ -76,8 +76,8 @@ class MmsrSpectral(nn.Module):
         mixing = self.mixing(0.2 * shared).permute(0, 2, 3, 1).unflatten(3, (-1, self.scale**2))
         doubt, highs = self.doubt(shared).float(), []
         for group, own in zip(groups, streams, strict=True):
-            high = self.bicubic(group) + self._detail(own, steering, mixing)
-            highs.append(high + self.bicubic(self._missing(group, high, doubt)))
+            high = self.bicubic(group).add_(self._detail(own, steering, mixing))
+            highs.append(self.bicubic(self._missing(group, high, doubt)).add_(high))
         return torch.cat(highs, 1)
 
     def _missing(self, low: Tensor, high: Tensor, doubt: Tensor) -> Tensor:

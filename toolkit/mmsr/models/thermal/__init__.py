@@ -16,6 +16,6 @@ def super_resolve(
     network: nn.Module, low: np.ndarray, guide: np.ndarray, device: torch.device
 ) -> np.ndarray:
     """From h×w thermal and a 3×H×W uint8 guide, H×W float64 thermal in the input's units."""
-    from mmsr.inference.upscaler import Upscaler
+    from mmsr.models.runtime.upscaler import Upscaler
 
     return Upscaler(network, guide.shape[-1] // low.shape[-1], device).restore(low, guide)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmsr.train.batches import to_device
+from mmsr.train.patches.batches import to_device
 
 
 def some_bands(cubes: Tensor, count: int, rng: np.random.Generator) -> Tensor:

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from mmsr.data.cubes import CubesFile
-from mmsr.data.fill import fill_bands, fill_pixels
 from mmsr.data.resize import shrink
+from mmsr.filters import fill_bands, fill_pixels
 from mmsr.train import metrics
 
 

@@ -9,32 +9,32 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mmsr.data.camera_response import (
+from mmsr.camera_response import (
     CameraResponse,
     NotVisibleError,
     read_camera_response,
     standard_observer,
 )
 from mmsr.data.fetch.cards import load_card
-from mmsr.data.patches import ORIENTATIONS
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
-from mmsr.inference.upscaler import Upscaler
 from mmsr.models.bicubic import resize
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.models.spectral import NORMALISATION
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
-from mmsr.train.batches import Batches, to_device
 from mmsr.train.cubes.averaging import through_sensor
 from mmsr.train.cubes.bands import colour_blends, some_bands
 from mmsr.train.cubes.data import load_cube_data, load_rgb
 from mmsr.train.cubes.example import CubeExample, HeldCube
 from mmsr.train.cubes.setting import CubeSetting
 from mmsr.train.losses import cube_loss, to_rgb
+from mmsr.train.patches.batches import Batches, to_device
+from mmsr.train.patches.places import ORIENTATIONS
+from mmsr.train.patches.windows import Picture
 from mmsr.train.recipe import Training
 from mmsr.train.sensor import chosen, degrade_cube
 from mmsr.train.task import Objective
-from mmsr.train.windows import Picture
 
 _EPOCH_STRIDE = 32
 

@@ -6,9 +6,9 @@ from typing import Self
 import cv2
 import numpy as np
 
-from mmsr.data.fill import fill_pixels
 from mmsr.data.pairs import Pair
 from mmsr.data.resize import crop_to_multiple, resize, shrink
+from mmsr.filters import fill_pixels
 from mmsr.train import metrics
 
 

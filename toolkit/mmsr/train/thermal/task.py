@@ -9,15 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mmsr.data.patches import patches_per_epoch
 from mmsr.data.resize import enlarge
 from mmsr.errors import InputError
-from mmsr.inference.upscaler import Upscaler
 from mmsr.models.bicubic import resize
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.models.thermal import NORMALISATION
 from mmsr.progress import Progress, silent
-from mmsr.train.batches import Batches
 from mmsr.train.losses import far_change, pixel_loss
+from mmsr.train.patches.batches import Batches
+from mmsr.train.patches.places import patches_per_epoch
 from mmsr.train.recipe import Training
 from mmsr.train.task import Objective
 from mmsr.train.thermal.augment import (

@@ -10,7 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.errors import InputError
-from mmsr.inference.device import (
+from mmsr.inference.settings import MIN_TILE
+from mmsr.models.bicubic import resize
+from mmsr.models.descriptor import Descriptor, Kind, descriptor_of
+from mmsr.models.runtime.device import (
     FREE_MEMORY,
     gpu_failed,
     memory_limit,
@@ -18,10 +21,7 @@ from mmsr.inference.device import (
     within_memory,
     without_tf32,
 )
-from mmsr.inference.settings import MIN_TILE
-from mmsr.inference.tiling import Tiling, choose_tiling
-from mmsr.models.bicubic import resize
-from mmsr.models.descriptor import Descriptor, Kind, descriptor_of
+from mmsr.models.runtime.tiling import Tiling, choose_tiling
 from mmsr.models.thermal import input_statistics
 
 WHOLE_BYTES = 8 * 2**30

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mmsr.errors import InputError
-from mmsr.inference.device import choose_device
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.models.descriptor import Kind, descriptor_of
 from mmsr.models.own import recipe_network
 from mmsr.models.registry import Blueprint
+from mmsr.models.runtime.device import choose_device
 from mmsr.models.shipped import NAMES, SCALES, nearest_scale, shipped_weights
 from mmsr.models.weights import load_weights, read_card
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
@@ -19,7 +19,7 @@ from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 if TYPE_CHECKING:
     import torch
 
-    from mmsr.inference.upscaler import Upscaler
+    from mmsr.models.runtime.upscaler import Upscaler
 
 DEFAULT_SCALE = 4
 _SHIPPED: dict[Kind, str] = {"thermal": "mmsr-thermal", "cube": "mmsr-spectral"}
@@ -131,8 +131,8 @@ class Models:
             raise InputError(f"{self._name}: enlarges ×{own}, not ×{scale}. Drop --scale.")
 
     def _load(self, name: str, kind: Kind | None, scale: int, bands: int, deblur: bool) -> Upscaler:
-        from mmsr.inference.upscaler import Deblurring, Rescaled, Upscaler
         from mmsr.models.inference import tuned
+        from mmsr.models.runtime.upscaler import Deblurring, Rescaled, Upscaler
 
         path = self.weights(kind, scale)
         if deblur and not (path and read_card(path).arguments.get("deblurs")):

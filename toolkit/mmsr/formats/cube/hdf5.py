@@ -11,12 +11,12 @@ import h5py
 import numpy as np
 
 from mmsr.errors import InputError
+from mmsr.formats.cube.variables import Variable, choose_cube, map_axes, short_name
 from mmsr.formats.format import Format
 from mmsr.formats.gdal import opened
 from mmsr.formats.georeference import Georeference
 from mmsr.formats.source import Band, CubeSource, Metadata, Place, ReadOptions, reading
 from mmsr.formats.thermal import degrees_of
-from mmsr.formats.variables import Variable, choose_cube, map_axes, short_name
 
 SUFFIXES = (".h5", ".hdf5", ".he5", ".nc", ".nc4")
 _COORDINATES = ("lat", "latitude", "map_info")

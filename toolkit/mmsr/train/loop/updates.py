@@ -9,7 +9,7 @@ import torch
 from lightning_fabric import Fabric
 from torch import Tensor, nn
 
-from mmsr.train.distributed import SharedBatch
+from mmsr.train.loop.distributed import SharedBatch
 from mmsr.train.task import Objective
 
 _WARM_UP = 3

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from mmsr.data.patches import ORIENTATIONS, Patch, draw_patches
-from mmsr.train.windows import Picture, Windows
+from mmsr.train.patches.places import ORIENTATIONS, Patch, draw_patches
+from mmsr.train.patches.windows import Picture, Windows
 
 MEMORY_SHARE = 0.3
 """Pictures are held on the device if they take less than this share of its free memory."""

@@ -8,10 +8,10 @@ import numpy as np
 from mmsr.errors import InputError
 from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.format import Format
+from mmsr.formats.images import check_size
 from mmsr.formats.source import CubeSource, ReadOptions, axes_with_bands_on, raw_array, reading
 from mmsr.formats.thermal import ThermalPicture
 from mmsr.outputs.atomic import atomic_path
-from mmsr.pictures import check_size
 
 
 def open_npy(path: Path, options: ReadOptions) -> CubeSource:

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from mmsr.errors import InputError, OutputError
-from mmsr.formats import esri
+from mmsr.formats.cube import esri
 from mmsr.formats.enlarged import Enlarged, Tile
 from mmsr.formats.format import EVERY_DETAIL, Format
 from mmsr.formats.gdal import described, opened

@@ -18,11 +18,11 @@ from mmsr.models.weights import ModelCard, read_tensors, save_weights
 from mmsr.progress import Progress
 from mmsr.train.checkpoint import History, Validation, restore_checkpoint, save_checkpoint
 from mmsr.train.folder import CHECKPOINT, LOGS, WEIGHTS
-from mmsr.train.hardware import start_fabric
-from mmsr.train.optimiser import make_optimiser
+from mmsr.train.loop.hardware import start_fabric
+from mmsr.train.loop.optimiser import make_optimiser
+from mmsr.train.loop.updates import Updater
 from mmsr.train.recipe import Training
 from mmsr.train.task import Task
-from mmsr.train.updates import Updater
 
 CHECKPOINT_EVERY_S = 30
 LOG_EVERY = 10

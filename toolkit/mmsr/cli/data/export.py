@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from mmsr.cli.bench import data_option
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
-from mmsr.cli.data_info import show
+from mmsr.cli.data.info import show
 from mmsr.errors import InputError
 from mmsr.listing import some
 

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmsr.inference.bounds import outer_deciles
-from mmsr.inference.tiling import Span, Tiling
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.descriptor import descriptor_of
+from mmsr.models.runtime.bounds import outer_deciles
+from mmsr.models.runtime.tiling import Span, Tiling
 from mmsr.models.windows import dilated, edge_mean, high_pass, inner_mean, window_mean
 
 _WIDEST_SPOT, _LEAST_RISE = 9, 12

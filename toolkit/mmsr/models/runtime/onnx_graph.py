@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.errors import InputError
-from mmsr.inference.bounds import clamped, limits, outer_deciles
 from mmsr.inference.cubes import band_detail, band_weights, without_negatives
-from mmsr.inference.spots import KeepingSpots, measure
-from mmsr.inference.upscaler import Upscaler
 from mmsr.models.descriptor import descriptor_of
+from mmsr.models.runtime.bounds import clamped, limits, outer_deciles
+from mmsr.models.runtime.spots import KeepingSpots, measure
+from mmsr.models.runtime.upscaler import Upscaler
 
 
 class _Thermal(nn.Module):

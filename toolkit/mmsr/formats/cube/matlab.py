@@ -9,11 +9,11 @@ import h5py
 import numpy as np
 
 from mmsr.errors import InputError
-from mmsr.formats import hdf5
+from mmsr.formats.cube import hdf5
+from mmsr.formats.cube.variables import Variable, choose_cube
 from mmsr.formats.enlarged import Enlarged
 from mmsr.formats.format import Format
 from mmsr.formats.source import CubeSource, Place, ReadOptions, check_claim, reading
-from mmsr.formats.variables import Variable, choose_cube
 from mmsr.outputs.atomic import atomic_path
 
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]

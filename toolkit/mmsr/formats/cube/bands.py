@@ -10,8 +10,8 @@ import numpy as np
 
 from mmsr.errors import InputError
 from mmsr.formats import tiff
+from mmsr.formats.images import read_picture
 from mmsr.formats.source import Band, CubeSource, Place, ReadOptions
-from mmsr.pictures import read_picture
 
 _NUMBERED = re.compile(
     r"(?P<prefix>.*?)(?P<number>(?<=B)8A|\d+(\.\d+(?= ?nm))?) ?(?P<nm>nm)?", re.IGNORECASE

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, progress_bar
-from mmsr.cli.data_export import export, import_exported
-from mmsr.cli.data_fetch import fetch
-from mmsr.cli.data_info import info, show
+from mmsr.cli.data.export import export, import_exported
+from mmsr.cli.data.fetch import fetch
+from mmsr.cli.data.info import info, show
 from mmsr.errors import InputError
 from mmsr.listing import some
 

@@ -1,0 +1,1 @@
+"""The formats that hyperspectral cubes come in, other than TIFF."""

@@ -1,0 +1,1 @@
+"""The training loop, with its optimisers, its hardware and its processes."""

@@ -1,0 +1,1 @@
+"""Drawing batches of patches from the training images."""
