@@ -24,7 +24,7 @@ from mmsr.align import AlignSettings
 from mmsr.calibrate.detection import detect_board
 from mmsr.data.pairs import PairsFile
 from mmsr.data.resize import shrink
-from mmsr.pictures import read_colour
+from mmsr.formats.images import read_colour
 from mmsr.registration import NoMatchError, Registration, refine
 from mmsr.registration.descent import local_field
 from mmsr.registration.geometry import pixel_grid, project, rescaling, size_of
@@ -120,7 +120,8 @@ def boards(options):
             for pair in file:
                 heat = cv2.resize(pair.thermal, size_of(pair.visible), None, 0, 0, cv2.INTER_CUBIC)
                 a, b = corners(heat, board), corners(pair.visible, board)
-                if a is not None and b is not None:
+                # The border of the guide's invalid part can pass for a row of corners.
+                if a is not None and b is not None and sampled(pair.valid[..., None], b).all():
                     orders = (np.linalg.norm(a - b[order], axis=1) for order in grid_orders())
                     every.append(min(orders, key=np.sum) / 4)
                     rows.append((np.median(every[-1]), pair.attributes["error_px"]))

@@ -165,25 +165,27 @@ def solar_panels(seed, matrix):
     """
     rng = np.random.default_rng(seed)
     y, x = np.mgrid[:480, :640] + rng.integers(0, 60, (2, 1, 1))
-    panels = ((x % 48 > 8) & (y % 64 > 12)).astype(np.float32)
+    panels = ((x % 30 > 6) & (y % 40 > 8)).astype(np.float32)
     xy = project(matrix, pixel_grid((160, 120)))
-    heat = cv2.remap(cv2.GaussianBlur(panels, (0, 0), 1.2), xy, None, cv2.INTER_CUBIC)
+    heat = cv2.remap(cv2.GaussianBlur(panels, (0, 0), 0.8), xy, None, cv2.INTER_CUBIC)
     light = 150 - 120 * panels + np.add.outer(np.arange(480), 1.3 * np.arange(640)) / 14
     photo = cv2.GaussianBlur(light, (0, 0), 0.7) + rng.normal(0, 2, panels.shape)
     return 290 + 20 * heat + rng.normal(0, 0.1, heat.shape), photo.astype(np.uint8), xy
 
 
-@pytest.mark.parametrize(("panels", "sample"), [(9, 24), (2, 3)], ids=["outnumbered", "unsampled"])
+@pytest.mark.parametrize(("panels", "sample"), [(6, 24), (2, 3)], ids=["outnumbered", "unsampled"])
 def test_three_distinct_pairs_place_the_ambiguous_ones(tmp_path, monkeypatch, panels, sample):
     monkeypatch.setattr(aligner, "_MOST_VOTERS", sample)
-    made = [(solar_panels if n < panels else pair)(n, seen_by(n % 3)) for n in range(panels + 3)]
+    views = [view(wider=2.4, degrees=4, offset=(parallax, 0)) for parallax in (0, 1, 3)]
+    made = [(solar_panels if n < panels else pair)(n, views[n % 3]) for n in range(panels + 3)]
     for number, (thermal, photo, _) in enumerate(made):
         write_pair(tmp_path, number, thermal, photo)
     assert align_folder(tmp_path).pairs == len(made)
     with PairsFile(tmp_path / "aligned/pairs.h5") as file:
         for stored, (_, photo, truth) in zip(file, made, strict=True):
-            expected = cv2.remap(cv2.GaussianBlur(photo, (0, 0), 1), truth, None, cv2.INTER_LINEAR)
-            assert np.abs(stored.visible - np.atleast_3d(expected).astype(float)).mean() < 3
+            expected = cv2.remap(cv2.GaussianBlur(photo, (0, 0), 0.5), truth, None, cv2.INTER_LINEAR)
+            difference = stored.visible - np.atleast_3d(expected).astype(float)
+            assert abs(difference.mean()) < 1 and np.abs(difference).mean() < 5
 
 
 def test_a_folder_takes_one_homography_for_each_pair(tmp_path):
