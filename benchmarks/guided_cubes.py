@@ -34,6 +34,8 @@ from mmsr.formats.source import ReadOptions
 from mmsr.fusion.blur import Blur
 from mmsr.fusion.classical import gsa, mtf_glp
 from mmsr.fusion.filters import detail
+from mmsr.inference.files.jobs import band_jobs
+from mmsr.inference.files.sources import open_source
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.simulate.photos import Processing, as_photo
 from mmsr.train.metrics import cube_scores
@@ -161,7 +163,8 @@ def faithful(inputs):
     """The largest change of a band's mean, and how much of the finest texture is kept."""
     for given in inputs:
         path, *guide = map(Path, given.split(","))
-        source = mmsr.open_cube(path)
+        files = band_jobs(path, Path(), None)[0].inputs if path.is_dir() else [path]
+        source = open_source(files, "cube", ReadOptions())
         values = source.read()
         valid = ~source.missing(values)
         if source.band_valid is not None:

@@ -23,9 +23,9 @@ _NOISE_MARGIN = 3.0
 """The noise's variance is taken as this many times that of the quietest 5% of the guide."""
 _EVEN, _UNEVEN = 0.72, 0.42
 """The ratio of the 5th to the 25th percentile of local variance in noise, and in texture."""
-_NOISE_SHOWN = 10
-"""How much of white noise's variance is lost by shrinking it and taking its `detail`, at most,
-besides the square of the scale."""
+_NOISE_SHOWN = 8
+"""White noise has about this times the squared scale more variance in the finest octave than in the
+`detail` of the shrunken guide. Each further octave has a quarter of the one before."""
 _ERROR, _ERROR_IF_SOFT, _ERROR_PX = 4, 100, 1.5
 """The variance of the guide's errors in each octave, as a multiple of that in the finest octave of
 the cube, where it is measured. A guide that was enlarged has more, from aliasing."""
@@ -112,9 +112,13 @@ def _noise(view: View, usable: np.ndarray, clips: bool) -> np.ndarray:
         return np.zeros((len(local), len(view.fine)))
     quiet, usual = np.quantile((local / gain[centres])[..., usable], [0.05, 0.25], axis=2)
     evenness = max(float(ramp(quiet[0, 0] / (usual[0, 0] + 1e-30), _EVEN, _UNEVEN)), 0.05)
-    # What the cube shares with the guide is texture, however even.
-    unshared = np.quantile((energy(view.error, 1) / gain[centres])[usable], 0.3) / len(view.error)
-    return np.minimum(_NOISE_MARGIN * evenness * quiet, _NOISE_SHOWN * scale**2 * unshared)
+    # Noise also shows in the shrunken guide's error, which bounds it.
+    errors = smooth(np.square(_components(view.error)), 1) / gain[centres]
+    growth = scale**2 / 4.0 ** np.arange(len(local))
+    most = _NOISE_SHOWN * np.outer(growth, np.quantile(errors[:, usable], 0.3, axis=1))
+    # If the coarsest octave exceeds that bound, even the quietest parts are textured.
+    untextured = min(most[-1, 0] / (quiet[-1, 0] + 1e-30), 1)
+    return np.asarray(untextured * np.minimum(_NOISE_MARGIN * evenness * quiet, most))
 
 
 def _transfer(

@@ -19,7 +19,7 @@ _AGREES, _DISAGREES = 0.25, 0.6
 """The share of the guide's local detail that the bands leave unexplained, at full and no trust."""
 _PREDICTED, _UNPREDICTED = 0.7, 1.3
 """The same of a band's local detail that the guide leaves unexplained."""
-_EXACT, _ROUGH = 0.02, 0.55
+_EXACT, _ROUGH = 0.0, 0.08
 """That share where the narrow window's regression is used alone, and where the wide one's is."""
 _REPLACED = 0.5
 """The share of the unguided estimate's detail that a clear guide replaces, rather than corrects."""
