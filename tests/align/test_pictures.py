@@ -183,7 +183,9 @@ def test_three_distinct_pairs_place_the_ambiguous_ones(tmp_path, monkeypatch, pa
     assert align_folder(tmp_path).pairs == len(made)
     with PairsFile(tmp_path / "aligned/pairs.h5") as file:
         for stored, (_, photo, truth) in zip(file, made, strict=True):
-            expected = cv2.remap(cv2.GaussianBlur(photo, (0, 0), 0.5), truth, None, cv2.INTER_LINEAR)
+            expected = cv2.remap(
+                cv2.GaussianBlur(photo, (0, 0), 0.5), truth, None, cv2.INTER_LINEAR
+            )
             difference = stored.visible - np.atleast_3d(expected).astype(float)
             assert abs(difference.mean()) < 1 and np.abs(difference).mean() < 5
 
