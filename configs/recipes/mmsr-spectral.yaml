@@ -33,7 +33,7 @@ profiles:
     learning_rate: 0.001
     rgb_batches: 1
     validations: 12
-  shipped: # From that run's weights to the shipped ones, at either scale.
+  shipped: # Fine-tunes weights from such a run into the shipped ones, as the model card shows.
     <<: *quick
     arguments: {faithful: true}
     budget: {steps: 1700}
