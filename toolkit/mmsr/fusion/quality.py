@@ -32,6 +32,10 @@ the cube, where it is measured. A guide that was enlarged has more, from aliasin
 _DROOP, _LEAST_LOSS = 0.2, 0.4
 """A guide counts as enlarged if it needs this much sharpening to match the cube, and is then taken
 to have lost at least this share of its finest octave. Otherwise the scene itself may be soft."""
+_CLOSE, _LOOSE, _LEAST_CAUTION = 0.03, 0.06, 0.15
+"""Up to the first misfit, noise and errors count in full, and from the second, by that share. A
+loose fit cannot tell them from texture, and the regression already discounts it. The errors of a
+guide that is seen to be soft always count."""
 _SHARP = 0.85
 """A guide that shows this share of the expected detail is taken to show all of it."""
 _SAMPLE_SIDE = 40
@@ -62,15 +66,17 @@ def assess(
     window = read(*calibration.place)
     view = View(calibration, window, calibration.place)
     usable = eroded(window.valid & view.covered)
-    noise = _noise(view, usable, calibration.sampler.guide.eight_bit)
+    caution = max(float(ramp(np.array(calibration.misfit), _CLOSE, _LOOSE)), _LEAST_CAUTION)
+    noise = caution * _noise(view, usable, calibration.sampler.guide.eight_bit)
     place = _busiest(energy(view.mixed - smooth(view.mixed, 1), 1) * usable, calibration.place)
     window = read(*place)
     view = View(calibration, window, place)
     expected = view.expected(restore(window.values))[0]
     transfer = _transfer(view, expected, eroded(window.valid & view.covered), noise)
     droop = np.clip(-calibration.relation.softening.amount / _DROOP, 0.1, 1)
-    factor = _ERROR + _ERROR_IF_SOFT * droop * max(1 - transfer[0, 0], _LEAST_LOSS)
-    factor *= (1 - calibration.misfit) ** 4  # The regression already discounts a poor fit.
+    loss = 1 - transfer[0, 0]
+    factor = _ERROR + _ERROR_IF_SOFT * droop * max(loss, _LEAST_LOSS)
+    factor *= min(caution + 4 * loss, 1) * (1 - calibration.misfit) ** 4
     quality = Quality(noise.astype(np.float32), transfer.astype(np.float32), float(factor))
     return replace(quality, clarity=added_detail(view, expected, quality)[1])
 
