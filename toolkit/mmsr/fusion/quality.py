@@ -13,7 +13,7 @@ import numpy as np
 from scipy.fft import dct
 
 from mmsr.fusion.calibration import Calibration
-from mmsr.fusion.filters import energy, eroded, ramp, smooth
+from mmsr.fusion.filters import detail, energy, eroded, ramp, smooth
 from mmsr.fusion.response import Read
 from mmsr.fusion.view import View
 
@@ -66,7 +66,8 @@ def assess(
     window = read(*calibration.place)
     view = View(calibration, window, calibration.place)
     usable = eroded(window.valid & view.covered)
-    caution = max(float(ramp(np.array(calibration.misfit), _CLOSE, _LOOSE)), _LEAST_CAUTION)
+    contrast = energy(detail(view.mixed), 1) * usable
+    caution = _caution(view, contrast, calibration.misfit)
     noise = caution * _noise(view, usable, calibration.sampler.guide.eight_bit)
     place = _busiest(energy(view.mixed - smooth(view.mixed, 1), 1) * usable, calibration.place)
     window = read(*place)
@@ -104,6 +105,14 @@ def added_detail(view: View, expected: np.ndarray, quality: Quality) -> tuple[np
         missing += float(np.maximum(own, lost).sum())
     clarity = found / missing if missing else 1.0
     return np.tensordot(_basis(len(added)).T, added, 1), clarity
+
+
+def _caution(view: View, contrast: np.ndarray, misfit: float) -> float:
+    """The share of the noise and errors that counts. A cube that was resampled may fit closely at
+    a coarse level only, which shows in the finest detail of its strongest edges."""
+    strong = contrast >= np.quantile(contrast, 0.9)
+    at_edges = energy(view.error, 1)[strong].sum() / (contrast[strong].sum() + 1e-30)
+    return max(float(ramp(np.maximum(misfit, at_edges / 4), _CLOSE, _LOOSE)), _LEAST_CAUTION)
 
 
 def _noise(view: View, usable: np.ndarray, clips: bool) -> np.ndarray:
