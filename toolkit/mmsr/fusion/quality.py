@@ -122,7 +122,8 @@ def _noise(view: View, usable: np.ndarray, clips: bool) -> np.ndarray:
     if clips:
         grey = smooth(view.values.mean(axis=0), _WINDOW_PX)[centres]
         usable = usable & (grey > 0.03) & (grey < 0.97)
-    local = [smooth(np.square(each), _WINDOW_PX)[centres] for each in _octaves(view.fine, scale)]
+    octaves = _octaves(view.fine, scale)
+    local = [smooth(np.square(octave), _WINDOW_PX)[centres].copy() for octave in octaves]
     if not usable.any():
         return np.zeros((len(local), len(view.fine)))
     quiet, usual = np.quantile((local / gain[centres])[..., usable], [0.05, 0.25], axis=2)

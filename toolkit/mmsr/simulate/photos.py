@@ -25,7 +25,7 @@ class Processing:
 
     def __call__(self, encoded: np.ndarray) -> np.ndarray:
         size, shrinking = encoded.shape[1::-1], 1 / self.enlarged
-        seen = cv2.resize(encoded, None, None, shrinking, shrinking, cv2.INTER_AREA)
+        seen: np.ndarray = cv2.resize(encoded, None, None, shrinking, shrinking, cv2.INTER_AREA)
         seen += np.random.default_rng(0).normal(0, self.noise / 255, seen.shape)
         seen += self.sharpening * (seen - cv2.GaussianBlur(seen, (0, 0), self.radius_px))
         return np.asarray(cv2.resize(seen, size, interpolation=cv2.INTER_CUBIC))
