@@ -21,21 +21,21 @@ import click
 import cv2
 import numpy as np
 import rasterio
+from mmsr.inference.files.sources import open_source
 from scipy.optimize import nnls
 
 import mmsr
 from mmsr.camera_response import broad_bands, read_camera_response
-from mmsr.data.cube_guide import read_cube_guide
 from mmsr.data.cubes import CubesFile
 from mmsr.data.resize import crop_to_multiple, enlarge, shrink
 from mmsr.filters import fill_samples
+from mmsr.formats.guide import open_guide
 from mmsr.formats.images import encode_picture
 from mmsr.formats.source import ReadOptions
 from mmsr.fusion.blur import Blur
 from mmsr.fusion.classical import gsa, mtf_glp
 from mmsr.fusion.filters import detail
 from mmsr.inference.files.jobs import band_jobs
-from mmsr.inference.files.sources import open_source
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.simulate.photos import Processing, as_photo
 from mmsr.train.metrics import cube_scores
@@ -144,7 +144,7 @@ def pan(guide, bands):
     """Bands and their panchromatic band, both averaged in blocks, then fused (Wald's protocol)."""
     sources = [mmsr.open_cube(path) for path in bands]
     cube = np.concatenate([source.read() for source in sources]).astype(float)
-    fine = read_cube_guide(guide, sources[0])[0].transpose(2, 0, 1)
+    fine = open_guide(guide, sources[0]).whole().transpose(2, 0, 1)
     coarse = block_means(fill_samples(fine, np.isfinite(fine)), fine.shape[1] // cube.shape[1])
     for scale in (2, 4):
         truth, seen = crop_to_multiple(cube, scale), crop_to_multiple(coarse, scale)

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 import mmsr
-from mmsr.inference.thermal import ThermalNetwork
+from mmsr.formats.thermal import ThermalPicture
+from mmsr.inference.thermal import Normalisation, ThermalImage, ThermalNetwork
 
 SPOTS = ((1, 1), (30, 1), (600, 2), (10, 4), (100, 7))  # rise in K, side in pixels
 
@@ -24,7 +25,8 @@ def effects(plain, before, model, rise, side, rng):
     spot[top : top + side, left : left + side] = True
     far = (distance_transform_edt(~spot) >= 10).repeat(upscaler.scale, 0).repeat(upscaler.scale, 1)
     low = (plain + rise * spot)[None]
-    high, unbounded = model(low[0]), ThermalNetwork(upscaler, low, np.isfinite(low))(low, None)
+    normalisation = Normalisation.of(ThermalImage.of(ThermalPicture(low[0]).as_cube(Path())))
+    high, unbounded = model(low[0]), ThermalNetwork(upscaler, normalisation)(low, None)
     return np.abs(high - before)[far].max(), np.mean(np.abs(high - unbounded) > 1e-3)
 
 

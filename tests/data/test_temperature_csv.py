@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from mmsr.data.thermal import list_thermal, read_thermal
+from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
 from mmsr.formats import table
+from mmsr.formats.inputs import list_thermal
 
 GRID = (20 + np.random.default_rng(0).random((5, 8))).round(2) - 25 * np.eye(5, 8)[::-1]
 FRAMES = (20 + np.random.default_rng(1).random((3, 24, 32))).round(2)

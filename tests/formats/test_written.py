@@ -14,6 +14,7 @@ from rasterio.control import GroundControlPoint
 import mmsr
 from mmsr.errors import OutputError
 from mmsr.formats import gdal, tiff
+from mmsr.formats.guide import open_guide
 from mmsr.inference.settings import UpscaleSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -102,7 +103,7 @@ def test_a_four_band_guide_is_read_where_paths_have_a_drive(monkeypatch):
         return Path(f"C:{path}") if str(path).startswith("/vsi") else absolute(path)
 
     monkeypatch.setattr(Path, "absolute", as_on_windows)
-    guide = gdal.warped_guide(Path("a.tif"), gdal.georeference_of(Path("a.tif")), (12, 16))
+    guide = open_guide(Path("a.tif"), mmsr.open_cube("a.tif")).whole()
     assert_array_equal(guide, bands.transpose(1, 2, 0))
 
 

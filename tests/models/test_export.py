@@ -10,6 +10,7 @@ from mmsr.errors import OutputError
 from mmsr.models.export import export_onnx
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import load_weights, save_weights
+from mmsr.registration.geometry import Mapping, rescaling, size_of
 
 pytestmark = pytest.mark.slow
 
@@ -19,7 +20,11 @@ SIZES = [(8, 10), (13, 7), (32, 41)]
 @pytest.fixture(autouse=True)
 def guides_as_given(monkeypatch):
     """Registering the guide is left to the file's caller."""
-    monkeypatch.setattr("mmsr.inference.enlarger.place_guide", lambda guide, *_: guide.colour)
+
+    def in_place(guide, thermal):
+        return Mapping(size_of(thermal), rescaling(size_of(thermal), guide.size))
+
+    monkeypatch.setattr("mmsr.inference.photo.register_guide", in_place)
 
 
 def agrees_on_thermal(weights, path):

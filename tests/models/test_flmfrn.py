@@ -5,7 +5,7 @@ import torch
 from mmsr.data.resize import enlarge
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.registry import count_parameters
-from mmsr.models.thermal import super_resolve
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.models.thermal.flmfrn import FlMfrn
 from mmsr.models.thermal.upsampler import Upsampler
 
@@ -56,12 +56,13 @@ def test_only_the_guided_variant_looks_at_the_guide(guided):
 def test_counts_and_celsius_give_the_same_picture():
     network, rng = shaken(FlMfrn(width=8, blocks=1)), np.random.default_rng(0)
     counts, guide = rng.normal(7400, 30, (4, 5)), rng.integers(0, 255, (3, 32, 40), np.uint8)
-    celsius = super_resolve(network, counts * 0.04 - 273.15, guide, CPU)
-    assert super_resolve(network, counts, guide, CPU) * 0.04 - 273.15 == pytest.approx(celsius)
-    assert super_resolve(network, np.full((4, 5), 20.0), guide, CPU) == pytest.approx(20)
+    restore = Upscaler(network, guide.shape[2] // counts.shape[1], CPU).restore
+    celsius = restore(counts * 0.04 - 273.15, guide)
+    assert restore(counts, guide) * 0.04 - 273.15 == pytest.approx(celsius)
+    assert restore(np.full((4, 5), 20.0), guide) == pytest.approx(20)
 
 
 def test_bicubic_network_is_the_resize_kernel():
     low = np.random.default_rng(0).normal(7400, 30, (5, 7))
-    high = super_resolve(Bicubic(4), low, np.zeros((3, 20, 28), np.uint8), CPU)
+    high = Upscaler(Bicubic(4), 4, CPU).restore(low)
     assert high == pytest.approx(enlarge(low, 4), abs=1e-3)

@@ -53,9 +53,12 @@ def test_the_papers_network_gives_the_recorded_output():
 
 def test_a_stopped_run_resumes_from_its_checkpoint(tmp_path):
     shutil.copytree(EXAMPLES / "stopped-run", tmp_path / "run")
+    # The changelog's upgrade step.
+    recipe = (EXAMPLES / "mmsr-thermal.yaml").read_text().replace("{patch", "{loss: rms, patch")
+    (tmp_path / "mmsr-thermal.yaml").write_text(f"architecture: mmsr-thermal\n{recipe}")
     shares = []
     trained = train_model(
-        EXAMPLES / "mmsr-thermal.yaml",
+        tmp_path / "mmsr-thermal.yaml",
         [EXAMPLES / "pairs.h5"],
         tmp_path / "run",
         scale=4,

@@ -6,9 +6,9 @@ import torch
 import mmsr
 from mmsr.data.resize import enlarge, shrink
 from mmsr.errors import InputError
-from mmsr.models import thermal
 from mmsr.models.registry import Blueprint
 from mmsr.models.runtime.tiling import STRIDE, choose_tiling
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.spectral.mmsr_spectral import MmsrSpectral
 from mmsr.models.weights import load_weights, read_weights, save_weights
@@ -21,7 +21,7 @@ def psnr(picture, truth):
 def test_a_picture_is_fed_as_in_training_and_its_guide_sets_the_scale(scene):
     low, guide, truth = scene(scale=8)
     network, _ = load_weights(shipped_weights("mmsr-thermal", 8))
-    bare = thermal.super_resolve(network, low, guide.transpose(2, 0, 1), torch.device("cpu"))
+    bare = Upscaler(network, 8, torch.device("cpu")).restore(low, guide.transpose(2, 0, 1))
     high = mmsr.upscale(low, guide)
     assert np.median(np.abs(high - bare)) < 1e-3 * np.ptp(truth)
     assert psnr(high, truth) >= psnr(bare, truth) - 0.1 > psnr(enlarge(low, 8), truth)

@@ -19,12 +19,12 @@ from rasterio.rpc import RPC
 from rasterio.transform import RPCTransformer
 
 import mmsr
-from mmsr.data.cube_guide import read_cube_guide
-from mmsr.data.thermal import open_thermal, read_thermal
+from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
 from mmsr.formats import tiff
+from mmsr.formats.guide import open_guide
+from mmsr.formats.inputs import open_thermal
 from mmsr.inference.files import memory
-from mmsr.inference.files.sources import open_guide
 from mmsr.models.runtime.device import within_memory
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -169,7 +169,7 @@ def test_a_guide_is_cut_to_the_pictures_ground(run, scene):
     wider = np.pad(colour, [(3, 20), (11, 0), (0, 0)]).transpose(2, 0, 1)
     moved = MAP @ rasterio.Affine.scale(1 / 4) @ rasterio.Affine.translation(-11, -3)
     create("rgb.tif", wider, crs="EPSG:32633", transform=moved).close()
-    assert_array_equal(open_guide(Path("rgb.tif"), open_thermal(Path("a.tif")), None), colour)
+    assert_array_equal(open_guide(Path("rgb.tif"), open_thermal(Path("a.tif"))).photo(), colour)
     assert "guided" in run("a.tif --guide rgb.tif -o b.tif").stdout
     create("far.tif", wider, crs="EPSG:32634", transform=moved).close()
     assert "elsewhere on the map" in run("a.tif --guide far.tif -o c.tif", status=2).stderr
@@ -260,7 +260,7 @@ def test_near_infrared_that_is_labelled_alpha_is_a_channel_of_a_guide(run, cube)
     values = (255 * cube(4)[0]).astype(np.uint8)
     values[3, 2, 2] = 0
     create("a.tif", values, **PLACE).close()
-    guide, _ = read_cube_guide(Path("a.tif"), mmsr.open_cube("a.tif"))
+    guide = open_guide(Path("a.tif"), mmsr.open_cube("a.tif")).whole()
     assert_array_equal(guide, values.transpose(1, 2, 0))
 
 

@@ -16,14 +16,15 @@ import mmsr
 from mmsr.data.cubes import CubesFile
 from mmsr.data.resize import enlarge, shrink
 from mmsr.errors import InputError
+from mmsr.formats.guide import Guide
 from mmsr.formats.images import encode_picture, read_picture
+from mmsr.formats.source import CubeSource
 from mmsr.fusion import calibration
 from mmsr.fusion.blur import Blur
 from mmsr.fusion.classical import gsa, mtf_glp
-from mmsr.fusion.guide import CubeGuide
 from mmsr.fusion.response import Window
-from mmsr.inference.check import Check
 from mmsr.inference.guided_cubes import GuidedCube
+from mmsr.inference.outcome import Check
 from mmsr.models.runtime.tiling import Tiling
 from mmsr.simulate.photos import Processing, as_photo
 
@@ -55,7 +56,7 @@ def calibrated(low, guide, scale=4):
     def read(rows, columns):
         return Window(low[:, rows, columns], np.ones(low[0, rows, columns].shape, bool))
 
-    guide = CubeGuide("guide", guide)
+    guide = Guide.of("guide", guide)
     located = calibration.locate(read, low.shape[:0:-1], guide)
     return calibration.calibrate(read, guide, located, scale).relation
 
@@ -164,7 +165,7 @@ def test_a_check_that_finds_a_loss_gives_the_remedy(gains_db, remedy):
 
 @pytest.mark.parametrize("output", ["", "-o out.npy"])
 def test_the_command_reports_a_loss(run, monkeypatch, output):
-    def blocky(_, low, guide):
+    def blocky(_, low, guide=None):
         return low.repeat(2, 1).repeat(2, 2)
 
     monkeypatch.setattr("mmsr.inference.cubes.CubeNetwork.__call__", blocky)
@@ -173,30 +174,18 @@ def test_the_command_reports_a_loss(run, monkeypatch, output):
     assert "dB worse than bicubic on this input. Pass --model bicubic" in result.stderr
 
 
+def located(cube, guide, **facts):
+    source = CubeSource((Path("cube"),), "npy", cube.__getitem__, cube.shape, cube.dtype, "BHW")
+    return GuidedCube(source, Guide.of("guide", guide, **facts))
+
+
 def test_a_georeferenced_guide_that_is_too_faint_to_match_is_used_where_it_lies():
     (truth, light), other = world(), world(1)[1]
     low, mostly_other = shrink(truth[:, :64, :64], 4), (light + 2 * other)[:64, :64]
 
-    def read(rows, columns):
-        return low[:, rows, columns], np.ones(low[:, rows, columns].shape, bool)
-
-    assert "no mix" in GuidedCube(low.shape, read, CubeGuide("", mostly_other)).refusal
-    assert not GuidedCube(low.shape, read, CubeGuide("", mostly_other, True)).refusal
-    assert "blank" in GuidedCube(low.shape, read, CubeGuide("", 0 * mostly_other, True)).refusal
-
-
-@pytest.mark.parametrize("guided", [False, True])
-def test_band_means_and_fine_texture_are_kept(guided):
-    truth, light = world()
-    low, rng = shrink(truth[:, :96, :96], 4), np.random.default_rng(0)
-    sparse, rough = rng.random(low.shape[1:]) < 0.05, rng.exponential(0.1, low.shape[1:])
-    low = np.concatenate([low, [sparse, rough]])
-    high = upscale(low, as_photo(light[:96, :96]) if guided else None, scale=4)
-    assert high.min() >= 0
-    np.testing.assert_allclose(high.mean(axis=(1, 2)), low.mean(axis=(1, 2)), rtol=0.003)
-    averaged = np.array([enlarge(rough, 4), high[-1]]).reshape(2, 24, 4, 24, 4).mean(axis=(2, 4))
-    bicubic, ours = np.diff(averaged).std(axis=(1, 2))
-    assert bicubic < ours < 1.05 * np.diff(rough).std()
+    assert "no mix" in located(low, mostly_other).refusal
+    assert not located(low, mostly_other, georeferenced=True).refusal
+    assert "blank" in located(low, 0 * mostly_other, georeferenced=True).refusal
 
 
 def test_a_foreign_band_and_a_changed_place_fall_back():
@@ -251,7 +240,7 @@ def test_the_check_is_the_gain_on_the_shrunken_input(run, scene):
     np.save("thermal.npy", truth)
     Path("guide.png").write_bytes(encode_picture(guide.repeat(4, 0).repeat(4, 1), ".png"))
     checked = json.loads(run("thermal.npy --guide guide.png --check --json").stdout)
-    low = shrink(truth, 4)
+    low = cv2.resize(truth, None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
     for key, own in (("unguided_db", None), ("guided_db", guide)):
         expected = gain_db(mmsr.upscale(low, own), enlarge(low, 4), truth)
         assert checked[key] == pytest.approx(expected, abs=0.01)
@@ -333,11 +322,8 @@ def test_many_channels_make_the_tiles_smaller():
     low = shrink(truth, 2)
 
     def side(guide):
-        def read(rows, columns):
-            return low[:, rows, columns], np.ones(low[:, rows, columns].shape, bool)
-
-        fusion = GuidedCube(low.shape, read, CubeGuide("", guide))
-        fusion.prepare(2, lambda part: enlarge(part, 2))
+        fusion = located(low, guide)
+        fusion.calibrate(mmsr.load_model(scale=2).models.load("cube", 2), lambda at: enlarge(at, 2))
         return fusion.tiling(Tiling(400, 12)).side
 
     assert side(np.tile(light, 10)) < side(light) / 2

@@ -18,10 +18,10 @@ from mmsr.camera_response import (
     standard_observer,
 )
 from mmsr.data.resize import enlarge, shrink
+from mmsr.formats.guide import Guide
 from mmsr.fusion.blur import Separable
 from mmsr.fusion.calibration import calibrate, locate
 from mmsr.fusion.classical import gsa, mtf_glp
-from mmsr.fusion.guide import CubeGuide
 from mmsr.fusion.response import Window
 from mmsr.inference.arrays import load_model
 from mmsr.models.architectures import ARCHITECTURES
@@ -69,7 +69,7 @@ class Classical(Fusion):
             values = low[:, rows, columns].astype(np.float64)
             return Window(values, np.ones(values.shape[1:], bool))
 
-        picture = CubeGuide("guide", guide)
+        picture = Guide.of("guide", guide)
         if (located := locate(read, (low.shape[2], low.shape[1]), picture)) is None:
             return enlarge(low, self.scale)
         found = calibrate(read, picture, located, self.scale)

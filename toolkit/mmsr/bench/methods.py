@@ -111,7 +111,7 @@ def select_methods(
 
 def _chosen_row(table: TableFile, text: str) -> TableRow:
     """A recipe file named like one of the table's methods takes that row, with its comparisons."""
-    label = Path(text).stem if Path(text).suffix in (".yaml", ".yml") else text
+    label = Path(text).stem if Path(text).suffix.lower() in (".yaml", ".yml") else text
     for row in table.rows:
         if (row.name or row.method).lower() == label.lower():
             return row if row.name and label == text else row.model_copy(update={"method": text})

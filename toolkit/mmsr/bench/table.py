@@ -88,7 +88,7 @@ def load_table(table: str | Path, scale: int | None = None) -> TableFile:
     """
     known = built_in_tables()
     path = known.get(str(table), Path(table))
-    if path.suffix not in (".yaml", ".yml"):
+    if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{table}: no such table. Give one of {', '.join(known)}, or a .yaml.")
     own = TableFile.load(path)
     if scale in (None, own.scale):

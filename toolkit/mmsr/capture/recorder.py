@@ -26,8 +26,8 @@ from mmsr.capture.folder import (
 from mmsr.capture.monitor import Counts, Tally, hints
 from mmsr.capture.source import CameraError, Description, Frame, Source
 from mmsr.capture.stamping import Stamper
-from mmsr.data.thermal import valid_pixels
 from mmsr.errors import MmsrError, OutputError
+from mmsr.formats.thermal import valid_pixels
 from mmsr.outputs.lock import locked
 from mmsr.rig.description import SCALE_REMEDY
 from mmsr.session.writer import write_frame

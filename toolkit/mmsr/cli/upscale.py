@@ -10,8 +10,7 @@ from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_js
 from mmsr.errors import InputError
 
 if TYPE_CHECKING:
-    from mmsr.inference.check import Check
-    from mmsr.inference.files.outcome import Output
+    from mmsr.inference.outcome import Check, Output
 
 recipe_option = click.option(
     "--recipe", type=PATH, metavar="FILE", help="The recipe of your own network. It runs its code."
@@ -33,7 +32,7 @@ def _limits(_: click.Context, __: click.Parameter, text: str | None) -> tuple[fl
 
 @click.command()
 @click.argument("source", metavar="INPUT", type=PATH)
-@click.option("-o", "--output", type=PATH, help="A file, or a folder to write into.")
+@click.option("-o", "--output", type=click.Path(), help="A file, or a folder to write into.")
 @click.option("--guide", type=PATH, help="A photo of the scene, or a folder of them.")
 @click.option("--no-guide", is_flag=True, help="Leave out the photo in a FLIR JPEG or a pair.")
 @click.option("--scale", type=int, metavar="S", help="2 to 16.  [default: the guide's, else 4]")
@@ -64,7 +63,7 @@ def _limits(_: click.Context, __: click.Parameter, text: str | None) -> tuple[fl
 @json_option
 def upscale(
     source: Path,
-    output: Path | None,
+    output: str | None,
     guide: Path | None,
     no_guide: bool,
     scale: int | None,
@@ -115,7 +114,7 @@ def upscale(
     if guide and no_guide:
         raise click.UsageError("--guide and --no-guide contradict each other. Drop one.")
     from mmsr.formats.source import ReadOptions
-    from mmsr.inference.files import check_file, upscale_files
+    from mmsr.inference.files import upscale_files
     from mmsr.inference.files.picture import PictureStyle
     from mmsr.inference.settings import UpscaleSettings
 
@@ -129,17 +128,8 @@ def upscale(
     settings = replace(settings, kelvin_per_count=kelvin_per_count, kelvin_offset=kelvin_offset)
     drawn = picture or palette or limits or unit
     style = PictureStyle(palette or "inferno", limits, unit and unit.upper()) if drawn else None
-    if output is None:
-        if preview or style or not check:
-            raise click.UsageError("Missing option '-o' / '--output'.")
-        checked, notes = check_file(source, guide, settings)
-        for message in notes:
-            note(message)
-        if as_json:
-            print_json(asdict(checked))
-        else:
-            click.echo(_gains(checked))
-        return
+    if output is None and (preview or style or not check):
+        raise click.UsageError("Missing option '-o' / '--output'.")
     with progress_bar() as bar:
         result = upscale_files(
             source,
@@ -152,10 +142,13 @@ def upscale(
             overwrite=overwrite,
             progress=bar,
         )
+    several = len(result.outputs) != 1 or bool(result.failures)
     for each in result.outputs:
         for message in each.notes:
             note(message)
-        if not as_json:
+        if not as_json and each.output is None and each.check:
+            click.echo(click.format_filename(f"{each.input}: " * several + _gains(each.check)))
+        elif not as_json:
             size = "×".join(map(str, each.shape[:0:-1]))
             bands = f", {each.shape[0]} bands" if each.shape[0] > 1 else ""
             guided = ", guided" if each.guided else ""
@@ -172,7 +165,7 @@ def upscale(
             )
             click.echo(click.format_filename(line))
     if as_json:
-        print_json(asdict(result))
+        print_json(asdict(result if output or several else result.outputs[0].check))
     if result.failures:
         listed = "".join(f"\n  {failure.message}" for failure in result.failures)
         total = len({*(str(f.input) for f in result.failures), *(o.input for o in result.outputs)})

@@ -12,9 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from mmsr.errors import InputError
 from mmsr.formats.georeference import Georeference
-from mmsr.formats.images import check_size
 from mmsr.formats.source import (
     Band,
     CubeSource,
@@ -27,7 +25,7 @@ from mmsr.formats.source import (
 from mmsr.formats.wavelengths import to_nanometres
 
 DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
-_CACHE_BYTES, _MAX_GUIDE_SCALE = 2**27, 16
+_CACHE_BYTES = 2**27
 _NUMBER = re.compile(r"^\s*\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -133,71 +131,6 @@ def georeference_of(path: Path) -> Georeference | None:
         return Georeference.of(dataset)
 
 
-def warped_guide(
-    path: Path,
-    onto: Georeference | None,
-    shape: tuple[int, ...],
-    scale: int | None = None,
-    name: Path | None = None,
-) -> np.ndarray | None:
-    """A georeferenced guide on an H×W grid that is made `scale` times as fine.
-
-    It is sH×sW×bands float32, with NaN where it has no data. The default scale is the nearest to
-    the guide's own resolution. None unless both have a transform, and both or neither a CRS.
-    `name` is what messages call it, if not its path.
-
-    Raises:
-        InputError: the guide is damaged, or shows none of the grid.
-    """
-    if not (onto and onto.transform and (own := georeference_of(path)) and own.transform):
-        return None
-    if bool(own.crs) != bool(onto.crs):
-        return None
-    from rasterio.crs import CRS
-    from rasterio.enums import Resampling
-    from rasterio.vrt import WarpedVRT
-
-    local = CRS.from_wkt('LOCAL_CS["unknown"]')
-    systems = {"src_crs": own.crs or local, "crs": onto.crs or local}
-    with (
-        reading(path),
-        opened(path, DRIVERS[path.suffix.lower()]) as stored,
-        _without_false_alpha(stored) as dataset,
-    ):
-        if scale is None:
-            with WarpedVRT(dataset, **systems) as native:
-                ratio = abs(onto.transform.determinant / native.transform.determinant) ** 0.5
-            scale = min(max(round(ratio), 1), _MAX_GUIDE_SCALE)
-        height, width = shape[0] * scale, shape[1] * scale
-        check_size(name or path, height, width)
-        indexes = _opaque_bands(dataset)
-        with WarpedVRT(
-            dataset,
-            **systems,
-            transform=onto.enlarged(scale).transform,
-            height=height,
-            width=width,
-            resampling=Resampling.cubic,
-            add_alpha=len(indexes) == dataset.count,
-        ) as warped:
-            guide = warped.read(indexes, out_dtype=np.float32).transpose(1, 2, 0)
-            guide[warped.read(warped.count) == 0] = np.nan
-    if np.isnan(guide).all():
-        raise InputError(
-            f"{name or path}: lies elsewhere on the map than the picture that it should guide. "
-            "Give a guide of the same ground, or correct its georeferencing."
-        )
-    return guide
-
-
-def as_colour(guide: np.ndarray) -> np.ndarray:
-    """`warped_guide`'s result as uint8 RGB, black where it has no data."""
-    colour = np.nan_to_num(guide[..., :3] if guide.shape[2] >= 3 else guide[..., [0, 0, 0]])
-    peak = float(colour.max())
-    gain = 1 if 2 < peak <= 255 else 255 / (peak or 1)
-    return np.rint(colour * gain).clip(0, 255).astype(np.uint8)
-
-
 def holds_values(alpha: np.ndarray) -> bool:
     """Transparency is even, or mostly clear and opaque. A band of measurements is neither."""
     between = (alpha > 0) & (alpha < alpha.max())
@@ -217,21 +150,6 @@ def _value_bands(dataset: Any) -> list[int]:
         sample = dataset.read(4, out_shape=tuple(min(side, 256) for side in dataset.shape))
         indexes += [4] * holds_values(sample)
     return indexes
-
-
-@contextmanager
-def _without_false_alpha(dataset: Any) -> Iterator[Any]:
-    """A view in which a band of values is not labelled as alpha, since warping would obey that."""
-    from rasterio import enums, shutil
-
-    if _value_bands(dataset) == _opaque_bands(dataset):
-        yield dataset
-        return
-    with TemporaryDirectory() as folder:
-        shutil.copy(dataset, file := Path(folder, "view.vrt"), driver="VRT")
-        with opened(file, "VRT", "r+") as view:
-            view.colorinterp = [*dataset.colorinterp[:3], enums.ColorInterp.undefined]
-            yield view
 
 
 def _opaque_bands(dataset: Any) -> list[int]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _HUGE = np.float32(1e30)
 """Beyond this lie only fill values: the limits of float32, and NetCDF's default."""
 
 Place = tuple[slice, ...]
+Kind = Literal["thermal", "cube"]
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ class CubeSource:
         key: the variable, in a file of several.
         spectral: it is stored as only cubes are, so its layers are no frames.
         notes: what the user should be told about how it was read.
+        kind: `thermal` for a thermal image, which has one band.
     """
 
     files: tuple[Path, ...]
@@ -126,6 +129,7 @@ class CubeSource:
     photo: EmbeddedPhoto | None = None
     metadata: Metadata = field(default_factory=Metadata)
     notes: tuple[str, ...] = ()
+    kind: Kind = "cube"
 
     @property
     def path(self) -> Path:
@@ -177,6 +181,16 @@ class CubeSource:
         order = [self.axes.index(axis) for axis in "BHW"]
         copy = None if values.flags.owndata else True  # a view may be of an array that is kept
         return np.array(values.transpose(order), self.dtype, order="C", copy=copy)
+
+    def read_valid(self, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        """What `read` gives, and which of those samples hold data."""
+        stored = self.read(rows, columns)
+        valid = ~self.missing(stored)
+        if self.valid is not None:
+            valid &= self.valid[rows, columns]
+        if self.band_valid is not None:
+            valid &= self.band_valid[:, None, None]
+        return stored, valid
 
     def tiles(self, limit_bytes: int = TILE_BYTES) -> Iterator[tuple[Place, np.ndarray]]:
         """The whole cube in strips of all bands, each with its place, in the file's own order."""

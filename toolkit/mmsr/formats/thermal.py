@@ -70,12 +70,13 @@ class ThermalPicture:
         return TemperatureScale(self.kelvin_per_count, gain * band.offset + offset)
 
     def as_cube(self, path: Path) -> CubeSource:
-        """A cube of one band, whose format is `picture`."""
+        """A cube of one band, whose kind is `thermal`."""
         cube = self.values[None]
         levels = self.uncalibrated or ("grey levels" if cube.dtype == np.uint8 else "")
         unit = SYMBOLS[self.unit] if self.unit else levels and f"uncalibrated {levels}"
         return replace(
             CubeSource((path,), "picture", cube.__getitem__, cube.shape, cube.dtype, "BHW"),
+            kind="thermal",
             no_data=self.no_data,
             valid=self.valid,
             georeference=self.georeference,
@@ -83,3 +84,21 @@ class ThermalPicture:
             notes=self.notes,
             metadata=replace(self.metadata, unit=self.metadata.unit or unit),
         )
+
+
+def valid_pixels(values: np.ndarray, max_count: int | None = None) -> np.ndarray:
+    """False where a picture is saturated or missing. An 8-bit one has no such mark."""
+    if values.dtype != np.uint16:
+        return np.isfinite(values) if max_count is None else values < max_count
+    return (values > 0) & (values < (saturation_count(values) if max_count is None else max_count))
+
+
+def saturation_count(counts: np.ndarray) -> int:
+    """The count at which a uint16 picture saturates: 14 bits' if it ends there, else 16 bits'."""
+    return 16383 if counts.max() == 16383 else 65535
+
+
+def measured_pixels(image: CubeSource) -> tuple[np.ndarray, np.ndarray]:
+    """A whole thermal image's 1×H×W stored values, and which of them are measurements."""
+    stored, valid = image.read_valid(slice(None), slice(None))
+    return stored, valid & valid_pixels(stored)

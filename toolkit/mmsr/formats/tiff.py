@@ -65,6 +65,12 @@ def holds_bands(path: Path) -> bool:
     return _open(path, pages, ReadOptions()).shape[0] > (3 if pages.colour else 1)
 
 
+def is_rendered(path: Path) -> bool:
+    """Whether a TIFF shows its image only through a colour table, or once it is turned."""
+    pages = _pages(path)
+    return pages.count == 1 and (pages.orientation != 1 or (pages.colour and pages.samples == 1))
+
+
 def open_tiff(path: Path, options: ReadOptions) -> CubeSource:
     """Bands are the samples of one page, or else the pages."""
     return _open(path, _pages(path), options)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mmsr.formats.guide import Guide
 from mmsr.fusion.descent import Relation, descend
 from mmsr.fusion.field import with_field
 from mmsr.fusion.filters import detail
-from mmsr.fusion.guide import CubeGuide, Sampler, cropped
 from mmsr.fusion.matching import match
 from mmsr.fusion.response import Mixing, Read, Window, best_level, robust_weights
 from mmsr.registration.geometry import Mapping, Size, distance_px, magnification, project, rescaling
+from mmsr.registration.sampler import Sampler
 
 MIN_SIDE = 8
 """A cube with a shorter side has too few pixels to be matched."""
@@ -50,7 +51,7 @@ class Calibration:
         return 0.002 + self.misfit + 3 * self.level
 
 
-def locate(read: Read, size: Size, guide: CubeGuide) -> Relation | None:
+def locate(read: Read, size: Size, guide: Guide) -> Relation | None:
     """Where a cube of that width and height lies in a guide, or None if it is not found there."""
     if min(size) < MIN_SIDE:
         return None
@@ -69,11 +70,11 @@ def own_scale(relation: Relation) -> int:
     return min(max(scale, SCALES[0]), SCALES[-1])
 
 
-def calibrate(read: Read, guide: CubeGuide, located: Relation, scale: int) -> Calibration:
+def calibrate(read: Read, guide: Guide, located: Relation, scale: int) -> Calibration:
     """Refine what `locate` found, for an output `scale` times as large as the cube."""
     size, sampler = located.mapping.size, Sampler(guide, located.mapping, scale)
     place, window = _sample(read, located, sampler)
-    start = replace(located, mapping=cropped(located.mapping, *place))
+    start = replace(located, mapping=located.mapping.cropped(*place))
     level = best_level(window, *start.shrunk(sampler))[0]
     fitted = descend(window, sampler, start, level, 10, optics=True)
     if level and (finer := best_level(window, *fitted.shrunk(sampler))[0]) < level:
@@ -89,7 +90,7 @@ def calibrate(read: Read, guide: CubeGuide, located: Relation, scale: int) -> Ca
         if bent is relation:
             break
         # Parallax had looked like blur.
-        start = replace(bent, mapping=cropped(bent.mapping, *place))
+        start = replace(bent, mapping=bent.mapping.cropped(*place))
         level = best_level(window, *start.shrunk(sampler))[0]
         fitted = descend(window, sampler, start, level, 3, optics=True)
         relation = replace(fitted, mapping=bent.mapping)
@@ -131,7 +132,7 @@ def _sample(read: Read, relation: Relation, sampler: Sampler) -> tuple[tuple[sli
         return place, read(*place)
 
     def agreement(place: tuple[slice, slice]) -> float:
-        window, part = read(*place), replace(relation, mapping=cropped(relation.mapping, *place))
+        window, part = read(*place), replace(relation, mapping=relation.mapping.cropped(*place))
         shrunk, covered = part.shrunk(sampler)
         return best_level(window, shrunk, covered)[1] * float((covered & window.valid).mean())
 

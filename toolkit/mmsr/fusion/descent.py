@@ -10,9 +10,10 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from mmsr.fusion.blur import Blur, Separable
-from mmsr.fusion.guide import Sampler, Softening, ToneCurve
+from mmsr.fusion.guide import Softening, ToneCurve
 from mmsr.fusion.response import Mixing, Window, robust_weights
 from mmsr.registration.geometry import Mapping, Size, distance_px, pixel_grid
+from mmsr.registration.sampler import Sampler
 
 _LEAST = np.array([0.4, 0.0, -1.0, 0.5, 0.0, 0.0, -1.0, 0.15])
 _MOST = np.array([3.5, 0.3, 2.0, 1.2, 1.0, 0.6, 0.8, 1.2])

@@ -7,8 +7,8 @@ import numpy as np
 
 from mmsr.fusion.descent import Relation, slopes
 from mmsr.fusion.filters import detail, energy, eroded, smooth
-from mmsr.fusion.guide import Sampler, cropped
 from mmsr.fusion.response import Read, Window, even_weights
+from mmsr.registration.sampler import Sampler
 
 _BLOCK, _MARGIN = 160, 16
 _LEVELS = (1.0, 0.5, 0.5, 0, 0)
@@ -27,7 +27,7 @@ def with_field(
     for top, left in product(range(0, height, _BLOCK), range(0, width, _BLOCK)):
         y, x = max(top - _MARGIN, 0), max(left - _MARGIN, 0)
         seen = np.s_[y : top + _BLOCK + _MARGIN, x : left + _BLOCK + _MARGIN]
-        block = replace(relation, mapping=cropped(relation.mapping, *seen))
+        block = replace(relation, mapping=relation.mapping.cropped(*seen))
         shifts, misfit = _lucas_kanade(read(*seen), sampler, block, response, finest)
         kept = shifts[:, top - y :, left - x :][:, :_BLOCK, :_BLOCK]
         field[:, top : top + _BLOCK, left : left + _BLOCK] = kept

@@ -5,12 +5,14 @@ from contextlib import suppress
 
 import numpy as np
 
+from mmsr.formats.guide import Guide
 from mmsr.fusion.blur import Blur
 from mmsr.fusion.descent import Relation, descend
-from mmsr.fusion.guide import CubeGuide, Sampler, ToneCurve
+from mmsr.fusion.guide import ToneCurve
 from mmsr.fusion.response import Window, best_level
 from mmsr.registration import NoMatchError, centred_guess, register
 from mmsr.registration.geometry import Mapping, rescaling, size_of
+from mmsr.registration.sampler import Sampler
 
 ACCEPTED, DECISIVE = 0.2, 0.6
 """The `explained_share` that a match needs, and that which ends the search."""
@@ -22,7 +24,7 @@ _USUAL_BLUR = Blur(bicubic=0.5, variance=0.02)
 _SEARCH_SCALE, _SEARCH_SIDE = 3, 640
 
 
-def match(window: Window, guide: CubeGuide, same_view: np.ndarray) -> Relation | None:
+def match(window: Window, guide: Guide, same_view: np.ndarray) -> Relation | None:
     """The best match to about a tenth of a cube pixel, or None.
 
     `same_view` is the homography that holds if both show just the same. A georeferenced guide
@@ -41,20 +43,20 @@ def match(window: Window, guide: CubeGuide, same_view: np.ndarray) -> Relation |
             best, best_share = relation, share + 0.02
         if best and share > DECISIVE:
             break
-    if best is None and guide.georeferenced and not guide.blank:
+    if best is None and guide.georeferenced and guide.channels:
         return Relation(Mapping(size, same_view), tone, _USUAL_BLUR)
     return best
 
 
 def _starts(
-    window: Window, guide: CubeGuide, same_view: np.ndarray
+    window: Window, guide: Guide, same_view: np.ndarray
 ) -> Iterator[tuple[np.ndarray, tuple[float, ...]]]:
     """Homographies to descend from, the cheapest first, each with its levels of detail."""
     yield same_view, (0.5,)
     yield same_view, (2, 1, 0.5)
     step = max(1, max(guide.size) / _SEARCH_SIDE)
     size = max(2, round(guide.size[0] / step)), max(2, round(guide.size[1] / step))
-    photo = guide.reduced(size).mean(axis=0)
+    photo = guide.reduced(size, guide.channels or [0]).mean(axis=0)
     for component in window.components[:2]:
         with suppress(NoMatchError):
             found = register(np.where(window.valid, component, np.nan), photo)

@@ -4,7 +4,6 @@ import numpy as np
 
 from mmsr.fusion.calibration import Calibration
 from mmsr.fusion.filters import detail
-from mmsr.fusion.guide import cropped
 from mmsr.fusion.response import Window
 
 
@@ -24,7 +23,7 @@ class View:
         relation, self.scale = calibration.relation, calibration.sampler.scale
         self.shrink = relation.blur.shrinking(window.valid.shape, self.scale)
         self.enlarge = relation.blur.enlarging(window.valid.shape, self.scale, calibration.damping)
-        values, self.covered = calibration.sampler(cropped(relation.mapping, *place))
+        values, self.covered = calibration.sampler(relation.mapping.cropped(*place))
         self.values = relation.softening(values, self.scale)
         self.tone, self._response = relation.tone, calibration.response
         self.light = self.tone(self.values)

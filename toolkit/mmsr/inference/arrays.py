@@ -1,26 +1,20 @@
 """`mmsr.upscale` and `mmsr.load_model`: super-resolution of arrays."""
 
-import math
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmsr.data.cube_guide import guide_values
 from mmsr.errors import InputError
 from mmsr.formats.cube.band_axis import axis_in_doubt, may_be_frames
+from mmsr.formats.guide import open_guide, own_photo
 from mmsr.formats.source import CubeSource, axes_with_bands_on
 from mmsr.formats.thermal import ThermalPicture
-from mmsr.inference.enlarger import Enlarger
-from mmsr.inference.guides import Guide, is_cube, own_photo
+from mmsr.inference.pipelines import prepare
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.models.runtime.choice import Models
-
-if TYPE_CHECKING:
-    from mmsr.fusion.guide import CubeGuide
 
 Values = ArrayLike | ThermalPicture | CubeSource
 
@@ -68,9 +62,8 @@ def upscale(
     Raises:
         InputError: the arguments do not fit each other.
     """
-    settings = UpscaleSettings(model, scale, recipe=recipe, device=device, deblur=deblur)
-    loaded = LoadedModel(settings, Models(settings), stacklevel=3)
-    return loaded(
+    loaded = load_model(model, scale, deblur=deblur, recipe=recipe, device=device)
+    return replace(loaded, stacklevel=3)(
         values,
         guide,
         no_data=no_data,
@@ -102,30 +95,27 @@ class LoadedModel:
         remove_dead_pixels: bool = False,
         deblur: bool | None = None,
     ) -> np.ndarray:
-        source = _source(values, band_axis)
-        source = source if no_data is None else replace(source, no_data=no_data)
-        if source.format == "npy" and band_axis is None and not isinstance(values, CubeSource):
-            _refuse_doubt(source)
+        if isinstance(guide, str | Path):
+            raise InputError(f"{guide}: is a path. Give its pixels, or call `mmsr.upscale_files`.")
         settings = replace(
             self.settings,
             scale=self.settings.scale if scale is None else scale,
+            no_data=no_data,
             full_scale=full_scale,
             tile=tile,
             remove_dead_pixels=remove_dead_pixels,
             deblur=self.settings.deblur if deblur is None else deblur,
         )
-        colour: Guide | CubeGuide | None
-        if guide is not None and is_cube(source, self.models.kind):
-            colour = _cube_guide(guide, source)
-        elif guide is not None:
-            colour = Guide("guide", _levels(guide))
-        else:
-            colour = own_photo(source)
-        enlarger = Enlarger(source, colour, self.models, settings)
-        for note in enlarger.notes:
+        given = _source(values, band_axis)
+        source = settings.describing(given, self.models, guide is not None)
+        if given.kind == "cube" and band_axis is None and not isinstance(values, CubeSource):
+            _refuse_doubt(source)
+        photo = own_photo(source) if guide is None else open_guide(guide, source, settings.scale)
+        upscaling = prepare(source, photo, self.models, settings)
+        for note in upscaling.notes:
             warnings.warn(note, stacklevel=self.stacklevel)
-        high = enlarger.enlarged().whole()
-        high = high[0] if source.format == "picture" else np.moveaxis(high, 0, band_axis or 0)
+        high = upscaling.enlarged().whole()
+        high = high[0] if given.kind == "thermal" else np.moveaxis(high, 0, band_axis or 0)
         return np.ma.masked_invalid(high) if isinstance(values, np.ma.MaskedArray) else high
 
 
@@ -139,7 +129,9 @@ def load_model(
 ) -> LoadedModel:
     """Load a model once, for many pictures. The arguments are `upscale`'s. Raises `InputError`."""
     settings = UpscaleSettings(model, scale, recipe=recipe, device=device, deblur=deblur)
-    return LoadedModel(settings, Models(settings))
+    models = settings.models()
+    models.get_ready(deblur)
+    return LoadedModel(settings, models)
 
 
 def _source(values: Values, band_axis: int | None) -> CubeSource:
@@ -180,38 +172,3 @@ def _refuse_doubt(cube: CubeSource) -> None:
             f"{cube.path}: its {cube.shape[0]} layers look like frames, not bands. Upscale each "
             "frame alone, or pass band_axis=0 (--band-axis) if it is a cube."
         )
-
-
-def _cube_guide(given: ArrayLike | CubeSource, cube: CubeSource) -> "CubeGuide":
-    from mmsr.fusion.guide import CubeGuide
-
-    if isinstance(given, CubeSource):
-        return CubeGuide("guide", *guide_values(given, cube))
-    if isinstance(given, np.ma.MaskedArray):
-        given = np.ma.filled(given.astype(np.float32), np.nan)
-    return CubeGuide("guide", _channels_last(given))
-
-
-def _channels_last(given: ArrayLike) -> np.ndarray:
-    if isinstance(given, str | Path):
-        raise InputError(f"{given}: is a path. Give its pixels, or call `mmsr.upscale_files`.")
-    values = np.asarray(given)
-    if values.ndim == 3 and values.shape[0] < min(values.shape[1:]):
-        return values.transpose(1, 2, 0)
-    return values[..., None] if values.ndim == 2 else values
-
-
-def _levels(given: ArrayLike | CubeSource) -> np.ndarray:
-    """H×W×channels uint8. White is 1, or else the top of the bit depth that holds the values."""
-    guide = (
-        given.read().transpose(1, 2, 0) if isinstance(given, CubeSource) else _channels_last(given)
-    )
-    if not guide.size or guide.ndim != 3 or guide.dtype.kind not in "buif":
-        raise InputError(f"guide: has the shape {guide.shape}. Give H×W or H×W×channels numbers.")
-    if guide.dtype != np.uint8:
-        guide = np.nan_to_num(guide.astype(np.float32), posinf=0, neginf=0)
-        guide -= least if (least := guide.min()) <= -0.5 else 0
-        bits = max(8, 2 * math.ceil(math.log2(float(guide.max()) + 1) / 2))
-        white = 1 if guide.max() < 1.5 else 2.0**bits - 1
-        guide = np.rint(255 * (guide / white).clip(0, 1)).astype(np.uint8)
-    return guide

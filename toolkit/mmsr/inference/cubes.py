@@ -1,24 +1,57 @@
-"""The tiles of one cube through a network."""
+"""The cube pipeline."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from mmsr.formats.source import TILE_BYTES
+from mmsr.errors import InputError
+from mmsr.filters import fill_samples
+from mmsr.formats.guide import Guide
+from mmsr.formats.source import TILE_BYTES, CubeSource
+from mmsr.inference.settings import UpscaleSettings
+from mmsr.inference.upscaling import Read, Upscaling
+from mmsr.models.runtime.bands import band_detail, band_weights, without_negatives
+from mmsr.models.runtime.choice import Models
+from mmsr.models.runtime.tiling import Span
 from mmsr.models.runtime.upscaler import Upscaler
-from mmsr.models.windows import edge_mean
 
-Read = Callable[[slice, slice], tuple[np.ndarray, np.ndarray]]
-"""Gives a window of a cube, and which of its samples are valid."""
 _SAMPLED_VALUES, _COMPARED_BANDS = 2**22, 256
-_FULL_SUPPORT = 0.7
-"""Of the best band's correlation with the others, the share that earns a full say."""
-_LOUDEST = 2
-"""No band's detail counts as more than this many times that of the typical band."""
-_LEAST = 1e-6
+
+
+def cube_pipeline(
+    source: CubeSource, guide: Guide | None, models: Models, settings: UpscaleSettings
+) -> Upscaling:
+    """Make a cube ready to be enlarged. Raises `InputError`.
+
+    If an input band has no negative values, its output has none either.
+    """
+    if settings.remove_dead_pixels:
+        raise InputError(f"{source.path}: is a cube. Drop --remove-dead-pixels.")
+    located = None
+    if guide:
+        from mmsr.inference.guided_cubes import GuidedCube  # only a guide needs numba
+
+        located = GuidedCube(source, guide)
+    model = models.choose(
+        source, settings.scale, located.scale if located else None, settings.deblur
+    )
+    survey = CubeSurvey(source.shape, source.read_valid)
+    network = CubeNetwork(model, survey, source, settings)
+    use = located.calibrate(model, network) if located else None
+    fusion = located if use and use.used else None
+
+    def estimate(down: Span, across: Span, stored: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        low = fill_samples(stored, valid)
+        high = fusion(down, across, low, valid, network(low)) if fusion else network(low)
+        _remove_negatives(high, survey.least >= 0, model)
+        return high
+
+    tiling, dtype = model.tiling(source.shape[0], settings.tile), settings.dtype(source)
+    tiling = fusion.tiling(tiling) if fusion else tiling
+    return Upscaling(
+        source, model, dtype, tiling, source.read_valid, estimate, fusion, use, network.notes
+    )
 
 
 class CubeSurvey:
@@ -49,20 +82,24 @@ class CubeNetwork:
     """A cube network, set for a whole cube.
 
     Attributes:
-        full_scale: the value that stands for 1, if the network depends on that.
+        notes: the value that is taken as full scale, if the network depends on that.
     """
 
-    def __init__(self, model: Upscaler, survey: CubeSurvey, full_scale: float | None) -> None:
+    def __init__(
+        self, model: Upscaler, survey: CubeSurvey, source: CubeSource, settings: UpscaleSettings
+    ) -> None:
         self._model, bands = model, len(survey.least)
         self._weights = np.ones((bands, 1, 1))
         self.full_scale = None
+        self.notes: tuple[str, ...] = ()
         if not model.descriptor.equivariant:
-            self.full_scale = full_scale or survey.peak or 1.0
+            self.full_scale = settings.full_scale or source.full_scale or survey.peak or 1.0
+            self.notes = (f"{source.path}: {self.full_scale:g} is taken as full scale.",)
         if model.descriptor.pools_bands and survey.detail.numel():
             step = math.ceil(bands / _COMPARED_BANDS)
             self._weights[:, 0, 0] = band_weights(survey.detail, step).numpy()
 
-    def __call__(self, low: np.ndarray, guide: np.ndarray | None) -> np.ndarray:
+    def __call__(self, low: np.ndarray, guide: np.ndarray | None = None) -> np.ndarray:
         """From a bands×h×w tile, bands×sh×sw float64."""
         offset, unit = (0.0, self.full_scale) if self.full_scale else self._own_units(low)
         high = self._model.run(((low - offset) / unit).astype(np.float32), guide)
@@ -77,58 +114,10 @@ class CubeNetwork:
         return offsets, reach / self._weights
 
 
-def remove_negatives(high: np.ndarray, chosen: np.ndarray, scale: int) -> None:
-    """`without_negatives` in place, for the `chosen` bands of a bands×sh×sw tile."""
+def _remove_negatives(high: np.ndarray, chosen: np.ndarray, model: Upscaler) -> None:
+    """In place, in the `chosen` bands of a bands×sh×sw tile. Plain bicubic is only clipped."""
     for band, wanted in zip(high, chosen, strict=True):
-        if wanted and band.min() < 0:
-            band[:] = without_negatives(torch.from_numpy(band)[None, None], scale)[0, 0].numpy()
-
-
-def without_negatives(high: Tensor, scale: int) -> Tensor:
-    """N×bands×sh×sw values clipped at zero, with each band's mean kept.
-
-    What clipping adds to an input pixel is taken from the 5×5 around it, in proportion to their
-    values.
-    """
-
-    def spread(values: Tensor) -> Tensor:
-        return edge_mean(edge_mean(values, 3), 3)
-
-    def sums(blocks: Tensor) -> Tensor:
-        return blocks.sum(3).unflatten(3, (-1, scale)).sum(4)
-
-    rows = high.unflatten(2, (-1, scale))
-    clipped = rows.relu()
-    kept = sums(clipped)
-    excess = (kept - sums(rows)).relu()
-    taken = spread(excess / spread(kept).maximum(excess).clamp(min=torch.finfo(high.dtype).tiny))
-    left = (1 - taken).relu()[..., None].expand(-1, -1, -1, -1, scale).flatten(3)
-    return (clipped * left[:, :, :, None]).flatten(2, 3)
-
-
-def band_detail(cube: Tensor) -> Tensor:
-    """From bands×h×w, bands×n differences between neighbours. Those of a NaN are 0."""
-    down, across = cube[:, 1:] - cube[:, :-1], cube[:, :, 1:] - cube[:, :, :-1]
-    detail = torch.cat([down.flatten(1), across.flatten(1)], 1)
-    return torch.where(detail.isnan(), 0, detail)
-
-
-def band_weights(detail: Tensor, step: int = 1) -> Tensor:
-    """From `band_detail`, a weight up to 1 for each band, which is compared with every `step`th.
-
-    Scaling a band by it on the way in, and back on the way out, lowers its share of a network's
-    pool of bands, and changes nothing else.
-    A band loses weight if its detail is not shared by a quarter of the bands, as noise and stripes
-    are not, or is far stronger than theirs, as that of a band in another unit is.
-    """
-    detail = detail / detail.abs().max().clamp(min=1e-30)
-    strength = detail.square().sum(1).sqrt().clamp(min=1e-20)
-    unit = detail / strength[:, None]
-    shared = (unit @ unit[::step].T).abs().sort(1, descending=True).values
-    support = shared[:, (shared.shape[1] + 2) // 4].clamp(min=1e-3)
-    trust = (support / (_FULL_SUPPORT * support.max())).clamp(max=1) ** 4
-    counted = strength
-    for _ in range(2):  # The loudest bands inflate the first estimate of what is typical.
-        typical = ((trust * counted.log()).sum() / trust.sum()).exp()
-        counted = counted.minimum(_LOUDEST * typical)
-    return (trust * counted / strength).clamp(min=_LEAST)
+        if wanted and model.architecture == "bicubic":
+            band.clip(min=0, out=band)
+        elif wanted and band.min() < 0:
+            band[:] = without_negatives(torch.from_numpy(band)[None, None], model.scale)[0, 0]

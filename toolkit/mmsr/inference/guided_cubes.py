@@ -6,13 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from mmsr.filters import fill_samples
+from mmsr.formats.guide import Guide
+from mmsr.formats.source import CubeSource
 from mmsr.fusion.calibration import MIN_SIDE, calibrate, locate, own_scale
-from mmsr.fusion.guide import CubeGuide, cropped
 from mmsr.fusion.quality import assess
 from mmsr.fusion.response import Window
 from mmsr.fusion.sharpening import MARGIN, largest_side, sharpen
-from mmsr.inference.cubes import Read
+from mmsr.inference.outcome import GuideUse
 from mmsr.models.runtime.tiling import STRIDE, Span, Tiling
+from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.registration.geometry import magnification
 from mmsr.threads import one_blas_thread
 
@@ -20,18 +22,18 @@ _LEAST_FINER, _LEAST_CLARITY = 1.4, 0.1
 
 
 class GuidedCube:
-    """A guide that has been looked for on a cube.
+    """A guide that has been looked for on a cube. Once calibrated, it is a `PlacedGuide`.
 
     Attributes:
         refusal: why it cannot be used, for the user; empty if it can.
         scale: the whole scale nearest to its resolution, or to its size if it is not used.
-        quality: its noise and softness, once it is prepared.
+        quality: its noise and softness, once it is calibrated.
     """
 
     @one_blas_thread()
-    def __init__(self, shape: tuple[int, int, int], read: Read, guide: CubeGuide) -> None:
-        bands, height, width = shape
-        self.guide, self._read = guide, read
+    def __init__(self, source: CubeSource, guide: Guide) -> None:
+        bands, height, width = source.shape
+        self.guide, self._read = guide, source.read_valid
         self._located = located = locate(self._window, (width, height), guide)
         self._detail: dict[tuple[int, int], np.ndarray] = {}
         self._bands, self.refusal = bands, ""
@@ -50,23 +52,27 @@ class GuidedCube:
             self.scale = own_scale(located)
 
     @one_blas_thread()
-    def prepare(self, scale: int, restore: Callable[[np.ndarray], np.ndarray]) -> None:
-        """Calibrate a guide that has no `refusal` so far, and which may then get one.
+    def calibrate(self, model: Upscaler, restore: Callable[[np.ndarray], np.ndarray]) -> GuideUse:
+        """Measure the guide, and decide whether it is used.
 
         `restore` gives the unguided estimate of a window of the cube.
         """
-        assert self._located
-        self._calibration = calibrate(self._window, self.guide, self._located, scale)
-        self.quality = assess(self._calibration, self._window, restore)
-        if self.quality.clarity < _LEAST_CLARITY:
-            self.refusal = (
-                "it is too blurred or too noisy to add detail to the cube. Give a sharper photo, "
-                "or the original if this one was enlarged"
-            )
+        refusal = "bicubic takes no guide" if model.architecture == "bicubic" else self.refusal
+        if self._located and not refusal:
+            self._calibration = calibrate(self._window, self.guide, self._located, model.scale)
+            self.quality = assess(self._calibration, self._window, restore)
+            if self.quality.clarity < _LEAST_CLARITY:
+                refusal = (
+                    "it is too blurred or too noisy to add detail to the cube. Give a sharper "
+                    "photo, or the original if this one was enlarged"
+                )
+        return GuideUse(self.guide.name, not refusal, refusal)
 
     def tiling(self, tiling: Tiling) -> Tiling:
         """The network's tiling, made fit for fusion."""
-        largest = largest_side(len(self.guide.channels), self._calibration.sampler.scale)
+        largest = largest_side(
+            len(self._calibration.sampler.channels), self._calibration.sampler.scale
+        )
         side = min(tiling.side, largest // STRIDE * STRIDE)
         return replace(tiling, side=side, margin=min(MARGIN, side // 4 // STRIDE * STRIDE))
 
@@ -89,12 +95,17 @@ class GuidedCube:
         trusted, whole = sum(self._detail.values(), np.zeros((2, self._bands)))
         return float(np.mean(trusted[whole > 0] / whole[whole > 0])) if whole.any() else 0.0
 
-    def shrunk(self, rows: slice, columns: slice) -> np.ndarray:
-        """h×w×channels: the guide over a window of the cube, as the cube's camera would see it."""
+    @property
+    def clarity(self) -> float:
+        return self.quality.clarity
+
+    def over(self, rows: slice, columns: slice) -> Guide:
+        """The guide over a window of the cube, as the cube's camera would see it."""
         whole = self._calibration.relation
-        part = replace(whole, mapping=cropped(whole.mapping, rows, columns))
+        part = replace(whole, mapping=whole.mapping.cropped(rows, columns))
         values, covered = part.shrunk(self._calibration.sampler)
-        return np.where(covered, values, np.nan).transpose(1, 2, 0)
+        seen = np.where(covered, values, np.nan).transpose(1, 2, 0)
+        return Guide("guide", seen.shape, seen.dtype, lambda *at: seen[at], georeferenced=True)
 
     def _window(self, rows: slice, columns: slice) -> Window:
         stored, valid = self._read(rows, columns)

@@ -1,16 +1,20 @@
 """What a user may choose."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from mmsr.errors import InputError
-from mmsr.formats.source import ReadOptions
-from mmsr.models.descriptor import Kind
+from mmsr.formats.source import CubeSource, Kind, ReadOptions, with_fill_masked
+from mmsr.formats.units import with_stated_unit
+from mmsr.models.runtime.choice import Models
 from mmsr.models.runtime.device import check_device
+from mmsr.models.runtime.tiling import MIN_TILE
 from mmsr.temperature import TemperatureScale
 
-MIN_TILE, MAX_SCALE = 32, 32
+MAX_SCALE = 32
 
 
 @dataclass(frozen=True)
@@ -57,3 +61,26 @@ class UpscaleSettings:
             raise InputError(f"--tile {self.tile}: is too small. Pass {MIN_TILE} or more.")
         if self.full_scale is not None and not 0 < self.full_scale < math.inf:
             raise InputError(f"--full-scale {self.full_scale}: must be a positive number.")
+
+    def dtype(self, source: CubeSource) -> np.dtype:
+        """The type of an input's output."""
+        return np.dtype(np.float32) if self.float32 else source.dtype
+
+    def models(self) -> Models:
+        """The models that these settings allow. Raises `InputError`."""
+        return Models(self.model, self.scale, self.recipe, self.device)
+
+    def describing(self, source: CubeSource, models: Models, guided: bool) -> CubeSource:
+        """An input with its kind, its missing values and its unit settled. Raises `InputError`.
+
+        A cube of one band is a thermal image if the model is thermal, or if it has a guide and
+        nothing says otherwise.
+        """
+        if source.shape[0] == 1:
+            inferred = "thermal" if guided and not models.kind else source.kind
+            kind = "thermal" if models.kind == "thermal" else self.kind or inferred
+            source = replace(source, kind=kind)
+        source = source if self.no_data is None else replace(source, no_data=self.no_data)
+        source = with_fill_masked(source)
+        scale = TemperatureScale.from_options(self.kelvin_per_count, self.kelvin_offset)
+        return with_stated_unit(source, scale) if scale else source

@@ -1,24 +1,166 @@
-"""The tiles of one thermal picture through a network, and within their limits."""
+"""The thermal pipeline."""
+
+from __future__ import annotations
+
+from dataclasses import astuple, dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import torch
 
-from mmsr.data.thermal import saturation_count, valid_pixels
 from mmsr.filters import fill_dead_pixels, fill_samples
-from mmsr.formats.source import Band
-from mmsr.inference.extremes import Extremes
+from mmsr.formats.guide import Guide
+from mmsr.formats.source import Band, CubeSource
+from mmsr.formats.thermal import measured_pixels, saturation_count
+from mmsr.inference.cubes import CubeNetwork, CubeSurvey
+from mmsr.inference.outcome import Extremes
+from mmsr.inference.settings import UpscaleSettings
+from mmsr.inference.upscaling import Upscaling
 from mmsr.models.runtime.bounds import clamped, limits, outer_deciles
+from mmsr.models.runtime.choice import Models
 from mmsr.models.runtime.spots import KeepingSpots, measure
+from mmsr.models.runtime.tiling import Span
 from mmsr.models.runtime.upscaler import Upscaler
+
+if TYPE_CHECKING:
+    from mmsr.registration.geometry import Mapping
+
+
+def thermal_pipeline(
+    source: CubeSource,
+    guide: Guide | None,
+    models: Models,
+    settings: UpscaleSettings,
+    *,
+    normalisation: Normalisation | None = None,
+    bounds: Bounds | None = None,
+    registration: Mapping | None = None,
+) -> Upscaling:
+    """Make a thermal image ready to be enlarged. Raises `InputError`.
+
+    Its `normalisation`, its `bounds` and the guide's `registration` are measured on the image
+    itself unless they are given, so that the frames of a clip can share them.
+    """
+    image = ThermalImage.of(source, settings.remove_dead_pixels)
+    model = models.choose(source, settings.scale, _scale_of(guide, source), settings.deblur)
+    photo, use = None, None
+    notes: tuple[str, ...] = ()
+    if guide:
+        from mmsr.inference.photo import placed_photo  # only a guide needs numba
+
+        photo, use, notes = placed_photo(guide, image.with_gaps, model, registration)
+    network: ThermalNetwork | CubeNetwork
+    if model.kind == "thermal":
+        network = ThermalNetwork(model, normalisation or Normalisation.of(image))
+    else:
+        network = CubeNetwork(model, CubeSurvey(source.shape, image.read), source, settings)
+        notes += network.notes
+    held, dtype = bounds or Bounds.of(image), settings.dtype(source)
+
+    def estimate(down: Span, across: Span, _: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        low = image.filled[:, down.seen, across.seen]
+        high = network(low, photo.window(down.seen, across.seen) if photo else None)
+        return held.apply(high, low, valid, rounded=dtype.kind != "f")
+
+    tiling = model.tiling(1, settings.tile)
+    return Upscaling(
+        source, model, dtype, tiling, image.read, estimate, photo, use, notes, image.extremes
+    )
+
+
+@dataclass(frozen=True)
+class ThermalImage:
+    """A whole image, as 1×H×W arrays.
+
+    Attributes:
+        valid: false also at the 16-bit counts that mark a pixel as missing or saturated.
+        filled: float64, with what is not valid filled in.
+        extremes: None if nothing is valid.
+    """
+
+    stored: np.ndarray
+    valid: np.ndarray
+    filled: np.ndarray
+    extremes: Extremes | None
+
+    @classmethod
+    def of(cls, source: CubeSource, remove_dead_pixels: bool = False) -> Self:
+        """Read an image, and fill its gaps."""
+        stored, valid = measured_pixels(source)
+        filled, saturated = fill_samples(stored, valid), np.zeros_like(valid)
+        if remove_dead_pixels:
+            filled = fill_dead_pixels(filled[0])[None]
+        if stored.dtype == np.uint16:
+            unmasked = source.read_valid(slice(None), slice(None))[1]
+            saturated = unmasked & (stored == saturation_count(stored))
+        band = (*source.metadata.bands, Band())[0]
+        extremes = Extremes.of(filled[0], valid[0], saturated[0], band) if valid.any() else None
+        return cls(stored, valid, filled, extremes)
+
+    @property
+    def counted(self) -> np.ndarray:
+        """The pixels that statistics are taken from: the valid ones, or else all."""
+        return self.valid if self.extremes else ~self.valid
+
+    @property
+    def with_gaps(self) -> np.ndarray:
+        """H×W, with NaN where it is not `counted`."""
+        return np.where(self.counted, self.filled, np.nan)[0]
+
+    def read(self, rows: slice, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        """A window of `stored` and of `valid`."""
+        return self.stored[:, rows, columns], self.valid[:, rows, columns]
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """An image's mean and standard deviation, and in units of that its spread and its noise."""
+
+    mean: float
+    deviation: float
+    spread: float
+    noise: float
+
+    @classmethod
+    def of(cls, image: ThermalImage) -> Self:
+        """Measure an image."""
+        whole = torch.from_numpy(image.filled[None]), torch.tensor(image.counted[None])
+        return cls(*map(float, measure(*whole)))
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """An image's 10th and 90th percentile, and the count at which it saturates if it has one."""
+
+    deciles: tuple[torch.Tensor, torch.Tensor]
+    saturation: int | None
+
+    @classmethod
+    def of(cls, image: ThermalImage) -> Self:
+        """Measure an image."""
+        saturation = saturation_count(image.stored) if image.stored.dtype == np.uint16 else None
+        return cls(outer_deciles(torch.from_numpy(image.filled[image.counted])), saturation)
+
+    def apply(
+        self, high: np.ndarray, low: np.ndarray, valid: np.ndarray, rounded: bool
+    ) -> np.ndarray:
+        """A 1×sh×sw estimate, held to the `limits` of the 1×h×w tile that it is made from. If it
+        will be `rounded`, that cannot take it past a limit either."""
+        floor, ceiling = limits(torch.tensor(low[None]), torch.tensor(valid[None]), self.deciles)
+        if rounded:
+            floor, ceiling = floor.ceil(), ceiling.floor()
+        if self.saturation is not None:
+            floor, ceiling = floor.clamp(min=1), ceiling.clamp(max=self.saturation - 1)
+        scale = high.shape[1] // low.shape[1]
+        return clamped(torch.from_numpy(high[None]), floor, ceiling, scale)[0].numpy()
 
 
 class ThermalNetwork:
-    """A thermal network, set for a whole 1×H×W float64 picture that has no gaps."""
+    """A thermal network that takes tiles in their own unit, and keeps their hot spots."""
 
-    def __init__(self, model: Upscaler, picture: np.ndarray, valid: np.ndarray) -> None:
+    def __init__(self, model: Upscaler, normalisation: Normalisation) -> None:
         self._model, self._network = model, KeepingSpots(model.network, model.scale)
-        measured = measure(torch.from_numpy(picture[None]), torch.tensor(valid[None]))
-        self._mean, self._deviation, *standard = map(float, measured)
+        self._mean, self._deviation, *standard = astuple(normalisation)
         self._statistics = torch.tensor(standard, device=model.device).unbind()
 
     def __call__(self, low: np.ndarray, guide: np.ndarray | None) -> np.ndarray:
@@ -28,45 +170,7 @@ class ThermalNetwork:
         return high.astype(np.float64) * self._deviation + self._mean
 
 
-class ThermalSurvey:
-    """What is known of a whole 1×H×W picture before its tiles are enlarged.
-
-    Args:
-        whole: the output will be rounded, which must not take it past a limit.
-
-    Attributes:
-        valid: 1×H×W, without the 16-bit counts that mark a pixel as missing or saturated.
-        picture: 1×H×W float64, with what is not valid filled in.
-        extremes: None if nothing is valid.
-    """
-
-    def __init__(
-        self, stored: np.ndarray, valid: np.ndarray, band: Band, whole: bool, remove_dead: bool
-    ) -> None:
-        self._whole, self._saturation, saturated = whole, None, np.zeros_like(valid)
-        if stored.dtype == np.uint16:
-            self._saturation = saturation_count(stored)
-            saturated = valid & (stored == self._saturation)
-            valid = valid & valid_pixels(stored)
-        self.valid, self.picture = valid, fill_samples(stored, valid)
-        if remove_dead:
-            self.picture = fill_dead_pixels(self.picture[0])[None]
-        self.extremes = (
-            Extremes.of(stored[0], valid[0], saturated[0], band) if valid.any() else None
-        )
-        self._deciles = outer_deciles(torch.from_numpy(self.picture[self.counted]))
-
-    @property
-    def counted(self) -> np.ndarray:
-        """The pixels that statistics are taken from: the valid ones, or else all."""
-        return self.valid if self.extremes else ~self.valid
-
-    def bounded(self, high: np.ndarray, low: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        """A 1×sh×sw estimate, held to the `limits` of the 1×h×w tile that it is made from."""
-        floor, ceiling = limits(torch.tensor(low[None]), torch.tensor(valid[None]), self._deciles)
-        if self._whole:
-            floor, ceiling = floor.ceil(), ceiling.floor()
-        if self._saturation is not None:
-            floor, ceiling = floor.clamp(min=1), ceiling.clamp(max=self._saturation - 1)
-        scale = high.shape[1] // low.shape[1]
-        return clamped(torch.from_numpy(high[None]), floor, ceiling, scale)[0].numpy()
+def _scale_of(guide: Guide | None, source: CubeSource) -> int | None:
+    """That of a separate photo which is exactly 4 or 8 times as wide."""
+    ratio = guide.size[0] / source.shape[2] if guide and not guide.embedded else 0
+    return int(ratio) if ratio in (4, 8) else None

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from mmsr import __version__
 from mmsr.errors import InputError, MissingDependencyError
-from mmsr.inference.settings import UpscaleSettings
 from mmsr.models.runtime.choice import Models
 from mmsr.models.weights import read_card
 from mmsr.outputs.atomic import write_bytes
@@ -47,8 +46,7 @@ def export_onnx(
     """
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise MissingDependencyError("Exporting needs ONNX: pip install onnx onnxscript")
-    settings, output = UpscaleSettings(model, scale, recipe=recipe, device="cpu"), Path(output)
-    models = Models(settings, later=True)
+    models, output = Models(model, scale, recipe, "cpu"), Path(output)
     cannot = f"{model}: cannot be exported. Export mmsr-thermal or mmsr-spectral."
     if not (weights := models.weights(None, scale)):
         raise InputError(cannot)

@@ -7,6 +7,8 @@ import numpy as np
 from numba import njit
 
 Size = tuple[int, int]
+ALIASING = 1.3
+"""A photo that is over this many times as fine as the grid that it is read on is shrunk first."""
 
 
 def size_of(picture: np.ndarray) -> Size:
@@ -81,6 +83,13 @@ class Mapping:
         matrix = self.homography @ rescaling(grid, self.size)
         _project_shifted(points.reshape(grid[1], -1), matrix if then is None else then @ matrix)
         return points
+
+    def cropped(self, rows: slice, columns: slice) -> "Mapping":
+        """That of a window of the thermal picture. A field must have a shift for each pixel."""
+        (left, right, _), (top, bottom, _) = map(slice.indices, (columns, rows), self.size)
+        field = None if self.field is None else self.field[rows, columns]
+        size = right - left, bottom - top
+        return Mapping(size, self.homography @ translation(left, top), field)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -17,6 +17,7 @@ from mmsr.registration.candidates import (
 )
 from mmsr.registration.descent import Candidate, local_field, tighten
 from mmsr.registration.geometry import (
+    ALIASING,
     Mapping,
     Size,
     distance_px,
@@ -31,7 +32,21 @@ from mmsr.registration.pyramid import FINE, Pyramid
 
 
 class NoMatchError(InputError):
-    """Two pictures cannot be matched."""
+    """Two images cannot be matched. `cause` says why, and what to do about it."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"The photo cannot be matched with the thermal picture: {self.cause}"
+
+
+class BlankError(NoMatchError):
+    """One of the two shows nothing to match."""
+
+    def __init__(self, cause: str = "") -> None:
+        super().__init__("one of them is dark or blank. Take a pair in which both show outlines.")
 
 
 @dataclass(frozen=True)
@@ -83,7 +98,7 @@ class Registration:
         grid = (self.mapping.size[0] * int(scale), self.mapping.size[1] * int(scale))
         step = magnification(self.mapping.homography, self.mapping.size) / scale
         size = size_of(photo)
-        if step * size[0] / width > 1.3:
+        if step * size[0] / width > ALIASING:
             size = (max(1, round(width / step)), max(1, round(height / step)))
         xy = self.mapping.coordinates(grid, rescaling(self.photo_size, size))
         warped = resample(photo, xy, cv2.INTER_CUBIC, size)
@@ -154,8 +169,8 @@ def only_match(pyramid: Pyramid, matches: list[Candidate], guessed: bool = False
             "thermal camera, that sees at most 3 times wider."
         )
     else:
-        cause = "one of them is dark or blank. Take a pair in which both show outlines."
-    raise NoMatchError(f"The photo cannot be matched with the thermal picture: {cause}")
+        raise BlankError
+    raise NoMatchError(cause)
 
 
 def finish(pyramid: Pyramid, match: Candidate) -> Registration:

@@ -6,6 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from mmsr.formats.images import same_aspect
 from mmsr.registration.candidates import is_significant_near
 from mmsr.registration.confidence import rival_share
 from mmsr.registration.descent import (
@@ -26,6 +27,7 @@ from mmsr.registration.geometry import (
     rescaling,
     size_of,
 )
+from mmsr.registration.photo import BlankError, Registration, find_matches, finish, only_match
 from mmsr.registration.pyramid import MEDIUM, Pyramid
 
 Edges = Literal["agree", "disagree", "absent"]
@@ -120,6 +122,29 @@ def refine(
     shift *= cv2.resize(np.dstack([share, share]), pyramid.size, interpolation=cv2.INTER_LINEAR)
     evidence = cv2.resize(fit.evidence.astype(np.float32), pyramid.size)
     return Refinement("agree", shift, evidence, offset, error, match.score, rival, measured)
+
+
+def place(
+    thermal: np.ndarray,
+    photo: np.ndarray,
+    valid: np.ndarray | None = None,
+    guess: np.ndarray | None = None,
+) -> Refinement | Registration:
+    """Correct a photo that lies roughly in place, and search for any other, near a `guess` first.
+
+    The arguments are those of `refine` and `register`.
+
+    Raises:
+        NoMatchError: the photo is of another scene. It is a `BlankError` if either shows nothing.
+    """
+    if guess is None and same_aspect(photo.shape, thermal.shape):
+        found = refine(thermal, photo, valid)
+        if found.edges == "absent":
+            raise BlankError
+        if found.edges == "agree":
+            return found
+    pyramid = Pyramid(thermal, photo, valid)
+    return finish(pyramid, only_match(pyramid, find_matches(pyramid, guess), guess is not None))
 
 
 def _nearest_match(pyramid: Pyramid, in_place: np.ndarray) -> Candidate:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsr.data.thermal import ThermalPicture, read_thermal, valid_pixels
+from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
 from mmsr.formats.images import DamagedPictureError, read_colour, read_picture
+from mmsr.formats.thermal import ThermalPicture, valid_pixels
 from mmsr.rig import Rig
 from mmsr.rig.description import SCALE_REMEDY
 from mmsr.session.cache import FrameCache

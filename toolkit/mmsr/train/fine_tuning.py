@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from mmsr.errors import InputError
 from mmsr.models.shipped import NAMES, shipped_weights
-from mmsr.models.weights import ModelCard, read_card, read_weights
+from mmsr.models.weights import ModelCard, read_weights
 from mmsr.outputs.fingerprint import files_fingerprint
 
 if TYPE_CHECKING:
@@ -22,12 +22,6 @@ def starting_file(init: str | Path, scale: int) -> Path:
         return shipped_weights(str(init), scale)
     files_fingerprint([Path(init)])  # which refuses one that cannot be read
     return Path(init)
-
-
-def stored_architecture(init: str | Path) -> str | None:
-    """That of one of mmsr's own weights files. Raises `InputError`."""
-    own = str(init) not in NAMES and Path(init).suffix not in _PICKLED
-    return read_card(Path(init)).architecture if own else None
 
 
 def started_from(path: Path, card: ModelCard, source: str) -> tuple[nn.Module, ModelCard]:

@@ -152,26 +152,20 @@ def built_in_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
 
 
-def load_recipe(method: str | Path, architecture: str | None = None) -> Recipe:
+def load_recipe(method: str | Path) -> Recipe:
     """A built-in method, or a YAML file, whose stem is then the method's name.
 
     A file with `like: METHOD` takes the keys that it lacks from that built-in recipe, both at
     the top and within each profile.
-
-    Stored weights and runs keep their `architecture`. Where a built-in method has since moved on
-    from it, they get the recipe that they were made with.
     """
     known = built_in_recipes()
     path = known.get(str(method).lower(), Path(method))
-    earlier = path.parent / "earlier" / path.name
-    if path in known.values() and earlier.exists():
-        path = earlier if read_yaml(earlier)["architecture"] == architecture else path
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{method}: no such method. Give one of {', '.join(known)}, or a .yaml.")
     content = read_yaml(path)
     if isinstance(content, dict):
         if "like" in content:
-            base = load_recipe(_built_in(content.pop("like"), path), architecture)
+            base = load_recipe(_built_in(content.pop("like"), path))
             content = _extended(base, content)
         if content.get("init") and content["init"] not in NAMES:
             content["init"] = str(path.parent / str(content["init"]))

@@ -6,15 +6,15 @@ from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
 from mmsr.errors import InputError
 from mmsr.models.runtime.device import choose_device
+from mmsr.models.weights import read_card
 from mmsr.outputs.job import refuse_changed
 from mmsr.progress import Progress, silent
 from mmsr.train.cubes.setting import CubeSetting
-from mmsr.train.fine_tuning import starting_file, stored_architecture
+from mmsr.train.fine_tuning import starting_file
 from mmsr.train.folder import (
     OTHERS,
     RESULTS,
     TrainedModel,
-    architecture_in,
     chosen_settings,
     is_leader,
 )
@@ -51,8 +51,7 @@ def train_model(
         DivergedError: the loss stopped being a number.
     """
     data, folder = as_paths(data), Path(folder)
-    kept = stored_architecture(init) if init else None if overwrite else architecture_in(folder)
-    recipe = load_recipe(method, kept)
+    recipe = load_recipe(method)
     profile = profile or ("fine-tune" if init and "fine-tune" in recipe.profiles else "quick")
     training, cubes = recipe.training(profile, budget), cubes or CubeSetting()
     check_datasets(data, cubes.rgb, cubes.camera_response)
@@ -60,8 +59,8 @@ def train_model(
     if data and not of_cubes and cubes != CubeSetting():
         raise InputError(f"{data[0]}: holds pairs, but the options given are for cubes. Drop them.")
     scale = scale or (4 if of_cubes else 8)
-    if init:
-        starting_file(init, scale)
+    if init and (start := starting_file(init, scale)).suffix == ".safetensors":
+        read_card(start)  # which refuses a damaged one
     if is_leader() and not overwrite:
         refuse_changed(folder, chosen_settings(training, seed), RESULTS + OTHERS)
     hardware = choose_device(device)

@@ -48,29 +48,27 @@ def align_dataset(
 
 
 def _corrected(index: int, pair: Pair, limit_px: float | None) -> Aligned:
-    from mmsr.registration import NoMatchError, refine
-    from mmsr.registration.candidates import matches_anywhere
-    from mmsr.registration.photo import finish, only_match
-    from mmsr.registration.pyramid import Pyramid
+    from mmsr.registration.photo import BlankError, NoMatchError
+    from mmsr.registration.refinement import Refinement, place
 
     thermal, valid = pair.thermal, pair.valid.astype(bool)
     if pair.thermal_valid is not None:
         thermal = np.where(pair.thermal_valid, thermal, np.nan)
     outcome = Outcome(index=index, name=pair.name, placed_by="edges")
-    found = refine(thermal, pair.visible, valid)
-    if found.edges == "disagree":
-        pyramid = Pyramid(thermal, pair.visible, valid)
-        try:
-            far = finish(pyramid, only_match(pyramid, matches_anywhere(pyramid)))
-        except NoMatchError as error:
-            outcome.dropped, outcome.remark = "unmatched", str(error)
-            return Aligned(outcome, None, thermal, pair.visible)
-        outcome.error_px, outcome.remark = far.error_px, "It was far off, and found by a search."
-        visible, valid = (far.warp(one, pair.guide_scale) for one in (pair.visible, valid))
-    else:
-        outcome.error_px, outcome.offset_px = found.error_px, found.offset_px
-        visible, valid = found.apply(pair.visible), found.apply(valid)
-    if found.edges == "absent":
+    try:
+        found = place(thermal, pair.visible, valid)
+    except BlankError:
         outcome.placed_by, outcome.remark = "given", "It is dark or blank, and left as it was."
+        return Aligned(outcome, replace(pair, valid=valid), thermal, pair.visible)
+    except NoMatchError as error:
+        outcome.dropped, outcome.remark = "unmatched", str(error)
+        return Aligned(outcome, None, thermal, pair.visible)
+    if isinstance(found, Refinement):
+        outcome.offset_px = found.offset_px
+        visible, valid = found.apply(pair.visible), found.apply(valid)
+    else:
+        outcome.remark = "It was far off, and found by a search."
+        visible, valid = (found.warp(one, pair.guide_scale) for one in (pair.visible, valid))
+    outcome.error_px = found.error_px
     corrected = replace(pair, visible=visible, valid=valid)
     return Aligned(outcome.within(limit_px, thermal.shape[1]), corrected, thermal, pair.visible)

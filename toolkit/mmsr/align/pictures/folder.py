@@ -22,8 +22,8 @@ from mmsr.align.result import AlignResult
 from mmsr.align.settings import AlignSettings
 from mmsr.data.import_pairs import ThermalUnit
 from mmsr.data.import_pairs.folders import CameraFolders
-from mmsr.data.thermal import refusal
 from mmsr.formats.images import list_pictures
+from mmsr.formats.inputs import refusal
 from mmsr.formats.source import readable
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent

@@ -20,8 +20,8 @@ from mmsr.data.import_pairs.folders import (
 )
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
-from mmsr.formats.gdal import as_colour, warped_guide
-from mmsr.formats.images import list_pictures, read_colour
+from mmsr.formats.guide import open_guide
+from mmsr.formats.images import list_pictures
 from mmsr.formats.source import readable
 from mmsr.formats.thermal import ThermalPicture
 
@@ -100,11 +100,12 @@ def read_shot(files: PairFiles, guide_scale: int) -> Shot:
         guess = centred_guess(*sizes, own.real_to_ir, own.offset_xy) if own.real_to_ir else None
         return Shot(thermal, own.rgb, guess)
     thermal = read_pair_thermal(files)
-    warped = warped_guide(files.visible, thermal.georeference, thermal.values.shape, guide_scale)
-    if warped is None:
-        return Shot(thermal, read_colour(files.visible))
-    in_place = rescaling(size_of(thermal.values), size_of(warped))
-    return Shot(thermal, as_colour(warped), in_place, ~np.isnan(warped[..., 0]))
+    guide = open_guide(files.visible, thermal.as_cube(files.thermal), guide_scale)
+    if not guide.georeferenced:
+        return Shot(thermal, guide.photo())
+    return Shot(
+        thermal, guide.photo(), rescaling(size_of(thermal.values), guide.size), guide.seen()
+    )
 
 
 def _is_flir(path: Path) -> bool:

@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 
 from mmsr.data.container import claim_dataset
-from mmsr.data.cube_guide import find_guides, read_cube_guide
 from mmsr.data.cubes import CubeInfo, CubesWriter, write_cubes
 from mmsr.data.export.manifest import is_export, refuse_bare_cubes
-from mmsr.data.import_cubes.folders import CubeFiles, Kind, find_cubes
+from mmsr.data.import_cubes.folders import CubeFiles, Kind, find_cubes, find_guides
 from mmsr.data.import_cubes.known_sets import KnownSet, is_div2k, recognise
 from mmsr.data.import_cubes.rgb import open_rgb
 from mmsr.data.origin import origin
-from mmsr.data.readers import cube_paths, open_cube
+from mmsr.data.readers import open_cube
 from mmsr.data.readers.survey import Survey
 from mmsr.errors import InputError
 from mmsr.formats.cube.bands import open_bands
+from mmsr.formats.guide import open_guide
+from mmsr.formats.inputs import cube_paths
 from mmsr.formats.source import CubeSource, ReadOptions, readable, with_fill_masked
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint, slow_to_fingerprint
 from mmsr.progress import Progress, silent
@@ -124,7 +125,7 @@ def import_cubes(
                 info = replace(info, name=name, scene=settings.scene or name)
                 peak = _store(writer, info, cube, known)
                 if guides:
-                    writer.add_guide(name, read_cube_guide(guides[files.name], cube)[0])
+                    writer.add_guide(name, open_guide(guides[files.name], cube).whole())
                 if info.attributes["full_scale_from"] == _MAXIMUM:
                     peaks[info.name] = peak
             maximum = max(peaks.values(), default=1.0)

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Literal
 
 from mmsr.data.container import is_dataset
-from mmsr.data.import_pairs.folders import SPLIT_NAMES, walk_folders
-from mmsr.data.thermal import refuse_by_name
+from mmsr.data.import_pairs.folders import SPLIT_NAMES, view_name, walk_folders
 from mmsr.errors import InputError
 from mmsr.formats import CUBE_READERS
 from mmsr.formats.cube.bands import group_bands, is_grey
 from mmsr.formats.images import SUFFIXES, list_pictures, read_picture
+from mmsr.formats.inputs import refuse_by_name
 from mmsr.formats.tiff import holds_bands
 
 Kind = Literal["cube", "rgb"]
@@ -65,6 +65,21 @@ def find_cubes(source: Path, kind: Kind | None = None) -> FoundCubes:
     names = Counter(cube.name for cube in cubes)
     placed = tuple(_placed(cube, source, names[cube.name] > 1) for cube in cubes)
     return FoundCubes(placed, tuple(path for path in pictures if path not in used))
+
+
+def find_guides(place: Path, cubes: list[str]) -> dict[str, Path]:
+    """Each cube's guide, by the cube's name, from a file or a folder. Raises `InputError`."""
+    if place.is_file() and len(cubes) == 1:
+        return {cubes[0]: place}
+    if not place.is_dir():
+        raise InputError(f"{place}: is no folder. Give one with a guide named like each cube.")
+    files, found = list_pictures(place, (*SUFFIXES, *CUBE_READERS)), {}
+    for cube in cubes:
+        named = [file for file in files if view_name(file) == view_name(Path(f"{cube}.png"))]
+        if len(named) != 1:
+            raise InputError(f"{place}: holds {len(named)} guides named like {cube}. Give it one.")
+        found[cube] = named[0]
+    return found
 
 
 def _cube_files(folder: Path) -> list[CubeFiles]:

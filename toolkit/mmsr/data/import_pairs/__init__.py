@@ -9,17 +9,23 @@ import h5py
 import numpy as np
 
 from mmsr.data.container import claim_dataset
-from mmsr.data.guide import read_guide
 from mmsr.data.import_pairs.folders import CameraFolders, PairFiles, find_pairs
 from mmsr.data.import_pairs.layouts import exported_arrays
 from mmsr.data.origin import origin
 from mmsr.data.pairs import Pair, write_pairs
-from mmsr.data.thermal import read_thermal, refusal, valid_pixels
+from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
-from mmsr.formats.gdal import as_colour, warped_guide
-from mmsr.formats.images import read_picture
+from mmsr.formats.guide import open_guide
+from mmsr.formats.images import fit_guide, read_picture
+from mmsr.formats.inputs import refusal
 from mmsr.formats.source import readable
-from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture, UndecodableError, conversion
+from mmsr.formats.thermal import (
+    KELVIN_PER_DEGREE,
+    ThermalPicture,
+    UndecodableError,
+    conversion,
+    valid_pixels,
+)
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint, slow_to_fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.temperature import OPTIONS_REMEDY, TemperatureScale
@@ -147,12 +153,9 @@ def import_pairs(
 
 def _read_pair(files: PairFiles, source: Path, guide_scale: int, unit: ThermalUnit) -> Pair:
     thermal = read_pair_thermal(files)
-    warped = warped_guide(files.visible, thermal.georeference, thermal.values.shape, guide_scale)
-    if warped is None:
-        visible = read_guide(files.visible, thermal.values.shape, guide_scale)
-        seen = np.ones(visible.shape[:2], bool)
-    else:
-        visible, seen = as_colour(warped), ~np.isnan(warped[..., 0])
+    guide = open_guide(files.visible, thermal.as_cube(files.thermal), guide_scale)
+    visible = fit_guide(guide.photo(), thermal.values.shape, guide_scale, files.visible)
+    seen = guide.seen() if guide.georeferenced else np.ones(visible.shape[:2], bool)
     pair, beside = (
         stored_pair(files, source, thermal, visible, seen, unit),
         exported_arrays(files.thermal),

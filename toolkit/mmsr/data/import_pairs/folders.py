@@ -9,9 +9,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from mmsr.data.import_pairs.layouts import is_extra, mfnet_pictures, mfnet_splits, usual_parts
-from mmsr.data.thermal import REFUSED, list_thermal, refuse_by_name
 from mmsr.errors import InputError
 from mmsr.formats.images import list_pictures
+from mmsr.formats.inputs import REFUSED, list_thermal, refuse_by_name
 from mmsr.formats.source import readable
 
 THERMAL_NAMES = ("thermal", "lwir", "tir", "ir", "infrared", "cropinfrared", "radiometric")

@@ -1,16 +1,18 @@
-"""Which file goes where, settled from names alone before any work."""
+"""Which input goes where, settled from names alone before any work."""
 
+import os
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mmsr.data import thermal
 from mmsr.data.container import is_dataset
 from mmsr.data.import_cubes.folders import find_cubes
 from mmsr.data.import_pairs.folders import mixed_pictures, nearby_views, view_name
-from mmsr.data.readers import cube_paths
-from mmsr.errors import InputError, OutputError
+from mmsr.errors import InputError, MmsrError, OutputError
 from mmsr.formats import CUBE_READERS, WRITERS, images, output_files
+from mmsr.formats.inputs import cube_paths, input_files, list_thermal
+from mmsr.inference.outcome import Failure
+from mmsr.inference.settings import UpscaleSettings
 from mmsr.outputs.claim import refuse_inputs
 
 PREVIEW, PICTURE = ".preview.png", ".picture.png"
@@ -20,21 +22,31 @@ _LOSSY = (".jpg", ".jpeg")
 
 @dataclass(frozen=True)
 class Job:
-    """One output. `inputs` is a file, an ENVI header and its data, or a picture for each band.
+    """One input and its output. With no `output`, the input is only checked.
 
     Attributes:
+        inputs: a file, an ENVI header and its data, or an image for each band.
         float32: the input's format cannot hold the values, so the output is float32 TIFF.
+        pair: the input's name in a dataset, if it is in one.
+        guides: the folder in which its guide was looked for.
     """
 
     inputs: tuple[Path, ...]
-    output: Path
+    output: Path | None
     guide: Path | None = None
     float32: bool = False
+    pair: str = ""
+    guides: Path | None = None
+
+    @property
+    def name(self) -> Path:
+        """What messages call the input."""
+        return self.inputs[0] / self.pair
 
     @property
     def outputs(self) -> tuple[Path, ...]:
         """The files that it writes."""
-        return output_files(self.output, self.inputs)
+        return output_files(self.output, self.inputs) if self.output else ()
 
     @property
     def guide_files(self) -> tuple[Path, ...]:
@@ -43,66 +55,61 @@ class Job:
             return cube_paths(self.guide)
         return (self.guide,) if self.guide else ()
 
-    @property
-    def preview(self) -> Path:
-        """Where its before-and-after picture goes."""
-        return self.output.with_name(self.output.name + PREVIEW)
+
+@dataclass(frozen=True)
+class Plan:
+    """If it `goes_on`, an input that fails is listed, and the others are still done."""
+
+    jobs: list[Job]
+    goes_on: bool
+    failures: list[Failure] = field(default_factory=list)
 
 
-def list_inputs(folder: Path) -> list[Path]:
-    """The pictures, cubes and recordings directly in a folder. Raises `InputError` if none."""
-    files, photos = thermal.list_thermal(folder, tuple(CUBE_READERS)), mixed_pictures(folder)[1]
-    found = [
-        path
-        for path in sorted(set(files) - set(photos))
-        if not path.name.endswith((PREVIEW, PICTURE))
-        and not (path.suffix in DATASETS and is_dataset(path))
-    ]
-    if not found:
-        raise InputError(
-            f"{folder}: holds no pictures or cubes. Give the folder that they lie directly in."
-        )
-    return found
+def plan_files(
+    source: Path, output: Path | None, is_file: bool, guide: Path | None, settings: UpscaleSettings
+) -> Plan:
+    """The jobs for a file or a folder. `is_file` says that `output` is no folder.
+
+    Raises:
+        InputError: there is no input, or its guide cannot be told.
+        OutputError: several inputs are to go into one file.
+    """
+    if not source.is_dir():
+        inputs = input_files(source)
+        if guide and guide.is_dir():
+            folder, guide = guide, GuideFolder(guide).find(source)
+            if guide is None:
+                raise InputError(
+                    f"{folder}: holds no guide named like {source.name}. Give its file."
+                )
+        named = Job(inputs, output, guide)
+        return Plan([named if is_file else _in_folder(named, settings.float32)], goes_on=False)
+    series = _band_jobs(source, output, is_file, guide) if settings.kind == "cube" else []
+    if is_file and len(series) != 1:
+        raise OutputError(f"{output}: names a file, and {source} is a folder. Name a folder.")
+    if series:
+        return Plan(series, goes_on=not is_file)
+    plan, guides = Plan([], goes_on=True), guide and GuideFolder(guide)
+    for path in _list_inputs(source):
+        try:
+            job = Job(input_files(path), output, guides and guides.find(path), guides=guide)
+            plan.jobs.append(_in_folder(job, settings.float32))
+        except MmsrError as error:
+            plan.failures.append(Failure(path, str(error)))
+    return plan
 
 
-def input_files(path: Path) -> tuple[Path, ...]:
-    """The files that an input is read from. Raises `InputError`."""
-    if not path.is_file():
-        raise InputError(f"{path}: no such file or folder. Check the path.")
-    return (path,) if thermal.is_thermal_file(path) else cube_paths(path)
-
-
-def job_in_folder(inputs: tuple[Path, ...], folder: Path, guide: Path | None, float32: bool) -> Job:
-    """The job that keeps the input's stem, and its format if that holds the values."""
-    first, suffix = inputs[0], inputs[0].suffix.lower()
-    whole_numbers = suffix in images.SUFFIXES and suffix not in CUBE_READERS
-    if suffix in WRITERS and suffix not in _LOSSY and not (float32 and whole_numbers):
-        return Job(inputs, folder / first.name, guide)
-    return Job(inputs, folder / f"{first.stem}.tif", guide, float32=suffix not in CUBE_READERS)
-
-
-def band_jobs(source: Path, folder: Path, guide: Path | None) -> list[Job]:
-    """A TIFF for each series of numbered band pictures in a tree. A `guide` file, which may be one
-    of the series as a panchromatic band is, serves a lone series. Raises `InputError`."""
-    series = [cube for cube in find_cubes(source, "cube").cubes if cube.layout == "bands"]
-    if not (guide and series):
-        return [Job(cube.paths, folder / f"{cube.name}.tif") for cube in series]
-    if len(series) > 1 or not guide.is_file():
-        raise InputError(f"{source}: holds band files. Give one cube's folder, and one guide file.")
-    bands = tuple(path for path in series[0].paths if not path.samefile(guide))
-    return [Job(bands or series[0].paths, folder / f"{series[0].name}.tif", guide)]
-
-
-def names_file(output: Path) -> bool:
+def names_file(output: str | Path, for_several: bool) -> bool:
     """Whether OUTPUT is a file and not a folder. Raises `OutputError` for an unknown format."""
-    if output.is_dir() or not output.suffix[1:2].isalpha():
+    path, known = Path(output), Path(output).suffix.lower() in WRITERS
+    if path.is_dir() or str(output).endswith(("/", os.sep)):
         return False
-    if output.suffix.lower() not in WRITERS:
-        raise OutputError(
-            f"{output}: is of no format that is written. End it in one of {', '.join(WRITERS)}, "
-            "or name a folder."
-        )
-    return True
+    if known or for_several or not path.suffix[1:2].isalpha():
+        return known or (for_several and path.is_file())
+    raise OutputError(
+        f"{output}: is of no format that is written. End it in one of {', '.join(WRITERS)}, "
+        "or in / if it is a folder."
+    )
 
 
 class GuideFolder:
@@ -138,6 +145,50 @@ def check_apart(jobs: list[Job]) -> None:
             first = makers.setdefault(path.name.casefold(), job)
             if first is not job:
                 raise OutputError(
-                    f"{job.inputs[0]}: would be written to {path}, as {first.inputs[0].name} "
+                    f"{job.name}: would be written to {path}, as {first.name.name} "
                     "would. Rename or move one of the two."
                 )
+
+
+def _list_inputs(folder: Path) -> list[Path]:
+    """The pictures, cubes and recordings directly in a folder. Raises `InputError` if none."""
+    files, photos = list_thermal(folder, tuple(CUBE_READERS)), mixed_pictures(folder)[1]
+    found = [
+        path
+        for path in sorted(set(files) - set(photos))
+        if not path.name.endswith((PREVIEW, PICTURE))
+        and not (path.suffix in DATASETS and is_dataset(path))
+    ]
+    if not found:
+        raise InputError(
+            f"{folder}: holds no pictures or cubes. Give the folder that they lie directly in."
+        )
+    return found
+
+
+def _in_folder(job: Job, float32: bool) -> Job:
+    """With its output moved into that folder, under the input's stem, and in the input's format if
+    that holds the values."""
+    first, suffix = job.inputs[0], job.inputs[0].suffix.lower()
+    whole_numbers = suffix in images.SUFFIXES and suffix not in CUBE_READERS
+    if suffix in WRITERS and suffix not in _LOSSY and not (float32 and whole_numbers):
+        return replace(job, output=job.output and job.output / first.name)
+    output = job.output and job.output / f"{first.stem}.tif"
+    return replace(job, output=output, float32=suffix not in CUBE_READERS)
+
+
+def _band_jobs(source: Path, output: Path | None, is_file: bool, guide: Path | None) -> list[Job]:
+    """A TIFF for each series of numbered band images in a tree. A `guide` file, which may be one
+    of the series as a panchromatic band is, serves a lone series. Raises `InputError`."""
+    series = [cube for cube in find_cubes(source, "cube").cubes if cube.layout == "bands"]
+    if guide and series and (len(series) > 1 or not guide.is_file()):
+        raise InputError(f"{source}: holds band files. Give one cube's folder, and one guide file.")
+    return [
+        Job(
+            tuple(path for path in cube.paths if not (guide and path.samefile(guide)))
+            or cube.paths,
+            output if is_file else output and output / f"{cube.name}.tif",
+            guide,
+        )
+        for cube in series
+    ]

@@ -2,8 +2,8 @@
 
 from mmsr.errors import InputError
 from mmsr.formats.source import CubeSource
-from mmsr.inference.settings import MIN_TILE
 from mmsr.models.runtime.device import memory_limit
+from mmsr.models.runtime.tiling import MIN_TILE
 
 SMALLER = (
     f"Pass a smaller --tile, such as {MIN_TILE}, or cut it into files of fewer pixels or bands."
@@ -19,7 +19,7 @@ def check_memory(source: CubeSource) -> None:
     bands, height, width = source.shape
     needed = _SAMPLE_BYTES * bands * min(height, MIN_TILE) * min(width, MIN_TILE)
     remedy = "Save its bands in several files"
-    if source.format == "picture":
+    if source.kind == "thermal":
         needed, remedy = _PICTURE_BYTES * height * width, "Cut it into several pictures"
     if needed > (limit := memory_limit()):
         raise InputError(

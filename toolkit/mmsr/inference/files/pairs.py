@@ -1,116 +1,95 @@
-"""A `pairs.h5` into a folder of pictures, or into another `pairs.h5`."""
+"""A `pairs.h5` as input, and as output."""
 
-from __future__ import annotations
-
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import cv2
 import numpy as np
 
-from mmsr.data.container import claim_dataset, dataset_format
-from mmsr.data.guide import fit_guide
+from mmsr.data.container import claim_dataset
 from mmsr.data.pairs import UPSCALED, Pair, PairsFile, write_pairs
-from mmsr.errors import InputError, OutputError
+from mmsr.formats.guide import Guide
+from mmsr.formats.images import fit_guide
+from mmsr.formats.source import CubeSource
 from mmsr.formats.thermal import SYMBOLS, ThermalPicture
-from mmsr.inference.files.jobs import Job, check_apart, names_file
-from mmsr.inference.files.outcome import Output, describe
-from mmsr.inference.files.runner import Runner
-from mmsr.inference.files.units import with_stated_unit, with_stored_unit
-from mmsr.inference.guides import Guide, GuideUse
-from mmsr.outputs.fingerprint import files_fingerprint
-from mmsr.progress import Progress, silent
+from mmsr.formats.units import with_stored_unit
+from mmsr.inference.files.jobs import Job, Plan
+from mmsr.inference.outcome import GuideUse, Output
+from mmsr.inference.upscaling import Upscaling
+from mmsr.progress import Progress
 from mmsr.temperature import TemperatureScale
-
-if TYPE_CHECKING:
-    from mmsr.inference.enlarger import Enlarger
 
 _ATTRIBUTES = (UPSCALED, "upscale_scale", "upscale_guided")
 
 
-def upscale_pairs(
-    source: Path, output: Path, runner: Runner, progress: Progress
-) -> tuple[Output, ...]:
-    """Each pair's thermal picture, guided by its own `visible`. Raises `MmsrError`."""
-    if dataset_format(source) != PairsFile.format:
-        raise InputError(f"{source}: is a dataset of cubes. Give the files that it was made from.")
-    digest = runner.digest(files_fingerprint([source]))
-    with PairsFile(source) as pairs:
-        if output.suffix.lower() == source.suffix.lower():
-            return _into_dataset(pairs, output, digest, runner, progress)
-        if names_file(output):
-            raise OutputError(f"{output}: cannot hold many pairs. Name a folder, or an .h5 file.")
-        jobs = {}
-        for info in pairs.infos():
-            png = info.dtype in (np.uint8, np.uint16) and not runner.settings.float32
-            name = quote(info.name, safe=" ~+,=()") + (".png" if png else ".tif")
-            jobs[info.name] = Job((source,), output / name)
-        check_apart(list(jobs.values()))
-        checked = {name: runner.check(job, digest) for name, job in jobs.items()}
-        outputs = []
-        for name, job in jobs.items():
-            prepare = partial(_prepare, pairs, name, runner)
-            outputs.append(runner.run(job, digest, checked[name], prepare, silent))
-            progress("Upscaling", len(outputs), len(jobs))
-        return tuple(outputs)
+def plan_pairs(pairs: PairsFile, folder: Path | None, float32: bool) -> Plan:
+    """A job for each pair, whose output is an image in `folder` if there is one."""
+    jobs = []
+    for info in pairs.infos():
+        png = info.dtype in (np.uint8, np.uint16) and not float32
+        name = quote(info.name, safe=" ~+,=()") + (".png" if png else ".tif")
+        jobs.append(Job((pairs.path,), folder and folder / name, pair=info.name))
+    return Plan(jobs, goes_on=True)
 
 
-def _prepare(pairs: PairsFile, name: str, runner: Runner) -> Enlarger:
-    from mmsr.inference.enlarger import Enlarger
-
-    pair, label = pairs[name], pairs.path / name
+def open_pair(pairs: PairsFile, job: Job) -> tuple[CubeSource, Guide]:
+    """A pair's thermal image, in its stored unit, and its guide."""
+    pair = pairs[job.pair]
     unit, uncalibrated = pair.attributes.get("unit"), pair.attributes.get("uncalibrated")
     source = ThermalPicture(
         pair.thermal, unit=unit, uncalibrated=uncalibrated, valid=pair.thermal_valid
-    ).as_cube(label)
+    ).as_cube(job.name)
     if not unit and (scale := TemperatureScale.from_attributes(pair.attributes)):
         source = with_stored_unit(source, scale)
-    source = with_stated_unit(replace(source, no_data=runner.settings.no_data), runner.settings)
-    guide = Guide(f"{label}/visible", pair.visible) if runner.settings.own_photo else None
-    return Enlarger(source, guide, runner.models, runner.settings)
+    return source, Guide.of(f"{job.name}/visible", pair.visible)
 
 
-def _into_dataset(
-    pairs: PairsFile, output: Path, digest: str, runner: Runner, progress: Progress
-) -> tuple[Output, ...]:
-    if runner.preview:
-        raise OutputError(f"{output}: has no room for previews. Name a folder, or drop --preview.")
-    outputs = []
-    with claim_dataset(output, digest, [pairs.path], runner.overwrite) as finished:
-        if finished:
-            with PairsFile(output) as made:
-                for info in made.infos():
-                    model, scale, guided = (info.attributes[key] for key in _ATTRIBUTES)
-                    facts = model, scale, (1, *info.shape), info.dtype.name, guided
-                    label = pairs.path / info.name
-                    use = GuideUse(f"{label}/visible", guided)
-                    counts = "K" if "kelvin_per_count" in info.attributes else ""
-                    unit = SYMBOLS.get(info.attributes.get("unit", ""), counts)
-                    outputs.append(
-                        Output(str(label), output, *facts, (), False, unit=unit, guide=use)
-                    )
-            return tuple(outputs)
-        with write_pairs(output, **{**pairs.provenance, "fingerprint": digest}) as writer:
-            for name in pairs.names:
-                enlarger = _prepare(pairs, name, runner)
-                writer.add(_enlarged_pair(pairs[name], enlarger))
-                outputs.append(describe(enlarger, output))
-                progress("Upscaling", len(outputs), len(pairs))
-    return tuple(outputs)
+class Dataset:
+    """The `Destination` that writes all pairs into one dataset, which is whole or not there.
+
+    It is written as `stack` closes. Raises `OutputError` if it would replace something.
+    """
+
+    def __init__(
+        self, stack: ExitStack, pairs: PairsFile, output: Path, digest: str, overwrite: bool
+    ) -> None:
+        self._pairs, self._output, self._made = pairs, output, None
+        if stack.enter_context(claim_dataset(output, digest, [pairs.path], overwrite)):
+            self._made = stack.enter_context(PairsFile(output))
+        else:
+            provenance = {**pairs.provenance, "fingerprint": digest}
+            self._writer = stack.enter_context(write_pairs(output, **provenance))
+
+    def finished(self, job: Job, digest: str) -> Output | None:
+        if self._made is None:
+            return None
+        info = self._made.info(job.pair)
+        model, scale, guided = (info.attributes[key] for key in _ATTRIBUTES)
+        facts = model, scale, (1, *info.shape), info.dtype.name, guided
+        counts = "K" if "kelvin_per_count" in info.attributes else ""
+        unit = SYMBOLS.get(info.attributes.get("unit", ""), counts)
+        use = GuideUse(f"{job.name}/visible", guided)
+        return Output(str(job.name), self._output, *facts, (), False, unit=unit, guide=use)
+
+    def held(self, job: Job) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def write(self, job: Job, digest: str, upscaling: Upscaling, progress: Progress) -> Output:
+        self._writer.add(_enlarged_pair(self._pairs[job.pair], upscaling, progress))
+        return upscaling.report(self._output)
 
 
-def _enlarged_pair(pair: Pair, enlarger: Enlarger) -> Pair:
-    thermal, model = enlarger.enlarged().whole()[0], enlarger.model
+def _enlarged_pair(pair: Pair, upscaling: Upscaling, progress: Progress) -> Pair:
+    thermal, model = upscaling.enlarged(progress).whole()[0], upscaling.model
 
     def nearest(values: np.ndarray) -> np.ndarray:
         size, mode = thermal.shape[::-1], cv2.INTER_NEAREST_EXACT
         return cv2.resize(values.astype(np.float32), size, interpolation=mode).astype(values.dtype)
 
-    made = zip(_ATTRIBUTES, (model.name, model.scale, enlarger.guide is not None), strict=True)
-    metadata, unit = enlarger.source.metadata, {}
+    made = zip(_ATTRIBUTES, (model.name, model.scale, upscaling.guide is not None), strict=True)
+    metadata, unit = upscaling.source.metadata, {}
     if metadata.bands:  # which only a unit for its counts has given it
         unit = TemperatureScale(metadata.bands[0].gain, metadata.bands[0].offset).attributes()
     return replace(

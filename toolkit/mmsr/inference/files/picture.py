@@ -2,23 +2,20 @@
 
 import math
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from mmsr.data.thermal import valid_pixels
 from mmsr.errors import InputError, MmsrError
+from mmsr.formats.inputs import input_files, open_input
 from mmsr.formats.source import ReadOptions, readable, with_fill_masked
-from mmsr.formats.thermal import SYMBOLS, conversion, degrees_of
-from mmsr.inference.files.jobs import PICTURE, input_files
-from mmsr.inference.files.outcome import Failure, Output, UpscaleResult
-from mmsr.inference.files.sources import open_source
-from mmsr.outputs.atomic import atomic_path
-from mmsr.outputs.claim import claim
+from mmsr.formats.thermal import SYMBOLS, conversion, degrees_of, measured_pixels
+from mmsr.inference.files.jobs import PICTURE
+from mmsr.inference.files.side_pictures import keep_drawn
+from mmsr.inference.outcome import Failure, Output, UpscaleResult
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress
 
@@ -78,43 +75,43 @@ def with_pictures(
             continue
         measured = ranges[_conversion(each, style)[0]]
         spare = 0 if min(measured) < max(measured) else max(1, abs(measured[0]) / 1000)
-        own = replace(style, limits=style.limits or (min(measured) - spare, max(measured) + spare))
+        limits = style.limits or (min(measured) - spare, max(measured) + spare)
         try:
-            outputs[index] = replace(each, picture=_picture(each, own, no_data, overwrite))
+            outputs[index] = replace(
+                each, picture=_picture(each, style, limits, no_data, overwrite)
+            )
         except MmsrError as error:
             failures.append(Failure(Path(each.input), str(error)))
     return UpscaleResult(tuple(outputs), tuple(failures))
 
 
-def _picture(output: Output, style: PictureStyle, no_data: float | None, overwrite: bool) -> Path:
+def _picture(
+    output: Output,
+    style: PictureStyle,
+    limits: tuple[float, float],
+    no_data: float | None,
+    overwrite: bool,
+) -> Path:
     if style.unit and not degrees_of(output.unit):
         raise InputError(
             f"{output.input}: does not state its temperature unit, so it cannot be converted. "
             "Drop --unit, and the scale bar shows its own values."
         )
-    path = output.output.with_name(output.output.name + PICTURE)
-    digest = fingerprint(asdict(style), files_fingerprint([output.output]))
-    is_same = partial(_is_drawn, path, digest)
-    with claim(path, is_same, inputs=[Path(output.input)], overwrite=overwrite) as finished:
-        if not finished:
-            _draw(path, output, _valid_values(output, no_data), style, digest)
-    return path
+    assert output.output
+    content = fingerprint(limits, files_fingerprint([output.output]))
+    draw = partial(_draw, output, replace(style, limits=limits), no_data)
+    path, chosen = Path(f"{output.output}{PICTURE}"), fingerprint(asdict(style))
+    return keep_drawn(path, chosen, content, draw, Path(output.input), overwrite)
 
 
 def _valid_values(output: Output, no_data: float | None) -> np.ma.MaskedArray:
     """The written picture in its unit, thinned out if it is too large to draw."""
-    assert output.extremes
-    source = with_fill_masked(open_source(input_files(output.output), "thermal", ReadOptions()))
+    assert output.output and output.extremes
+    source = with_fill_masked(open_input(input_files(output.output), "thermal", ReadOptions()))
     step = math.ceil(max(source.shape) / _SIDES_PX[1])
-    stored = source.read()[0, ::step, ::step]
-    missing = source.missing(stored) | (stored == no_data)
-    if source.valid is not None:
-        missing |= ~source.valid[::step, ::step]
-    if stored.dtype == np.uint16:
-        missing |= ~valid_pixels(stored)
-    return np.ma.masked_array(
-        output.extremes.gain * stored.astype(float) + output.extremes.offset, missing
-    )
+    stored, valid = (each[0, ::step, ::step] for each in measured_pixels(source))
+    values = output.extremes.gain * stored.astype(float) + output.extremes.offset
+    return np.ma.masked_array(values, ~valid | (stored == no_data))
 
 
 def _conversion(output: Output, style: PictureStyle) -> tuple[str, float, float]:
@@ -125,13 +122,7 @@ def _conversion(output: Output, style: PictureStyle) -> tuple[str, float, float]
     return SYMBOLS[shown], *conversion(own, shown)
 
 
-def _is_drawn(path: Path, digest: str) -> bool:
-    with suppress(OSError), Image.open(path) as picture:
-        return bool(picture.info.get("mmsr") == digest)
-    return False
-
-
-def _draw(path: Path, output: Output, values: np.ndarray, style: PictureStyle, digest: str) -> None:
+def _draw(output: Output, style: PictureStyle, no_data: float | None) -> Any:
     from matplotlib import colormaps, patheffects
     from matplotlib.figure import Figure
 
@@ -147,7 +138,7 @@ def _draw(path: Path, output: Output, values: np.ndarray, style: PictureStyle, d
     frame = figure.add_axes((0.1 / full_width, bottom, wide / full_width, tall / full_height))
     bar = figure.add_axes((1 - 1.25 / full_width, bottom, 0.2 / full_width, 1 - 2 * bottom))
     image = frame.imshow(
-        gain * values + offset,
+        gain * _valid_values(output, no_data) + offset,
         colormaps[style.palette].with_extremes(bad="0.6"),
         vmin=style.limits[0],
         vmax=style.limits[1],
@@ -176,5 +167,4 @@ def _draw(path: Path, output: Output, values: np.ndarray, style: PictureStyle, d
     figure.text(left, 1 - 0.28 / full_height, name, parse_math=False)
     caption = f"Enlarged ×{output.scale}: fine detail is an estimate. The maximum is as measured."
     figure.text(left, 0.15 / full_height, caption, fontsize=8, color="0.3")
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch, format="png", metadata={"mmsr": digest})
+    return figure

@@ -1,7 +1,6 @@
 """A before-and-after picture, on one colour scale."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ from mmsr.camera_response import colour_matrix
 from mmsr.data.resize import enlarge
 from mmsr.filters import fill_pixels, fill_samples
 from mmsr.formats.source import readable
-from mmsr.inference.enlarger import Enlarger
-from mmsr.outputs.atomic import atomic_path
+from mmsr.inference.upscaling import Upscaling
 
 _PANEL_PX = 640
 """A larger output is shown in part, since shrinking it would hide what was gained."""
@@ -27,25 +25,25 @@ class _View:
     pixel: tuple[int, int]
 
 
-def write_preview(path: Path, enlarger: Enlarger) -> None:
+def draw_preview(upscaling: Upscaling) -> Any:
     """The input beside the output. A thermal picture is shown around its hottest place, with
     bicubic between the two. A cube is shown by one band, a colour rendering and a spectrum."""
     from matplotlib import colormaps
     from matplotlib.figure import Figure
 
-    before, after, shown = _views(enlarger)
-    model, (height, width) = enlarger.model, before.band.shape
+    before, after, shown = _views(upscaling)
+    model, (height, width) = upscaling.model, before.band.shape
     known = before.band.compressed()
     low, high = np.percentile(
-        known if known.size else [0, 1], [0.5, 100 if enlarger.extremes else 99.5]
+        known if known.size else [0, 1], [0.5, 100 if upscaling.extremes else 99.5]
     )
     colours = colormaps["inferno"].with_extremes(bad="0.6")
     tall = 6.4 * float(np.clip(height / width, 0.3, 1))
     heights = [tall, tall, 2.6] if len(before.spectrum) > 1 else [tall]
     layout: Any = "constrained" if len(heights) > 1 else "compressed"
-    guided = ", guided" if enlarger.guided else ""
+    guided = ", guided" if upscaling.guide else ""
     pictures = {"Input": before.band}
-    if enlarger.extremes:
+    if upscaling.extremes:
         filled = fill_pixels(before.band.data, ~np.ma.getmaskarray(before.band))
         pictures["Bicubic"] = np.ma.masked_array(enlarge(filled, model.scale), after.band.mask)
     pictures[f"×{model.scale} by {model.architecture}{guided}: an estimate"] = after.band
@@ -58,16 +56,15 @@ def write_preview(path: Path, enlarger: Enlarger) -> None:
         image = panel.imshow(picture, colours, vmin=low, vmax=high, interpolation="nearest")
         panel.set_title(title)
         panel.set_axis_off()
-    figure.colorbar(image, ax=panels, format="%g").set_label(_unit(enlarger), parse_math=False)
+    figure.colorbar(image, ax=panels, format="%g").set_label(_unit(upscaling), parse_math=False)
     if len(heights) > 1:
-        _draw_cube(figure, grid, (before, after), enlarger.source.wavelengths_nm)
+        _draw_cube(figure, grid, (before, after), upscaling.source.wavelengths_nm)
     figure.suptitle(shown, parse_math=False)
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch, format="png")
+    return figure
 
 
-def _unit(enlarger: Enlarger) -> str:
-    extremes, unit = enlarger.extremes, enlarger.source.metadata.unit
+def _unit(upscaling: Upscaling) -> str:
+    extremes, unit = upscaling.extremes, upscaling.source.metadata.unit
     is_stored = unit and extremes and (extremes.gain, extremes.offset) == (1, 0)
     return unit if is_stored else "Value, as the input stores it"
 
@@ -91,16 +88,16 @@ def _draw_cube(
     chart.legend()
 
 
-def _views(enlarger: Enlarger) -> tuple[_View, _View, str]:
-    source, scale = enlarger.source, enlarger.model.scale
+def _views(upscaling: Upscaling) -> tuple[_View, _View, str]:
+    source, scale = upscaling.source, upscaling.model.scale
     bands, height, width = source.shape
     side = _PANEL_PX // scale
-    x, y = enlarger.extremes.hottest_xy if enlarger.extremes else (width // 2, height // 2)
+    x, y = upscaling.extremes.hottest_xy if upscaling.extremes else (width // 2, height // 2)
     top, left = (
         max(min(at - side // 2, whole - side), 0) for at, whole in ((y, height), (x, width))
     )
     rows, columns = slice(top, min(top + side, height)), slice(left, min(left + side, width))
-    stored, valid = enlarger.read(rows, columns)
+    stored, valid = upscaling.read(rows, columns)
     usable = np.flatnonzero(valid.any(axis=(1, 2)))
     band = usable[len(usable) // 2] if len(usable) else 0
     low, colours = fill_samples(stored, valid), colour_matrix(source.wavelengths_nm, bands)[0]
@@ -109,7 +106,7 @@ def _views(enlarger: Enlarger) -> tuple[_View, _View, str]:
     row, column = _central(valid[band])
     pixel = row * scale + scale // 2, column * scale + scale // 2
     mixed, spectrum = np.empty((4, *np.multiply(low.shape[1:], scale))), np.empty(bands)
-    for y, x, tile in enlarger.tiles(rows, columns):
+    for y, x, tile in upscaling.tiles(rows, columns):
         y, x, (tall, wide) = y - top * scale, x - left * scale, tile.shape[1:]
         under = np.s_[:, y // scale : (y + tall) // scale, x // scale : (x + wide) // scale]
         blocks = tile.reshape(bands, tall // scale, scale, wide // scale, scale)
@@ -123,7 +120,7 @@ def _views(enlarger: Enlarger) -> tuple[_View, _View, str]:
     if source.wavelengths_nm is not None:
         shown += f" ({source.wavelengths_nm[band]:.0f} nm)"
     if max(height, width) > side:
-        place = "hottest place" if enlarger.extremes else "middle"
+        place = "hottest place" if upscaling.extremes else "middle"
         shown += f": {stored.shape[2]}×{stored.shape[1]} around the {place}"
     masked, gaps = ~valid[band], ~valid[:, row, column]
     before = _View(

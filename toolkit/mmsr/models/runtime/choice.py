@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mmsr.errors import InputError
-from mmsr.inference.settings import UpscaleSettings
 from mmsr.models.descriptor import Kind, descriptor_of
 from mmsr.models.own import recipe_network
 from mmsr.models.registry import Blueprint
@@ -19,6 +18,7 @@ from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 if TYPE_CHECKING:
     import torch
 
+    from mmsr.formats.source import CubeSource
     from mmsr.models.runtime.upscaler import Upscaler
 
 DEFAULT_SCALE = 4
@@ -26,14 +26,16 @@ _SHIPPED: dict[Kind, str] = {"thermal": "mmsr-thermal", "cube": "mmsr-spectral"}
 
 
 class Models:
-    """The `Upscaler`s that some settings allow, each loaded once. Raises `InputError`.
+    """The `Upscaler`s that a user's choice of model allows, each loaded when it is first needed.
 
-    With `later`, only names and files are checked, and torch is not imported before it is needed.
+    Until then only names and files are checked, with no torch. Raises `InputError`.
     """
 
-    def __init__(self, settings: UpscaleSettings, *, later: bool = False) -> None:
-        name, recipe = str(settings.model or ""), settings.recipe
-        self._name, self._settings = name or str(recipe or ""), settings
+    def __init__(
+        self, model: str | Path | None, scale: int | None, recipe: str | Path | None, device: str
+    ) -> None:
+        name = str(model or "")
+        self._name, self._scale, self._device_name = name or str(recipe or ""), scale, device
         self._loaded: dict[object, Upscaler] = {}
         self._file = None if name in ("", "bicubic", *NAMES) else Path(name)
         self._weightless = Blueprint(architecture=name) if name == "bicubic" else None
@@ -43,7 +45,7 @@ class Models:
                 f"{', '.join(NAMES)}, or the weights.safetensors that `mmsr train` writes."
             )
         self._card = read_card(self._file) if self._file else None
-        self._check_scale(settings.scale)
+        self._check_scale(scale)
         if recipe:
             blueprint, learns = recipe_network(Path(recipe))
             if not self._file and (name or learns):
@@ -53,14 +55,12 @@ class Models:
                 )
             self._weightless = None if self._file else blueprint
         if not (self._file or self._weightless):
-            nearest_scale(_SHIPPED["thermal"], settings.scale or DEFAULT_SCALE)
-        if not later:
-            self.get_ready()
+            nearest_scale(_SHIPPED["thermal"], scale or DEFAULT_SCALE)
 
-    def get_ready(self) -> None:
+    def get_ready(self, deblur: bool) -> None:
         """Choose the device, and load the model if it does not depend on the input."""
         if self._device and self.kind:
-            self.load(self.kind, self._settings.scale, deblur=self._settings.deblur)
+            self.load(self.kind, self._scale, deblur=deblur)
 
     @cached_property
     def kind(self) -> Kind | None:
@@ -71,7 +71,7 @@ class Models:
 
     @cached_property
     def _device(self) -> torch.device:
-        return choose_device(self._settings.device)
+        return choose_device(self._device_name)
 
     @property
     def fixes_scale(self) -> bool:
@@ -87,17 +87,11 @@ class Models:
         return files_fingerprint([self._file] if self._file else shipped)
 
     def choose(
-        self,
-        name: object,
-        kind: Kind,
-        bands: int,
-        scale: int | None,
-        guide_scale: float = 0,
-        deblur: bool = False,
+        self, source: CubeSource, scale: int | None, guides_scale: int | None, deblur: bool
     ) -> Upscaler:
-        """The model for the input `name`, whose guide is `guide_scale` times as large."""
-        if not (scale or self._file) and guide_scale in (4, 8):
-            scale = int(guide_scale)
+        """The model for an input. A guide's scale serves if neither user nor weights set one."""
+        name, kind, bands = source.path, source.kind, source.shape[0]
+        scale = scale or (None if self._file else guides_scale)
         model = self.load(kind, scale, bands, deblur)
         if (taken := 1 if model.kind == "thermal" else model.bands) not in (None, bands):
             wanted = "thermal pictures" if model.kind == "thermal" else taken

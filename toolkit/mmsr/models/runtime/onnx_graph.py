@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.errors import InputError
-from mmsr.inference.cubes import band_detail, band_weights, without_negatives
 from mmsr.models.descriptor import descriptor_of
+from mmsr.models.runtime.bands import band_detail, band_weights, without_negatives
 from mmsr.models.runtime.bounds import clamped, limits, outer_deciles
 from mmsr.models.runtime.spots import KeepingSpots, measure
 from mmsr.models.runtime.upscaler import Upscaler

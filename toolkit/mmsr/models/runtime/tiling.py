@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from mmsr.inference.settings import MIN_TILE
 from mmsr.models.descriptor import Descriptor
 
-STRIDE = 4
-"""Tiles start at multiples of this, so that a U-Net's coarse grids fall as they do untiled."""
+MIN_TILE, STRIDE = 32, 4
+"""Tiles start at multiples of `STRIDE`, so that a U-Net's coarse grids fall as they do untiled."""
 _BUDGET_BYTES = 2**30
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from mmsr.errors import InputError
-from mmsr.inference.settings import MIN_TILE
+from mmsr.formats.guide import as_rgb
 from mmsr.models.bicubic import resize
 from mmsr.models.descriptor import Descriptor, Kind, descriptor_of
 from mmsr.models.runtime.device import (
@@ -21,7 +21,7 @@ from mmsr.models.runtime.device import (
     within_memory,
     without_tf32,
 )
-from mmsr.models.runtime.tiling import Tiling, choose_tiling
+from mmsr.models.runtime.tiling import MIN_TILE, Tiling, choose_tiling
 from mmsr.models.thermal import input_statistics
 
 WHOLE_BYTES = 8 * 2**30
@@ -165,10 +165,3 @@ class Upscaler:
             return torch.zeros(1, 3, *size, device=self.device)
         guide = as_rgb(guide) if channels == 3 else guide
         return torch.from_numpy(np.ascontiguousarray(guide[None])).to(self.device) / 255
-
-
-def as_rgb(guide: np.ndarray) -> np.ndarray:
-    """channels×H×W uint8 as RGB. A fourth channel is alpha; any other count gives their grey."""
-    if len(guide) in (3, 4):
-        return guide[:3]
-    return np.rint(guide.mean(0, np.float32, keepdims=True)).astype(np.uint8).repeat(3, 0)

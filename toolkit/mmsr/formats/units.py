@@ -2,23 +2,18 @@
 
 from dataclasses import replace
 
-from mmsr.data.thermal import valid_pixels
 from mmsr.errors import InputError
-from mmsr.formats.source import Band, CubeSource, with_fill_masked
-from mmsr.formats.thermal import degrees_of
-from mmsr.inference.settings import UpscaleSettings
+from mmsr.formats.source import Band, CubeSource
+from mmsr.formats.thermal import degrees_of, measured_pixels
 from mmsr.temperature import OPTIONS_REMEDY, ImpossibleTemperatureError, TemperatureScale
 
 
-def with_stated_unit(source: CubeSource, settings: UpscaleSettings) -> CubeSource:
-    """The source in the unit of the settings, if they state one. A file's own unit wins.
+def with_stated_unit(source: CubeSource, scale: TemperatureScale) -> CubeSource:
+    """The source in the unit that the user states. A file's own unit wins.
 
     Raises:
         InputError: it is a cube, or the unit gives it an impossible temperature.
     """
-    scale = TemperatureScale.from_options(settings.kelvin_per_count, settings.kelvin_offset)
-    if scale is None:
-        return source
     if source.shape[0] > 1:
         raise InputError(f"{source.path}: is a cube. Drop --kelvin-per-count and --kelvin-offset.")
     unit = source.metadata.unit
@@ -40,11 +35,7 @@ def with_stored_unit(source: CubeSource, scale: TemperatureScale) -> CubeSource:
 
 def _in_kelvin(source: CubeSource, scale: TemperatureScale, remedy: str) -> CubeSource:
     """The same counts, with the gain and the offset that lead to kelvin."""
-    masked = with_fill_masked(source)
-    counts = masked.read()[0]
-    valid = valid_pixels(counts) & ~masked.missing(counts)
-    if source.valid is not None:
-        valid &= source.valid
+    counts, valid = measured_pixels(source)
     scale.check(counts[valid], source.path, remedy)
     band = (*source.metadata.bands, Band())[0]
     band = replace(band, gain=scale.kelvin_per_count, offset=scale.kelvin_offset)

@@ -1,0 +1,276 @@
+"""A guide, which is a finer image of the same scene: opening it, and turning it into levels."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mmsr.errors import InputError
+from mmsr.formats import CUBE_READERS, images, tiff
+from mmsr.formats.gdal import georeference_of
+from mmsr.formats.georeference import Georeference, Read, Reprojection
+from mmsr.formats.source import CubeSource, EmbeddedPhoto, ReadOptions, reading
+
+MAX_CHANNELS, _MAX_SCALE = 32, 16
+_HELD_VALUES, _STRIP_ROWS = 2**25, 512
+"""A guide of more values than this stays in its file, and is read in tiles or in strips."""
+_BRIGHTEST = 1e4
+"""A level beyond this is no light, but a fill value that the file does not declare."""
+_ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class Guide:
+    """An upright image of any size, type and number of channels.
+
+    Attributes:
+        name: what messages call it.
+        shape: height, width and channels.
+        dtype: the type that it is stored in. A window with no data in it comes as floats.
+        read: gives a window of its stored values. NaN and infinity are missing.
+        georeferenced: its map coordinates have put it on the ground of the input.
+        embedded: what a thermal camera noted of it, if it is that camera's own photo.
+    """
+
+    name: str
+    shape: tuple[int, int, int]
+    dtype: np.dtype
+    read: Read
+    georeferenced: bool = False
+    embedded: EmbeddedPhoto | None = None
+
+    def __post_init__(self) -> None:
+        shape = self.shape
+        if len(shape) != 3 or min(shape[:2]) < 2 or not 1 <= shape[2] <= MAX_CHANNELS:
+            raise InputError(
+                f"{self.name}: has the shape {shape}. Give H×W, or H×W×channels with up to "
+                f"{MAX_CHANNELS} channels."
+            )
+
+    @classmethod
+    def of(cls, name: str, given: ArrayLike, **facts: Any) -> Self:
+        """From an H×W, H×W×channels or channels×H×W array. Raises `InputError`."""
+        if isinstance(given, np.ma.MaskedArray):
+            given = np.ma.filled(given.astype(np.float32), np.nan)
+        values = np.asarray(given)
+        if values.dtype.kind not in "buif":
+            raise InputError(f"{name}: holds {values.dtype}. Give real numbers.")
+        if values.ndim == 3 and values.shape[0] < min(values.shape[1:]):
+            values = values.transpose(1, 2, 0)
+        values = values[..., None] if values.ndim == 2 else values
+        return cls(name, values.shape, values.dtype, lambda *window: values[window], **facts)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Its width and height."""
+        return self.shape[1], self.shape[0]
+
+    def whole(self) -> np.ndarray:
+        """All of its stored values. Raises `InputError` if they are too many."""
+        images.check_size(Path(self.name), *self.shape[:2])
+        return self.read(_ALL, _ALL)
+
+    def seen(self) -> np.ndarray:
+        """H×W bool: where it has data."""
+        return np.asarray(np.isfinite(self.whole()[..., 0]))
+
+    def levels(self, rows: slice, columns: slice, channels: Sequence[int]) -> np.ndarray:
+        """A window as channels×h×w float32, with black at 0, white at 1, and NaN for no data."""
+        black, white = self._range
+        stored = self.read(rows, columns).transpose(2, 0, 1)[list(channels)]
+        with np.errstate(over="ignore"):
+            levels = (stored.astype(np.float32) - np.float32(black)) / np.float32(white - black)
+        if stored.dtype != np.uint8:
+            levels[np.abs(levels) > _BRIGHTEST] = np.nan
+        return levels
+
+    def reduced(self, size: tuple[int, int], channels: Sequence[int]) -> np.ndarray:
+        """The `levels` of the whole guide, averaged down to a width and height."""
+
+        def resized(planes: np.ndarray, *size: int) -> list[np.ndarray]:
+            return [cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in planes]
+
+        strips = (self.levels(rows, _ALL, channels) for rows in self._strips)
+        narrow = [resized(strip, size[0], strip.shape[1]) for strip in strips]
+        return np.array(resized(np.concatenate(narrow, 1), *size))
+
+    def photo(self, most_pixels: float = math.inf) -> np.ndarray:
+        """As h×w×3 uint8 RGB of at most so many pixels. It is black where it has no data."""
+        step, every = (math.prod(self.size) / most_pixels) ** 0.5, range(self.shape[2])
+        if step > 1:
+            size = round(self.size[0] / step), round(self.size[1] / step)
+            planes = as_bytes(self.reduced(size, every))
+        elif (stored := self.whole()).dtype == np.uint8:
+            planes = stored.transpose(2, 0, 1)
+        else:
+            planes = as_bytes(self.levels(_ALL, _ALL, every))
+        return np.ascontiguousarray(as_rgb(planes).transpose(1, 2, 0))
+
+    @cached_property
+    def eight_bit(self) -> bool:
+        """Whether it has only the 256 levels of an ordinary photo."""
+        return self.dtype == np.uint8 or _has_256_levels(self._known, self._range[1])
+
+    @cached_property
+    def channels(self) -> list[int]:
+        """Those that show something, which an opaque alpha or an empty band does not."""
+        known = [plane[np.isfinite(plane)] for plane in self._sample.transpose(2, 0, 1)]
+        return [index for index, own in enumerate(known) if (own != own[:1]).any()]
+
+    @cached_property
+    def known_xy(self) -> np.ndarray:
+        """n×2: an even sample of the pixels that have data."""
+        known = np.isfinite(self._sample[..., self.channels or [0]]).all(axis=2)
+        return np.argwhere(known)[:, ::-1] * float(self._step)
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        """The values of black and of white. Percentiles decide, so that a glint does not.
+
+        White is 1 for floats near that, the top of the bit depth that holds larger whole numbers,
+        and otherwise the brightest value.
+        """
+        if self.dtype == np.uint8 or not self._known.size:
+            return 0, 255
+        least, peak = np.percentile(self._known, [0.1, 99.9])
+        if least < -0.02 * peak:
+            return 1.5 * least - 0.5 * peak, peak if peak > least else peak + 1
+        for white in (1, 255, 65535):
+            if white / 300 < peak < 1.5 * white and _has_256_levels(self._known, white):
+                return 0, white
+        if peak > 255 and np.array_equal(self._known, np.rint(self._known)):
+            return 0, 2.0 ** math.ceil(math.log2(peak + 1)) - 1
+        return 0, 1 if 0.25 < peak < 1.5 else peak or 1
+
+    @property
+    def _strips(self) -> list[slice]:
+        return [slice(top, top + _STRIP_ROWS) for top in range(0, self.shape[0], _STRIP_ROWS)]
+
+    @property
+    def _step(self) -> int:
+        return max(1, min(self.size) // 256)
+
+    @cached_property
+    def _sample(self) -> np.ndarray:
+        step = self._step
+        strips = (
+            self.read(rows, _ALL)[-rows.start % step :: step, ::step] for rows in self._strips
+        )
+        return np.vstack([strip.copy() for strip in strips])
+
+    @cached_property
+    def _known(self) -> np.ndarray:
+        return self._sample[np.isfinite(self._sample)].astype(np.float64)
+
+
+def open_guide(
+    given: Path | CubeSource | ArrayLike, onto: CubeSource, scale: int | None = None
+) -> Guide:
+    """The guide in a file, an open cube or an array, for the input `onto`.
+
+    If both are georeferenced, it is read on a finer copy of the input's grid: for a thermal image
+    `scale` times as fine, and by default or for a cube nearest to the guide's own resolution.
+
+    Raises:
+        InputError: it is missing, damaged or no image, or lies elsewhere on the map.
+    """
+    if isinstance(given, Path):
+        guide, place = _in_file(given)
+    elif isinstance(given, CubeSource):
+        guide, place = _in_source(given), given.georeference
+    else:
+        return Guide.of("guide", given)
+    grid = onto.georeference
+    if place and grid and place.transform and grid.transform and bool(place.crs) == bool(grid.crs):
+        scale = scale if onto.kind == "thermal" else None
+        with reading(Path(guide.name)):
+            guide = _on_grid(guide, place, grid, onto.shape[1:], scale)
+    if math.prod(guide.shape) <= _HELD_VALUES:
+        values = guide.whole()
+        guide = replace(guide, read=lambda *window: values[window])
+    if guide.georeferenced and not len(guide.known_xy):
+        raise InputError(
+            f"{guide.name}: lies elsewhere on the map than the picture that it should guide. "
+            "Give a guide of the same ground, or correct its georeferencing."
+        )
+    return guide
+
+
+def own_photo(source: CubeSource) -> Guide | None:
+    """The photo that a FLIR camera stored in a thermal JPEG. A damaged one is no loss to that."""
+    if source.photo:
+        with suppress(InputError):
+            return Guide.of(f"{source.path}'s own photo", source.photo.rgb, embedded=source.photo)
+    return None
+
+
+def as_bytes(levels: np.ndarray) -> np.ndarray:
+    """Levels from 0 to 1 as uint8. No data becomes black."""
+    return np.rint(255 * np.nan_to_num(levels.clip(0, 1), copy=False)).astype(np.uint8)
+
+
+def as_rgb(guide: np.ndarray) -> np.ndarray:
+    """channels×H×W uint8 as RGB. A fourth channel is alpha; any other count gives their grey."""
+    if len(guide) in (3, 4):
+        return guide[:3]
+    return np.rint(guide.mean(0, np.float32, keepdims=True)).astype(np.uint8).repeat(3, 0)
+
+
+def _has_256_levels(values: np.ndarray, white: float) -> bool:
+    levels = values * (255 / white)
+    return bool(values.size and np.mean(np.abs(levels - np.rint(levels)) < 1e-3) > 0.99)
+
+
+def _in_file(path: Path) -> tuple[Guide, Georeference | None]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path of the guide.")
+    reader, is_tiff = CUBE_READERS.get(path.suffix.lower()), path.suffix.lower() in tiff.SUFFIXES
+    if reader is None or (is_tiff and tiff.is_rendered(path)):
+        place = georeference_of(path)
+        return Guide.of(str(path), images.read_picture(path, upright=not place)), place
+    source = reader(path, ReadOptions())
+    if is_tiff or source.spectral or source.georeference or source.shape[0] == min(source.shape):
+        return _in_source(source), source.georeference
+    stored = source.read().transpose(["BHW".index(axis) for axis in source.axes])
+    return Guide.of(str(path), stored), None
+
+
+def _in_source(source: CubeSource) -> Guide:
+    """Its good bands."""
+    good = _ALL if source.band_valid is None else source.band_valid
+
+    def read(rows: slice, columns: slice) -> np.ndarray:
+        values = source.read(rows, columns)[good]
+        missing = source.missing(values)
+        if values.dtype == np.uint8:  # Its no-data value is also a photo's white or black.
+            missing &= missing.all(axis=0)
+        if source.valid is not None:
+            missing |= ~source.valid[rows, columns]
+        values = np.where(missing, np.float32(np.nan), values) if missing.any() else values
+        return values.transpose(1, 2, 0)
+
+    bands, height, width = source.shape
+    return Guide(str(source.path), (height, width, len(np.arange(bands)[good])), source.dtype, read)
+
+
+def _on_grid(
+    guide: Guide, place: Georeference, grid: Georeference, shape: Sequence[int], scale: int | None
+) -> Guide:
+    limits = np.iinfo(guide.dtype) if guide.dtype.kind in "iu" else None
+    whole = (limits.min, limits.max) if limits else None
+    warp = Reprojection(guide.read, guide.shape, place, grid, whole)
+    scale = scale or min(max(round(warp.fineness(*shape)), 1), _MAX_SCALE)
+    warp = replace(warp, grid=grid.enlarged(scale))
+    height, width = (side * scale for side in shape)
+
+    def read(rows: slice, columns: slice) -> np.ndarray:
+        return warp(slice(*rows.indices(height)[:2]), slice(*columns.indices(width)[:2]))
+
+    return Guide(guide.name, (height, width, guide.shape[2]), guide.dtype, read, georeferenced=True)

@@ -1,0 +1,145 @@
+"""Opening a user's file, and telling whether it holds a thermal image or a cube."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from mmsr.errors import InputError
+from mmsr.formats import CUBE_READERS, THERMAL_READERS, images, table, tiff
+from mmsr.formats.cube.band_axis import axis_in_doubt
+from mmsr.formats.cube.bands import group_bands, open_bands
+from mmsr.formats.cube.envi import envi_files, header_of, open_envi
+from mmsr.formats.picture import read_picture
+from mmsr.formats.picture.palettes import FalseColourError
+from mmsr.formats.source import CubeSource, Kind, ReadOptions
+from mmsr.formats.thermal import ThermalPicture, UndecodableError
+
+SUFFIXES = tuple(THERMAL_READERS)
+"""What `read_thermal` reads."""
+_SPREADSHEETS = (".xlsx", ".xls", ".ods")
+REFUSED = {
+    **dict.fromkeys((".seq", ".csq", ".fff"), "a FLIR recording"),
+    **dict.fromkeys((".mp4", ".avi", ".mov", ".mkv", ".wmv", ".webm", ".mpg", ".m4v"), "a video"),
+    **dict.fromkeys((".bag", ".db3", ".mcap"), "a ROS bag"),
+    **dict.fromkeys(_SPREADSHEETS, "a spreadsheet"),
+}
+"""What it refuses by name. A folder run lists these files, and does not pass over them."""
+
+
+def open_input(files: tuple[Path, ...], kind: Kind | None, options: ReadOptions) -> CubeSource:
+    """A thermal image or a cube, with its `kind` stated, from one file, an ENVI header and its
+    data, or an image for each band. `kind` is what the user says that it is.
+
+    Raises:
+        InputError: the file is damaged, in an unknown palette, or may be a stack of frames.
+    """
+    path, suffix = files[-1], files[0].suffix.lower()
+    if len(files) > 1 and suffix != ".hdr":
+        return replace(open_bands(files), notes=_left_out(files))
+    if suffix not in CUBE_READERS:
+        return open_thermal(path)
+    cube = stored_cube(path, options)
+    if kind == "cube":
+        return cube
+    bare = cube.format not in ("envi", "esri") and cube.wavelengths_nm is None and not cube.spectral
+    flat = not tiff.holds_bands(path) if suffix in tiff.SUFFIXES else 1 in cube.shape
+    if bare and flat and is_thermal_file(files[0]):
+        is_map = cube.georeference and cube.shape[0] > 1 and kind is None
+        return _colour_map(cube) if is_map else open_thermal(path)
+    if cube.shape[0] > 1 and kind == "thermal":
+        raise InputError(
+            f"{path}: has {cube.shape[0]} layers, and a thermal picture has one. Save each frame "
+            "in a file of its own; for a cube, pass --as cube and no thermal model."
+        )
+    is_geotiff = cube.georeference and cube.format == "tiff"  # NetCDF's layers are often times.
+    if cube.shape[0] > 1 and bare and options.band_axis is None and not is_geotiff:
+        raise InputError(
+            f"{path}: has three axes and no wavelengths, so it may be a stack of frames. Pass "
+            "--as cube if it is a cube, or save each frame in a file of its own."
+        )
+    return cube
+
+
+def input_files(path: Path) -> tuple[Path, ...]:
+    """The files that an input is read from. Raises `InputError`."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file or folder. Check the path.")
+    return (path,) if is_thermal_file(path) else cube_paths(path)
+
+
+def stored_cube(path: Path, options: ReadOptions) -> CubeSource:
+    """A cube as its format's reader gives it. Raises `InputError` if its axes are in doubt."""
+    cube = CUBE_READERS.get(path.suffix.lower(), open_envi)(path, options)
+    stated = cube.format in ("envi", "esri") or cube.spectral or cube.wavelengths_nm is not None
+    if options.band_axis is None and not (stated or cube.georeference) and axis_in_doubt(cube):
+        bands, height, width = cube.shape
+        raise InputError(
+            f"{path}: would be read as {bands} bands of {width}×{height} pixels, but its bands may "
+            "lie on another axis. Pass --band-axis 2 for H×W×bands, or --band-axis 0 for bands×H×W."
+        )
+    return cube
+
+
+def cube_paths(path: Path) -> tuple[Path, ...]:
+    """The files that `open_cube` would read."""
+    reader = CUBE_READERS.get(path.suffix.lower(), open_envi)
+    return envi_files(path) if reader is open_envi else (path,)
+
+
+def open_thermal(path: Path) -> CubeSource:
+    """An upright thermal picture, with its stored values, as a cube of one band."""
+    return stored_thermal(path, upright=True).as_cube(path)
+
+
+def is_thermal_file(path: Path) -> bool:
+    """Whether `read_thermal` reads a file, or refuses it by name. ENVI's data may be `.dat` too."""
+    suffix = path.suffix.lower()
+    return suffix in (*SUFFIXES, *REFUSED) and not (suffix == ".dat" and header_of(path))
+
+
+def list_thermal(folder: Path, beside: tuple[str, ...] = ()) -> list[Path]:
+    """The thermal files directly in a folder, and those with a suffix of `beside`.
+
+    Text files and spreadsheets count only where there is nothing else: they are often notes.
+    """
+    files = images.list_pictures(folder, (*SUFFIXES, *REFUSED, *beside))
+    notes = (*table.TEXT_SUFFIXES, *_SPREADSHEETS)
+    return [path for path in files if path.suffix.lower() not in notes] or files
+
+
+def refuse_by_name(path: Path) -> None:
+    """Raise `UndecodableError` for a recording, a video, a bag or a spreadsheet."""
+    if path.suffix.lower() in REFUSED:
+        raise UndecodableError(refusal(path))
+
+
+def refusal(path: Path) -> str:
+    """Why a file with a suffix in `REFUSED` is not read, and what to export instead."""
+    remedy = "Export its frames as 16-bit TIFF or PNG, or as CSV files of temperatures."
+    if path.suffix.lower() in _SPREADSHEETS:
+        remedy = "Save it as CSV."
+    return f"{path}: is {REFUSED[path.suffix.lower()]}, which is not read. {remedy}"
+
+
+def stored_thermal(path: Path, upright: bool) -> ThermalPicture:
+    """A thermal file as its format's reader gives it."""
+    refuse_by_name(path)
+    return THERMAL_READERS.get(path.suffix.lower(), read_picture)(path, upright)
+
+
+def _left_out(bands: tuple[Path, ...]) -> tuple[str, ...]:
+    """A note on the images beside a series of bands that belong to no series."""
+    files = images.list_pictures(folder := bands[0].parent)
+    used = {path for series in group_bands(files).values() if len(series) > 1 for path in series}
+    names = ", ".join(path.name for path in files if path not in used)
+    return (f"{folder}: not numbered like the bands, so not in the cube: {names}.",) * bool(names)
+
+
+def _colour_map(cube: CubeSource) -> CubeSource:
+    """A GeoTIFF in RGB is thermal if it is plain grey or in a palette, and else true colour."""
+    with suppress(FalseColourError):
+        picture = open_thermal(cube.path)
+        red, green, blue = cube.read()[:3]
+        if "palette" in picture.metadata.unit or ((red == green) & (green == blue)).all():
+            return picture
+    return cube

@@ -1,0 +1,168 @@
+"""The one loop over the inputs of `upscale`, with its rules for errors, checks and previews."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict, replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Protocol
+
+from mmsr import __version__
+from mmsr.data.pairs import PairsFile
+from mmsr.errors import InputError, MmsrError
+from mmsr.formats import check_holds
+from mmsr.formats.gdal import side_files
+from mmsr.formats.guide import open_guide, own_photo
+from mmsr.formats.inputs import open_input
+from mmsr.formats.source import CubeSource
+from mmsr.inference.files.jobs import PREVIEW, Job, Plan
+from mmsr.inference.files.memory import SMALLER, check_memory
+from mmsr.inference.files.pairs import open_pair
+from mmsr.inference.files.preview import draw_preview
+from mmsr.inference.files.side_pictures import is_own, keep_drawn
+from mmsr.inference.outcome import Failure, Output, UpscaleResult
+from mmsr.inference.settings import UpscaleSettings
+from mmsr.inference.upscaling import Upscaling
+from mmsr.models.runtime.device import within_memory
+from mmsr.outputs.claim import refuse_existing
+from mmsr.outputs.fingerprint import files_fingerprint, fingerprint, slow_to_fingerprint
+from mmsr.progress import Progress
+
+_PREVIEW_STYLE = "preview"
+
+
+class Destination(Protocol):
+    """Where outputs go. `digest` stands for all that a job's output is made from."""
+
+    def finished(self, job: Job, digest: str) -> Output | None:
+        """The report of a finished job. Raises `OutputError` if it would replace a user's file."""
+
+    def held(self, job: Job) -> AbstractContextManager[None]:
+        """Keep other commands from writing a job's output."""
+
+    def write(self, job: Job, digest: str, upscaling: Upscaling, progress: Progress) -> Output:
+        """Compute and store a job's output."""
+
+
+class Batch:
+    """What the jobs of one run share. `pairs` is the dataset that they read, if they read one."""
+
+    def __init__(
+        self,
+        settings: UpscaleSettings,
+        pairs: PairsFile | None,
+        preview: bool,
+        check: bool,
+        overwrite: bool,
+    ) -> None:
+        self._settings, self._models, self._pairs = settings, settings.models(), pairs
+        self._preview, self._check, self._overwrite = preview, check, overwrite
+        self._fingerprint = cache(files_fingerprint)
+
+    def run(self, plan: Plan, destination: Destination, progress: Progress) -> UpscaleResult:
+        """Do what is missing of each job. What would replace a user's file is refused first."""
+        outputs, failures, digests = [], list(plan.failures), {}
+
+        @contextmanager
+        def failing_alone(job: Job) -> Iterator[None]:
+            try:
+                yield
+            except MmsrError as error:
+                if not plan.goes_on:
+                    raise
+                failures.append(Failure(job.name, str(error)))
+
+        for job in plan.jobs:
+            with failing_alone(job):
+                digests[job] = self.digest(job)
+        finished = {job: destination.finished(job, digest) for job, digest in digests.items()}
+        for job in digests if self._preview else ():
+            if not is_own(path := Path(f"{job.output}{PREVIEW}"), _PREVIEW_STYLE):
+                refuse_existing(path, self._overwrite)
+        if plan.goes_on and (self._check or not all(finished.values())):
+            self._models.get_ready(self._settings.deblur)  # Its faults are not each input's.
+        for index, (job, digest) in enumerate(digests.items()):
+
+            def overall(stage: str, part: float, whole: float, index: int = index) -> None:
+                progress(stage, index + part / whole, len(digests))
+
+            upscaling = cache(partial(self._prepare, job))
+            with failing_alone(job), destination.held(job), within_memory(job.name, SMALLER):
+                # Another command may have written it since it was looked at.
+                done = finished[job] or destination.finished(job, digest)
+                done = done or destination.write(job, digest, upscaling(), overall)
+                outputs.append(self._with_extras(job, digest, done, upscaling))
+        return UpscaleResult(tuple(outputs), tuple(failures))
+
+    def digest(self, job: Job) -> str:
+        """The fingerprint of the files, the settings and the model that a job depends on."""
+        read = (*job.inputs, *job.guide_files)
+        if not job.pair and slow_to_fingerprint(read):
+            self._within_limits(job, self._open(job))
+        beside = tuple(side for path in read for side in side_files(path))
+        return fingerprint(self._shared_digest, self._fingerprint(read + beside))
+
+    @cached_property
+    def _shared_digest(self) -> str:
+        chosen = {"model": str(self._settings.model), "recipe": None, "device": ""}
+        return fingerprint(__version__, self._models.digest, asdict(self._settings) | chosen)
+
+    def _open(self, job: Job) -> CubeSource:
+        kind = self._settings.kind or self._models.kind
+        return open_input(job.inputs, kind, self._settings.reading)
+
+    def _within_limits(self, job: Job, source: CubeSource) -> UpscaleSettings:
+        """A job's settings. What is too large at any scale is refused before any work."""
+        settings = replace(self._settings, float32=self._settings.float32 or job.float32)
+        (bands, height, width), least = source.shape, settings.scale or 2
+        if job.output:
+            check_holds(job.output, (bands, height * least, width * least), settings.dtype(source))
+        check_memory(source)
+        return settings
+
+    def _prepare(self, job: Job) -> Upscaling:
+        if self._pairs is None:
+            source, guide = self._open(job), None
+        else:
+            source, guide = open_pair(self._pairs, job)
+        settings = self._within_limits(job, source)
+        source = settings.describing(source, self._models, job.guide is not None)
+        if job.guide:
+            guide = open_guide(job.guide, source, settings.scale)
+        else:
+            guide = (guide or own_photo(source)) if settings.own_photo else None
+        if job.guides and not guide:
+            alone = (
+                f"{job.name}: has no partner in {job.guides}, so it is enlarged without a guide."
+            )
+            source = replace(source, notes=(*source.notes, alone))
+
+        from mmsr.inference.pipelines import prepare
+
+        return prepare(source, guide, self._models, settings)
+
+    def _with_extras(
+        self, job: Job, digest: str, done: Output, upscaling: Callable[[], Upscaling]
+    ) -> Output:
+        if self._check:
+            done = self._checked(done, upscaling())
+        if self._preview:
+            path, draw = Path(f"{job.output}{PREVIEW}"), lambda: draw_preview(upscaling())
+            keep_drawn(path, _PREVIEW_STYLE, digest, draw, job.inputs[0], self._overwrite)
+            done = replace(done, preview=path)
+        return done
+
+    def _checked(self, done: Output, upscaling: Upscaling) -> Output:
+        from mmsr.inference.check import check
+
+        try:
+            checked = check(upscaling, self._models, self._settings)
+        except InputError as error:
+            if done.output is None:
+                raise
+            return replace(done, notes=(*done.notes, str(error)))  # The output is still good.
+        told = [checked.loss] if checked.loss else []
+        if done.guided and checked.guided_db is None:
+            told.append("once shrunk, is too small to check its guide on.")
+        notes = (*done.notes, *(f"{done.input}: {each}" for each in told))
+        return replace(done, check=checked, notes=notes)

@@ -1,0 +1,124 @@
+"""What upscaling reports."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from mmsr.formats.source import Band
+
+_NEGLIGIBLE_DB = 0.005
+"""A loss that is printed as 0.00 dB."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """Gains in PSNR over bicubic, averaged over bands, on an input shrunk `scale` times.
+
+    `guided_db` is None if no guide is used, or if the shrunken input cannot be matched with it.
+    `size` is the width and height that were compared.
+    """
+
+    scale: int
+    size: tuple[int, int]
+    unguided_db: float
+    guided_db: float | None = None
+
+    @property
+    def loss(self) -> str:
+        """What was lost and what to do about it, for the user. It is empty if nothing was."""
+        guided_db = self.unguided_db if self.guided_db is None else self.guided_db
+        if max(self.unguided_db, guided_db) < -_NEGLIGIBLE_DB:
+            return (
+                f"the check found the model {-guided_db:.2f} dB worse than bicubic on this input. "
+                "Pass --model bicubic."
+            )
+        if guided_db < self.unguided_db - _NEGLIGIBLE_DB:
+            return (
+                f"the check found that the guide costs {self.unguided_db - guided_db:.2f} dB on "
+                "this input. Drop --guide, or pass --no-guide if the file holds its own photo."
+            )
+        return ""
+
+
+@dataclass(frozen=True)
+class GuideUse:
+    """Whether a guide was `used`, and if not, the `reason`."""
+
+    name: str
+    used: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """The least and the most of the valid values, as `measured` and as `restored`.
+
+    Attributes:
+        hottest_xy: the input pixel that measured the most, or one that is `saturated` if any is.
+        gain, offset: the way from the file's stored values to these, which are in its unit.
+    """
+
+    measured: tuple[float, float]
+    hottest_xy: tuple[int, int]
+    saturated: int
+    gain: float
+    offset: float
+    restored: tuple[float, float] = (np.inf, -np.inf)
+
+    @classmethod
+    def of(cls, stored: np.ndarray, valid: np.ndarray, saturated: np.ndarray, band: Band) -> Self:
+        """Of an H×W input."""
+        values = np.where(valid, band.gain * stored.astype(float) + band.offset, np.nan)
+        y, x = divmod(int(np.nanargmax(np.where(saturated, np.inf, values))), values.shape[1])
+        measured = float(np.nanmin(values)), float(np.nanmax(values))
+        return cls(measured, (x, y), int(saturated.sum()), band.gain, band.offset)
+
+    def including(self, stored: np.ndarray) -> Self:
+        """With some more of the output."""
+        ends = [self.gain * float(end) + self.offset for end in (stored.min(), stored.max())]
+        return replace(self, restored=(min(self.restored[0], *ends), max(self.restored[1], *ends)))
+
+
+@dataclass(frozen=True)
+class Output:
+    """One result. `shape` is its bands, height and width; `written` is false if it was there.
+
+    `output` is None if only a check was asked for.
+    `unit` is what the input says of its values, such as `K` or `uncalibrated grey levels`.
+    `explained` is the share of a cube's detail that came from its guide, from 0 to 1.
+    """
+
+    input: str
+    output: Path | None
+    model: str
+    scale: int
+    shape: tuple[int, ...]
+    dtype: str
+    guided: bool
+    notes: tuple[str, ...]
+    written: bool = True
+    preview: Path | None = None
+    unit: str = ""
+    explained: float | None = None
+    check: Check | None = None
+    guide: GuideUse | None = None
+    extremes: Extremes | None = None
+    picture: Path | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A file in a folder that could not be used."""
+
+    input: Path
+    message: str
+
+
+@dataclass(frozen=True)
+class UpscaleResult:
+    """All that a run made, and all that it left out."""
+
+    outputs: tuple[Output, ...]
+    failures: tuple[Failure, ...] = ()
