@@ -14,7 +14,7 @@ _EXACT = 0.03
 def cube_loss(estimate: Tensor, truth: Tensor, valid: Tensor, training: Training) -> Tensor:
     """Eq. 7: the error on the N×1×H×W `valid` pixels, plus the recipe's further terms."""
     estimate = estimate.float()
-    loss = pixel_loss(estimate - truth, valid, training)
+    loss = pixel_loss(estimate, truth, valid, training)
     if training.variation:
         loss = loss + total_variation(estimate, training.variation == "squared")
     if training.angle_weight:
@@ -36,10 +36,10 @@ def spectral_angles(estimate: Tensor, truth: Tensor) -> Tensor:
     return 2 * half_chords.clamp(max=1 - 1e-6).asin()
 
 
-def pixel_loss(errors: Tensor, valid: Tensor, training: Training) -> Tensor:
+def pixel_loss(estimate: Tensor, truth: Tensor, valid: Tensor, training: Training) -> Tensor:
     """The mean absolute or squared error over valid pixels, or the mean of each picture's RMS or
     of its logarithm, which is what PSNR averages."""
-    errors = errors * valid
+    errors = (estimate - truth) * valid
     if training.loss == "psnr":
         return errors.square().mean(dim=(2, 3)).add(_EXACT**2).log().mean() / 2
     if training.loss == "rms":

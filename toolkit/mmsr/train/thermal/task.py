@@ -123,10 +123,10 @@ class ThermalTask:
             guide = vary_guides(guide, training.bad_guide_share)
         told = [cameras.deblur] if cameras and training.deblur_share is not None else []
         if not training.far_weight:
-            return pixel_loss(network(low, guide, *told) - truth, valid, training)
+            return pixel_loss(network(low, guide, *told), truth, valid, training)
         # An eighth of the patches pass once more, with a spot.
         spotted, far = with_one_spot(low[: math.ceil(len(low) / 8)])
         others = [torch.cat([each, each[: len(far)]]) for each in (guide, *told)]
         plain, swayed = network(torch.cat([low, spotted]), *others).split([len(low), len(far)])
         sway = far_change(swayed - plain[: len(far)], far)
-        return pixel_loss(plain - truth, valid, training) + training.far_weight * sway
+        return pixel_loss(plain, truth, valid, training) + training.far_weight * sway
