@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from mmsr.align import AlignSettings, align_session, pipeline
+from mmsr.align.checks.correction import find_correction
 from mmsr.align.checks.outlines import Outlines
-from mmsr.align.rendering.correction import find_correction
 from mmsr.align.rendering.projection import Rendering
 from mmsr.cli import main
 from mmsr.data.pairs import PairsFile

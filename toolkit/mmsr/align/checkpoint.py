@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from mmsr.align.outcome import Previews, SegmentOutcome
-from mmsr.align.rendering.pair import PairResult
+from mmsr.align.pair import PairResult
 from mmsr.data.pairs import Pair, PairsFile, write_pairs
 from mmsr.errors import InputError, OutputError
 from mmsr.outputs.atomic import write_text

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from mmsr.align.tracking.timeline import Clock
+from mmsr.align.result import Clock
 from mmsr.report.before_after import BeforeAfter
 
 Reason = Literal[

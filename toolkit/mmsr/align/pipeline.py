@@ -4,7 +4,7 @@
 2. `segment` takes a few seconds at a time: `tracking` finds the poses and clocks (Eq. 1 and 2),
    and `rendering` fuses depth, chooses views and renders each pair (Eq. 3). For stills, and
    without depth, `static` renders from the rig's own transforms.
-3. `rendering.correction` measures each pair by its own edges, and corrects it.
+3. `checks.correction` measures each pair by its own edges, and corrects it.
 4. `checks.diagnosis` drops the pairs that share a fault, and names its cause.
 5. `outputs` writes the files.
 """
@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from mmsr.align.checks.request import check_request
 from mmsr.align.opening import open_recording
-from mmsr.align.result import AlignResult, summarise
+from mmsr.align.result import AlignResult
 from mmsr.align.settings import AlignSettings
 from mmsr.data.container import claim_dataset
 from mmsr.data.merge import merge_datasets
@@ -83,6 +83,7 @@ def _align(
 ) -> AlignResult:
     from mmsr.align.checkpoint import Checkpoint
     from mmsr.align.checks.diagnosis import screen
+    from mmsr.align.checks.summary import summarise
     from mmsr.align.outputs import refuse_existing_outputs, write_outputs
 
     through_depth, tracked = _method(session, settings)

@@ -11,11 +11,12 @@ import numpy as np
 from mmsr.align.checks.thermal_faults import blurred_frames, level_jumps
 from mmsr.align.frames import Frames
 from mmsr.align.outcome import SegmentOutcome
-from mmsr.align.rendering.pair import PairResult, dropped, make_pair
+from mmsr.align.pair import PairResult, dropped, make_pair
 from mmsr.align.rendering.view_selection import ViewSelector
+from mmsr.align.result import Clock
 from mmsr.align.settings import AlignSettings
 from mmsr.align.tracking.adjustment import estimate_motion
-from mmsr.align.tracking.timeline import Clock, Timeline, steadied
+from mmsr.align.tracking.timeline import Timeline, steadied
 from mmsr.align.tracking.tracker import Tracker
 from mmsr.rig import Trajectory
 from mmsr.rig.pose import invert

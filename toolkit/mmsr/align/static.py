@@ -8,7 +8,8 @@ import numpy as np
 from mmsr.align.checks.thumbnails import Thumbnail
 from mmsr.align.frames import Frames, reduce_depth
 from mmsr.align.outcome import SegmentOutcome
-from mmsr.align.rendering.pair import PairResult, PosedDepth, Shot, dropped, make_pair
+from mmsr.align.pair import PairResult, dropped, make_pair
+from mmsr.align.rendering.shot import PosedDepth, Shot
 from mmsr.align.settings import AlignSettings
 from mmsr.formats.images import DamagedPictureError
 

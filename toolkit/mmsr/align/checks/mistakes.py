@@ -3,21 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
-from itertools import product
 
 import cv2
 import numpy as np
 
+from mmsr.align.checks.hypotheses import Hypothesis, usual_mistakes
 from mmsr.align.checks.outlines import Seams
 from mmsr.align.checks.screening import mostly_by_outlines
 from mmsr.align.checks.thumbnails import Thumbnail, outline_picture
 from mmsr.align.outcome import FrameOutcome
 from mmsr.align.rendering.depth_map import DepthMap
 from mmsr.formats.images import DamagedPictureError
-from mmsr.rig import Rig
-from mmsr.rig.pose import invert
 from mmsr.session import Session
 
 _SHOTS = 3
@@ -26,24 +24,8 @@ _SEAMS_MEET = 6.3
 """The mean significance of a few shots' seams at their best shifts. Chance reaches about 5."""
 _SEAM_STEP = 0.015
 """Between the zooms, and the rotations in radians, at which seams are looked for."""
-_FLIPS = {1: "mirrored", 0: "mirrored top to bottom", -1: "turned by 180°"}
 _File = tuple[int, int | None]
 """A frame's index, and how to flip it."""
-
-
-@dataclass(frozen=True)
-class _Hypothesis:
-    """A rig and a reading of the files. `late` counts shots, and `flip` is `cv2.flip`'s code."""
-
-    cause: str
-    rig: Rig
-    depth_factor: float = 1.0
-    thermal_zoom: float = 1.0
-    depth_zoom: float = 1.0
-    shift_px: tuple[float, float] = (0.0, 0.0)
-    stream: str = ""
-    late: int = 0
-    flip: int | None = None
 
 
 def find_mistake(
@@ -53,20 +35,18 @@ def find_mistake(
 
     Without `lenses`, a wrong focal length counts as no mistake.
     """
-    shots, trials = (
-        _Shots(session, frames),
-        [t for t in _trials(session, tracked) if t.stream != "depth" or t.late],
-    )
+    shots = _Shots(session, frames)
+    trials = [t for t in usual_mistakes(session, tracked) if t.stream != "depth" or t.late]
     if outlines := mostly_by_outlines(frames):
         # Outlines alone cannot tell a mistake in depth from one in the thermal camera. Seams can.
-        score, shift_rad = shots.seams(_Hypothesis("", session.rig), 1.0, 0.0)
+        score, shift_rad = shots.seams(Hypothesis("", session.rig), 1.0, 0.0)
         in_place = score > _SEAMS_MEET and shift_rad < _SEAM_STEP / 2
         if not in_place and (cause := find_depth_mistake(session, frames, tracked)):
             return cause
         trials = [trial for trial in trials if trial.stream != "depth"]
     scores = [shots.agreement(trial, outlines) for trial in trials]
     x, y = np.median([s[2:] for frame in frames for s in frame.shifts] or [[0, 0]], axis=0)
-    shifted = (_Hypothesis("", session.rig, shift_px=shift) for shift in ((0, 0), (x, y)))
+    shifted = (Hypothesis("", session.rig, shift_px=shift) for shift in ((0, 0), (x, y)))
     plain = max(shots.agreement(trial, outlines) for trial in shifted)
     if max(scores) > max(_LEAST, _CLEARLY * plain):
         # Mistakes can mimic each other between two cameras; depth's outlines tell them apart.
@@ -93,9 +73,9 @@ def find_depth_mistake(
     if not frames:
         return None
     shots = _Shots(session, frames)
-    trials = [trial for trial in _trials(session, tracked) if trial.stream == "depth"]
+    trials = [trial for trial in usual_mistakes(session, tracked) if trial.stream == "depth"]
     plain, *scores = (
-        shots.agreement(t, outlines=True) for t in (_Hypothesis("", session.rig), *trials)
+        shots.agreement(t, outlines=True) for t in (Hypothesis("", session.rig), *trials)
     )
     return trials[int(np.argmax(scores))].cause if max(scores) > max(_LEAST, 1.5 * plain) else None
 
@@ -110,7 +90,7 @@ def find_colour_mistake(
     if not mostly_by_outlines(frames):
         return None
     shots, thermal = _Shots(session, frames), session.rig.camera("thermal")
-    plain = _Hypothesis(
+    plain = Hypothesis(
         f"The colour pictures do not lie on depth's outlines where {session.rig_file} puts them. "
         "Check the lens and from_reference of cameras.visible, or calibrate again.",
         session.rig,
@@ -121,7 +101,11 @@ def find_colour_mistake(
     trials = [
         *((plain, math.exp(_SEAM_STEP * step), 0.0) for step in range(-zooms, zooms + 1)),
         *((plain, 1.0, _SEAM_STEP * step) for step in range(-turns, turns + 1) if step),
-        *((trial, 1.0, 0.0) for trial in _trials(session, False) if trial.stream == "visible"),
+        *(
+            (trial, 1.0, 0.0)
+            for trial in usual_mistakes(session, False)
+            if trial.stream == "visible"
+        ),
     ]
     matches = [shots.seams(*trial) for trial in trials]
     best = int(np.argmax([score for score, _ in matches]))
@@ -130,77 +114,6 @@ def find_colour_mistake(
     shift_px = 0 if tracked and found else shift_rad * thermal.fx
     off_px = math.hypot(shift_px, math.hypot(zoom - 1, turn) * math.hypot(*thermal.size) / 3)
     return trial.cause if score > _SEAMS_MEET and (trial.stream or off_px > limit_px) else None
-
-
-def _trials(session: Session, tracked: bool) -> Iterator[_Hypothesis]:
-    rig, file = session.rig, session.rig_file
-    poses = {name: rig.transform(name, rig.reference) for name in session.streams}
-    placed = sorted(poses.keys() - {rig.reference})
-    for names in [[name] for name in placed] + [placed] * (len(placed) > 1):
-        keys = " and ".join(f"cameras.{name}.from_reference" for name in names)
-        yield _Hypothesis(
-            f"The edges meet with the inverse of {keys} in {file}. Write that there"
-            + (", or swap the two if they were swapped." if len(names) > 1 else "."),
-            _with_poses(rig, {name: invert(poses[name]) for name in names}),
-        )
-    if len(placed) == 2:
-        yield _Hypothesis(
-            f"The from_reference of {' and of '.join(placed)} seem swapped in {file}. Swap them.",
-            _with_poses(rig, dict(zip(placed, map(poses.__getitem__, placed[::-1]), strict=True))),
-        )
-    for zoom in 2 ** (np.r_[-20:0, 1:21] / 20):
-        yield _Hypothesis(
-            f"A focal length in {file} seems wrong: the edges meet with the thermal one about "
-            f"{zoom:.2f} times as long, or the visible one {1 / zoom:.2f} times. Calibrate again "
-            "at these picture sizes, and pass the result with --rig.",
-            rig,
-            thermal_zoom=zoom,
-        )
-    if "depth" in session.streams:
-        own, unit = session.folder / "rig.yaml", rig.cameras["depth"].metres_per_count or 0
-        for factor in (0.1, 0.125, 0.2, 0.25, 0.5, 0.8, 1.25, 2, 4, 5, 8, 10):
-            yield _Hypothesis(
-                "The depth unit seems wrong: the edges meet with cameras.depth.metres_per_count: "
-                f"{unit * factor:g} in {own if own.exists() else file}. Set that or, if the unit "
-                "is right, calibrate again with the board's true pitch.",
-                rig,
-                depth_factor=factor,
-            )
-        for name, factor in product(placed, (0.001, 0.01, 0.1, 0.8, 1.25, 10, 100, 1000)):
-            moved = poses[name].copy()
-            moved[:3, 3] *= factor
-            yield _Hypothesis(
-                f"The translation of cameras.{name}.from_reference in {file} seems wrong: the "
-                f"edges meet with it about {factor:g} times as long. Give it in metres, or "
-                "calibrate again.",
-                _with_poses(rig, {name: moved}),
-            )
-        for zoom in 2 ** (np.r_[-12:-1, 2:13] / 12):
-            yield _Hypothesis(
-                f"cameras.depth.fx and fy in {file} seem wrong: its outlines fit with them about "
-                f"{zoom:.2g} times as long. Take them from the device, at this picture size.",
-                rig,
-                depth_zoom=zoom,
-                stream="depth",
-            )
-    for stream in session.streams:
-        for flip, how in _FLIPS.items() if not tracked else ():  # tracking shows these itself
-            cause = f"The {stream} pictures seem {how}. Undo that, or calibrate with them so."
-            yield _Hypothesis(cause, rig, stream=stream, flip=flip)
-        for late, which in ((1, "next"), (-1, "previous")) if session.stills else ():
-            cause = (
-                f"The names in {stream}/ seem off by one: each shot's {stream} picture has the "
-                f"{which} shot's name. Rename them, so that files of one stem are one shot."
-            )
-            yield _Hypothesis(cause, rig, stream=stream, late=late)
-
-
-def _with_poses(rig: Rig, poses: dict[str, np.ndarray]) -> Rig:
-    moved = {
-        name: rig.cameras[name].model_copy(update={"from_reference": pose.tolist()})
-        for name, pose in poses.items()
-    }
-    return rig.model_copy(update={"cameras": rig.cameras | moved})
 
 
 class _Shots:
@@ -212,7 +125,7 @@ class _Shots:
         self._thumbnail, self._depth = cache(self._read_thumbnail), cache(self._read_depth)
         self._seams = cache(self._read_seams)
 
-    def agreement(self, trial: _Hypothesis, outlines: bool = False) -> float:
+    def agreement(self, trial: Hypothesis, outlines: bool = False) -> float:
         """The mean agreement of the thermal edges with the guide's, or with depth's `outlines`."""
         scores = []
         for files in self._files(trial):
@@ -222,7 +135,7 @@ class _Shots:
                 scores.append(_agreement(small, depth, trial, outlines))
         return float(np.mean(scores or [0]))
 
-    def seams(self, trial: _Hypothesis, zoom: float, turn_rad: float) -> tuple[float, float]:
+    def seams(self, trial: Hypothesis, zoom: float, turn_rad: float) -> tuple[float, float]:
         """How well the seams meet depth's outlines at their best shift, and its length in radians.
 
         The outlines are first zoomed and rotated about the colour camera's axis.
@@ -243,7 +156,7 @@ class _Shots:
         streams = self._session.streams
         return bool(streams["thermal"].times_s[frame] + late in streams[stream].times_s)
 
-    def _files(self, trial: _Hypothesis) -> Iterator[dict[str, _File]]:
+    def _files(self, trial: Hypothesis) -> Iterator[dict[str, _File]]:
         """Each shot's file of every stream, as the trial reads them."""
         session, thermal_s = self._session, self._session.streams["thermal"].times_s
         for frame in self._frames:
@@ -278,7 +191,7 @@ def _flipped(picture: np.ndarray, flip: int | None) -> np.ndarray:
 
 
 def _agreement(
-    small: Thumbnail, depth: DepthMap | None, trial: _Hypothesis, outlines: bool
+    small: Thumbnail, depth: DepthMap | None, trial: Hypothesis, outlines: bool
 ) -> float:
     own, zoom = small.thermal, trial.thermal_zoom
     x, y = np.multiply(trial.shift_px, own.fx / trial.rig.camera("thermal").fx).tolist()

@@ -6,6 +6,7 @@ A seam is the line along which one surface's texture breaks off and another's be
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,17 +14,23 @@ import cv2
 import numpy as np
 
 from mmsr.align.checks.thumbnails import outline_picture, shrunk
+from mmsr.align.rendering.depth_map import DepthMap
+from mmsr.formats.images import DamagedPictureError
 from mmsr.registration import Refinement, refine
 from mmsr.registration.confidence import correlate
 from mmsr.registration.features import orientation_features
 from mmsr.registration.pyramid import MEDIUM, Level
 from mmsr.rig import Camera
+from mmsr.session import Session
 
 _WIDTH = 640
 _TEXTURE_LEVELS = 15
 """The range of grey levels within five pixels that counts as texture."""
 _IN_PLACE, _ELSEWHERE = 5.0, 7.5
 """The significance that seams need near depth's outlines, and at any other shift."""
+_FRAMES = 8
+_SHIFT_RAD, _ROUGH_RAD = np.radians([0.25, 1.2])
+"""How far the outlines of registered depth may lie from the colour's: as a whole, and locally."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +102,28 @@ class Outlines:
             return None
         beside_readings = cv2.dilate((self.inverse > 0).view(np.uint8), box, iterations=3)
         return refine(thermal, picture, beside_readings)
+
+
+def depth_is_registered(session: Session) -> bool:
+    """Whether depth's outlines lie on the colour pictures' own.
+
+    The best quarter of the frames decides, since a moving rig's two frames are taken a little
+    apart, while two lenses are apart in every frame.
+    """
+    depth, camera = session.streams["depth"], session.rig.camera("depth")
+    shifts_rad, local_rad = [], []
+    for index in np.unique(np.linspace(0, len(depth) - 1, _FRAMES).astype(int)).tolist():
+        time_s = depth.times_s[index] + session.offset_s("depth", "visible")
+        with suppress(DamagedPictureError):
+            colour = session.visible(session.streams["visible"].nearest(time_s))
+            measured = DepthMap.of(session.depth_m(index), camera)
+            seams = Seams.of(colour, session.rig.camera("visible"))
+            shift_rad = seams.offset_rad(measured.seen_from(seams.camera, np.eye(4)), _SHIFT_RAD)
+            shifts_rad += [] if shift_rad is None else [shift_rad]
+            offset_px = refine(outline_picture(measured.inverse), colour).offset_px
+            local_rad += [] if offset_px is None else [offset_px / camera.fx]
+    shift, local = np.percentile(shifts_rad or [np.pi], 25), np.percentile(local_rad or [0], 25)
+    return bool(shift <= _SHIFT_RAD and local <= _ROUGH_RAD)
 
 
 def _shift_lengths(scores: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from mmsr.align.frames import DepthFrame, Frames
 from mmsr.align.rendering.depth_map import surface_camera
 from mmsr.align.rendering.fusion import Surface, fuse
 from mmsr.align.rendering.motion_mask import motion_mask
-from mmsr.align.rendering.pair import MotionMask, PosedDepth, Shot
+from mmsr.align.rendering.shot import MotionMask, PosedDepth, Shot
 from mmsr.align.tracking.adjustment import Adjustment
 from mmsr.align.tracking.links import keypoints_of, link_picture
 from mmsr.align.tracking.timeline import Timeline

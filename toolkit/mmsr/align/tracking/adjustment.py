@@ -12,9 +12,10 @@ from scipy import sparse
 from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
 
 from mmsr.align.frames import Frames
+from mmsr.align.result import Clock
 from mmsr.align.settings import AlignSettings
 from mmsr.align.tracking.links import Link, link_pictures
-from mmsr.align.tracking.timeline import Clock, Timeline
+from mmsr.align.tracking.timeline import Timeline
 from mmsr.align.tracking.tracker import Track
 from mmsr.rig.pose import adjoint, invert, pose_from_twist, twist_from_pose
 

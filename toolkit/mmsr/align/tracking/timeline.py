@@ -4,25 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.signal import savgol_filter
 
+from mmsr.align.result import Clock
 from mmsr.rig import Rig, Trajectory
 from mmsr.rig.pose import adjoint, invert
 
 _PAUSE_FRAMES = 100
 """Across a longer gap, as when the clock is set, the frames keep no common beat."""
-
-
-@dataclass(frozen=True)
-class Clock:
-    """What to add to a camera's timestamps to get the depth camera's time, and its deviation."""
-
-    offset_s: float
-    sigma_s: float
-
-    @property
-    def measured(self) -> bool:
-        """Whether the motion has shown the offset. A still or evenly moving rig does not."""
-        return self.sigma_s < 0.005
 
 
 @dataclass(frozen=True)
@@ -96,8 +85,6 @@ class Timeline:
 
 def steadied(stamps_s: np.ndarray) -> np.ndarray:
     """Timestamps without their jitter, if the camera ran at a steady rate. Gaps stay gaps."""
-    from scipy.signal import savgol_filter
-
     if len(stamps_s) < 10:
         return stamps_s
     steps = np.diff(stamps_s)

@@ -1,74 +1,29 @@
 """One pair from one thermal frame: depth, rendering, masks and correction."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import cv2
 import numpy as np
 
+from mmsr.align.checks.correction import find_correction
 from mmsr.align.checks.outlines import Outlines
 from mmsr.align.checks.screening import Limits
 from mmsr.align.depth import invert_depth, look_up, reproject
 from mmsr.align.outcome import FrameOutcome, Previews, Reason
-from mmsr.align.rendering.correction import find_correction
 from mmsr.align.rendering.depth_map import DepthMap, merge_depth
-from mmsr.align.rendering.projection import (
-    Rendering,
-    fill_smoothly,
-    render,
-    render_plane,
-)
+from mmsr.align.rendering.projection import Rendering, fill_smoothly, render, render_plane
+from mmsr.align.rendering.shot import Shot
 from mmsr.align.settings import AlignSettings
 from mmsr.data.pairs import Pair
 from mmsr.formats.images import DamagedPictureError
 from mmsr.report.before_after import before_after
 from mmsr.report.page import picture_uri
-from mmsr.rig import Camera
 from mmsr.session import Session
 
 _LEAST_VALID_SHARE = 0.1
 _PREVIEW_WIDTH = 360
-
-
-@dataclass(frozen=True)
-class PosedDepth:
-    """A depth frame, and its pose from a camera at about the same time."""
-
-    index: int
-    depth_from_camera: np.ndarray
-
-
-@dataclass(frozen=True)
-class MotionMask:
-    """A `motion_mask`, with its camera and that camera's pose from the thermal camera."""
-
-    mask: np.ndarray
-    camera: Camera
-    depth_from_thermal: np.ndarray
-
-
-@dataclass(frozen=True)
-class Shot:
-    """The frames and poses that make one pair.
-
-    Without `depths`, those for the thermal and for the visible frame, the scene is a plane
-    `distance_m` away. `fused` is the surface as `merge_depth` takes it. `sigma_px` works out how
-    uncertain the tracking leaves the pair.
-    """
-
-    thermal: int
-    visible: int
-    visible_from_thermal: np.ndarray
-    distance_m: float
-    depths: tuple[PosedDepth, PosedDepth] | None = None
-    fused: np.ndarray | None = None
-    motion_masks: Sequence[MotionMask] = ()
-    sigma_px: Callable[[], float] = lambda: 0.0
-    velocity_px_s: tuple[float, float] = (0.0, 0.0)
-    attributes: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
