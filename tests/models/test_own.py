@@ -3,7 +3,7 @@ import pytest
 from mmsr.errors import InputError
 from mmsr.models.architectures import ARCHITECTURES
 from mmsr.models.bicubic import Bicubic
-from mmsr.models.own import register_own
+from mmsr.models.own import load_function, register_own
 from mmsr.models.registry import Blueprint, count_parameters
 from mmsr.models.weights import load_weights, save_weights
 
@@ -86,3 +86,16 @@ def test_weights_outlive_comments_and_the_recipe_can_vouch_for_other_code(tmp_pa
     with pytest.raises(InputError, match=f"other code .* `architecture: {name}`"):
         load(SOURCE + "VERSION = 2")
     assert load(SOURCE + "VERSION = 2", name).detail.weight.equal(trained.detail.weight)
+
+
+def test_a_function_is_named_by_its_code_and_by_what_it_imports(tmp_path):
+    found = []
+    for power, comment in ((2, ""), (2, "  # squared"), (3, "")):
+        (tmp_path / "own_power.py").write_text(f"POWER = {power}")
+        (tmp_path / "f.py").write_text(f"from own_power import *\nf = lambda x: x**POWER{comment}")
+        found.append(load_function("f.py:f", tmp_path / "table.yaml"))
+    assert [function(2) for function, _ in found] == [4, 4, 8]
+    assert found[0][1] == found[1][1] != found[2][1]
+    for wrong in ("f.py", "f.py:g", "f.py:POWER"):
+        with pytest.raises(InputError, match=r"table.yaml: .* no function"):
+            load_function(wrong, tmp_path / "table.yaml")

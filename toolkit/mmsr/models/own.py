@@ -1,4 +1,4 @@
-"""Importing a network that lives outside mmsr. This runs its code, so only recipes lead here."""
+"""Importing a user's network or function. This runs their code, so only recipes and tables do."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mmsr.errors import InputError
 from mmsr.models.descriptor import descriptor_of
@@ -45,13 +45,7 @@ def register_own(architecture: str, recipe: Path) -> str:
     from mmsr.models.architectures import ARCHITECTURES
 
     name, _, vouched = name.partition("@")
-    try:
-        module, named, imported = _import(place, recipe.parent)
-    except Exception as error:  # Someone's own code can raise anything.
-        raise InputError(
-            f"{recipe}: `{place}` cannot be imported ({type(error).__name__}: {error}). Mend it, "
-            "or name a .py file beside the recipe or a module that is installed."
-        ) from error
+    module, named, imported = _import_for(place, recipe)
     network, earlier = _network_class(module, name, recipe), files_fingerprint(named)
     registered = f"{place}:{name}@{code_digest([*named, *imported])}"
     ARCHITECTURES[registered] = network
@@ -60,6 +54,28 @@ def register_own(architecture: str, recipe: Path) -> str:
     if set(imported) <= set(named):  # Otherwise the earlier digest missed some of the code.
         _EARLIER_NAMES[f"{place}:{name}@{earlier}"] = registered
     return registered
+
+
+def load_function(reference: str, source: Path) -> tuple[Callable[..., Any], str]:
+    """Import `file.py:function`, relative to the file `source`, or `package.module:function`.
+
+    Returns the function and a name for fingerprints: `reference`, `@` and a digest of its code,
+    which is made as for a network.
+
+    Raises:
+        InputError: the module cannot be imported, or holds no such function.
+    """
+    place, _, name = reference.rpartition(":")
+    if not (place and name):
+        raise InputError(f"{source}: `{reference}` names no function. Write it as FILE.py:NAME.")
+    module, named, imported = _import_for(place, source)
+    function = getattr(module, name, None)
+    if not callable(function) or inspect.isclass(function):
+        raise InputError(
+            f"{source}: {module.__file__} has no function named `{name}`. Check the name after "
+            "the colon. If it is a class, write a function that calls it."
+        )
+    return function, f"{reference}@{code_digest([*named, *imported])}"
 
 
 def is_earlier_name(stored: str | None, architecture: str) -> bool:
@@ -94,6 +110,16 @@ def _network_class(module: ModuleType, name: str, recipe: Path) -> Callable[...,
 
     unguided = replace(descriptor_of(found), guide_channels=0)
     return type(name, (found,), {"forward": forward, "descriptor": unguided})
+
+
+def _import_for(place: str, source: Path) -> tuple[ModuleType, list[Path], list[Path]]:
+    try:
+        return _import(place, source.parent)
+    except Exception as error:  # Someone's own code can raise anything.
+        raise InputError(
+            f"{source}: `{place}` cannot be imported ({type(error).__name__}: {error}). Mend it, "
+            f"or name a .py file beside {source.name} or a module that is installed."
+        ) from error
 
 
 def _import(place: str, folder: Path) -> tuple[ModuleType, list[Path], list[Path]]:
