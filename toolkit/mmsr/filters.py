@@ -12,6 +12,11 @@ def fill_pixels(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     return values[..., nearest[0], nearest[1]]
 
 
+def fill_non_finite(picture: np.ndarray) -> np.ndarray:
+    """A float32 copy in which NaN and infinity take the nearest value, and so make no edge."""
+    return fill_pixels(picture.astype(np.float32), np.isfinite(picture))
+
+
 def fill_dead_pixels(picture: np.ndarray) -> np.ndarray:
     """An H×W float picture with the median of its neighbours in place of each isolated pixel.
 

@@ -1,16 +1,49 @@
-"""Keeping numpy's threads out of torch's way."""
+"""How many threads to start, and keeping BLAS's own threads out of their way."""
 
-from collections.abc import Iterator
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-_libraries = cache(ThreadpoolController)
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def cores(most: int = sys.maxsize) -> int:
+    """How many cores this process may use, up to `most`. Slurm or `taskset` may allow only some."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, most)
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """BLAS's idle threads spin for a while, on cores that the network is about to need."""
-    with _libraries().limit(limits=1, user_api="blas"):
+    """BLAS's idle threads spin for a while, on cores that other threads or a network need."""
+    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
         yield
+
+
+@lru_cache(maxsize=1)
+def _libraries(modules_imported: int) -> ThreadpoolController:
+    """Finding them is slow, so it is repeated only after an import, which may load another BLAS."""
+    return ThreadpoolController()
+
+
+def in_threads(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], most: int = sys.maxsize
+) -> Iterator[_Result]:
+    """The results in order. Only a few are begun ahead, so an interruption ends it soon."""
+    threads = cores(most)
+    begun: deque[Future[_Result]] = deque()
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            begun.append(pool.submit(work, item))
+            if len(begun) > 2 * threads:
+                yield begun.popleft().result()
+        while begun:
+            yield begun.popleft().result()

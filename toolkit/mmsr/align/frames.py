@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 
 from mmsr.align.depth import invert_depth, oriented_points, shrink
+from mmsr.filters import fill_non_finite
 from mmsr.formats.images import DamagedPictureError
 from mmsr.rig import Camera
 from mmsr.session import Session
@@ -170,27 +170,16 @@ class Frames:
         return self._held[stream, index].result()
 
     def _read(self, stream: str, index: int) -> DepthFrame | PictureFrame | None:
+        pyramid = self._pyramids[stream]
         try:
             if stream == "depth":
                 return reduce_depth(self.session.depth_m(index), self._cameras[stream])
             if stream == "visible":
                 grey = cv2.cvtColor(self.session.visible(index), cv2.COLOR_RGB2GRAY)
-                return reduce_picture(grey, self._pyramids[stream], 0)
+                return reduce_picture(grey, pyramid, 0)
             values = self.session.thermal(index).values
-            return reduce_picture(filled(values), self._pyramids[stream], zlib.crc32(values.data))
+            return reduce_picture(fill_non_finite(values), pyramid, zlib.crc32(values.data))
         except DamagedPictureError:
             file = self.session.streams[stream].files[index]
             self._damaged.add(f"{file.parent.name}/{file.name}")
             return None
-
-
-def filled(values: np.ndarray) -> np.ndarray:
-    """A float32 copy in which NaN and infinity take the nearest value, and so make no edge."""
-    picture = values.astype(np.float32)
-    missing = ~np.isfinite(values)
-    if missing.all():
-        return np.zeros_like(picture)
-    if missing.any():
-        nearest = distance_transform_edt(missing, return_distances=False, return_indices=True)
-        return picture[*nearest]
-    return picture

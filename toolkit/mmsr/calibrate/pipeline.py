@@ -1,14 +1,12 @@
 """Board pictures in, `rig.yaml` and its report out."""
 
 import itertools
-import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
-from threadpoolctl import threadpool_limits
 
 from mmsr.calibrate.assembly import (
     assemble_rig,
@@ -31,6 +29,7 @@ from mmsr.progress import Progress, silent
 from mmsr.rig import Rig
 from mmsr.rig.board import Board
 from mmsr.session.layout import find_streams, match_shots
+from mmsr.threads import cores, one_blas_thread
 
 MAX_VIEWS = 500
 _CAMERA_OF = {"visible": "visible", "depth-ir": "depth", "thermal": "thermal"}
@@ -112,7 +111,7 @@ def _calibrate(
     def tick() -> None:
         progress("Finding the board", next(done), total)
 
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
         fits = {
             name: calibrate_camera(shots, board, known.get(name), pool, tick)
             for name, shots in seeing.items()

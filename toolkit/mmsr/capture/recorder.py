@@ -1,7 +1,6 @@
 """Frames from cameras to disk. Grabbing never waits for the disk, and every loss is counted."""
 
 import math
-import os
 import queue
 import shutil
 import threading
@@ -33,6 +32,7 @@ from mmsr.rig.description import SCALE_REMEDY
 from mmsr.session.writer import write_frame
 from mmsr.settings import Settings
 from mmsr.temperature import ImpossibleTemperatureError
+from mmsr.threads import cores
 
 _QUEUED_PER_STREAM = 20
 """Two thirds of a second at 30 Hz: what a stall of the disk may last, and a kill may lose."""
@@ -100,7 +100,7 @@ class Recorder:
         self._grabbers = [
             threading.Thread(target=self._grab, args=[s], daemon=True) for s in sources
         ]
-        writers = min(max(os.cpu_count() or 1, 2), 6)
+        writers = max(cores(6), 2)
         self._writers = [threading.Thread(target=self._write, daemon=True) for _ in range(writers)]
 
     def __enter__(self) -> Self:

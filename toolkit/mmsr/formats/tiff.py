@@ -3,7 +3,6 @@
 import errno
 import logging
 import math
-import os
 import re
 import zlib
 from dataclasses import dataclass, replace
@@ -31,6 +30,7 @@ from mmsr.formats.source import (
 )
 from mmsr.formats.thermal import KELVIN_PER_DEGREE, ThermalPicture, degrees_of
 from mmsr.outputs.atomic import atomic_path
+from mmsr.threads import cores
 
 SUFFIXES = (".tif", ".tiff")
 
@@ -252,7 +252,7 @@ def _compress(raw: IO[bytes], path: Path, enlarged: Enlarged) -> list[tuple[rang
     profile: dict[str, Any] = {
         "compress": "deflate",
         "zlevel": 1,
-        "num_threads": min(os.cpu_count() or 1, 4),
+        "num_threads": cores(4),
         "predictor": 1 if dtype.kind == "f" else 2,
     }
     profile |= {"blockysize": strip, "bigtiff": "if_safer", "endianness": "little"}

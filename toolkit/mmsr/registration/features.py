@@ -84,7 +84,7 @@ def _normalise(
 def _subtract_surroundings(
     features: np.ndarray, valid: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
 ) -> None:
-    """Any two streets share a horizon, and any two rooms their uprights."""
+    """Subtract the local mean, so that what all scenes share, such as a horizon, is no match."""
     height, width = valid.shape
     line, around = np.zeros(width + 2 * _RADIUS, np.float32), np.empty(width, np.float32)
     for channel in range(2):

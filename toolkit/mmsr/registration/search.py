@@ -10,6 +10,7 @@ from scipy import fft
 
 from mmsr.registration.geometry import Size, distance_px, magnification, rescaling, translation
 from mmsr.registration.pyramid import COARSE, Pyramid
+from mmsr.threads import cores
 
 _NARROWEST, _WIDEST, _STEP = 0.68, 3.2, 1.057
 """How many times wider than the thermal picture the photo may see, and the search's step."""
@@ -40,7 +41,7 @@ def search(
     def peaks(outline: Size) -> list[tuple[float, np.ndarray]]:
         return _peaks(pyramid, outlines[outline], outline, _scales(pyramid, outline, like))
 
-    with ThreadPoolExecutor(min(2, max(1, cv2.getNumThreads()))) as pool:
+    with ThreadPoolExecutor(cores(2)) as pool:
         found = [peak for group in pool.map(peaks, outlines) for peak in group]
     found.sort(key=lambda peak: -peak[0])
     best: list[np.ndarray] = []

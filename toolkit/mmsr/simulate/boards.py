@@ -1,7 +1,5 @@
 """Stills of a heated calibration board, taken by the simulated rig."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +14,7 @@ from mmsr.rig.pose import invert, pose_from_twist
 from mmsr.session.writer import write_frame
 from mmsr.simulate import cameras
 from mmsr.simulate.scene import ROOM_K
+from mmsr.threads import in_threads
 
 _TEXELS = 96
 """Per pitch."""
@@ -82,9 +81,8 @@ class BoardSimulation:
             stream, view = shot
             write_frame(Path(folder), stream, view, self.frame(stream, view))
 
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for done, _ in enumerate(pool.map(write, shots), 1):
-                progress("Simulating board views", done, len(shots))
+        for done, _ in enumerate(in_threads(write, shots), 1):
+            progress("Simulating board views", done, len(shots))
         thermal = self.rig.cameras["thermal"]
         unknown = Sensor(size=thermal.size, kelvin_per_count=thermal.kelvin_per_count)
         known = self.rig.model_copy(update={"cameras": self.rig.cameras | {"thermal": unknown}})

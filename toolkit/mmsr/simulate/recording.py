@@ -1,7 +1,5 @@
 """A hand-held recording by the simulated rig, with the faults that real ones have."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +14,7 @@ from mmsr.session.writer import write_frame
 from mmsr.simulate import cameras
 from mmsr.simulate.motion import Motion, hand_held
 from mmsr.simulate.scene import Scene, View, bare_wall, furnished_room
+from mmsr.threads import in_threads
 
 EPOCH_S = 1_700_000_000.0
 STREAMS = ("depth", "visible", "thermal")
@@ -181,9 +180,8 @@ class Simulation:
             stream, taken, stamped = frame
             write_frame(Path(folder), stream, stamped, self.frame(stream, taken))
 
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for done, _ in enumerate(pool.map(write, frames), 1):
-                progress(f"Simulating {Path(folder).name}", done, len(frames))
+        for done, _ in enumerate(in_threads(write, frames), 1):
+            progress(f"Simulating {Path(folder).name}", done, len(frames))
         self.calibration.save(Path(folder, "rig.yaml"))
 
 

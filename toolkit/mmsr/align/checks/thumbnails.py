@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from mmsr.align.depth import invert_depth
-from mmsr.align.frames import filled
 from mmsr.align.rendering.projection import thermal_to_visible
+from mmsr.filters import fill_non_finite
 from mmsr.registration import EdgeCorrelation
 from mmsr.rig import Camera
 
@@ -35,7 +35,8 @@ class Thumbnail:
         factor = math.ceil(thermal.size[0] / _WIDTH)
         other = max(1, int(factor * visible.fx / thermal.fx))
         grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY).astype(np.float32)
-        return cls(*shrunk(filled(values), thermal, factor), *shrunk(grey, visible, other))
+        heat = fill_non_finite(values)
+        return cls(*shrunk(heat, thermal, factor), *shrunk(grey, visible, other))
 
     def agreement(self, visible_from_thermal: np.ndarray, inverse: np.ndarray) -> float:
         """The correlation of the edges, −1 to 1, given the inverse depth behind `heat`."""
@@ -78,7 +79,7 @@ def outline_picture(inverse: np.ndarray) -> np.ndarray:
     """
     (along_rows, widths), (along_columns, heights) = _farther_end(inverse), _farther_end(inverse.T)
     bridged = np.where(widths <= heights.T, along_rows, along_columns.T)
-    return cv2.medianBlur(filled(np.where(bridged > 0, bridged, np.nan)), 3)
+    return cv2.medianBlur(fill_non_finite(np.where(bridged > 0, bridged, np.nan)), 3)
 
 
 def _farther_end(inverse: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
