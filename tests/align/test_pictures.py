@@ -91,7 +91,7 @@ def test_an_interrupted_job_keeps_its_finished_pairs(folder, tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         align_folder(source, progress=interrupt)
-    record = next(source.glob("aligned/.registered/*/0.json"))
+    record = next(source.glob("aligned/.unfinished/*/0.json"))
     record.write_text(record.read_text().replace('"remark":""', '"remark":"from the first run"'))
     with pytest.raises(OutputError, match="unfinished"):
         align_folder(source, None, SETTINGS)

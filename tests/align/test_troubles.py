@@ -96,7 +96,7 @@ def test_a_damaged_checkpoint_is_made_again(small, suffix):
 
     with pytest.raises(KeyboardInterrupt):
         align_session(small, progress=interrupt)
-    file = small / f"aligned/.segments/00000{suffix}"
+    file = next(small.glob(f"aligned/.unfinished/*/0{suffix}"))
     file.write_bytes(file.read_bytes()[:100])
     result = align_session(small)
     assert len(pairs_of(result)) == result.pairs > 0

@@ -1,5 +1,6 @@
 """What became of each thermal frame and each segment. Saved as JSON, so that a run can resume."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
@@ -92,3 +93,13 @@ class SegmentOutcome(BaseModel):
     conflicts: list[str] = []
     level_jumps: list[tuple[float, float]] = []
     damaged: list[str] = []
+
+
+def unbroken_tracks(segments: Sequence[SegmentOutcome]) -> list[list[SegmentOutcome]]:
+    """The segments, split wherever tracking was lost. The first track may be empty."""
+    tracks: list[list[SegmentOutcome]] = [[]]
+    for segment in segments:
+        if not segment.continues:
+            tracks.append([])
+        tracks[-1].append(segment)
+    return tracks

@@ -1,13 +1,12 @@
 """`report.html`: the verdict on a recording, and the evidence for it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from mmsr.align.checkpoint import Checkpoint
-from mmsr.align.outcome import EXPLANATIONS, FrameOutcome
+from mmsr.align.outcome import EXPLANATIONS, FrameOutcome, Previews, SegmentOutcome, unbroken_tracks
 from mmsr.align.result import AlignResult
 from mmsr.report.charts import Chart, Series
 from mmsr.report.page import write_page
@@ -18,9 +17,15 @@ MOST_SHOWN = 120
 """Beyond this many pairs, the page shows the worst and an even sample of the others."""
 
 
-def write_report(path: Path, session: Session, result: AlignResult, saved: Checkpoint) -> None:
-    """Write the page from a finished checkpoint."""
-    frames = [frame for segment in saved.segments for frame in segment.frames]
+def write_report(
+    path: Path,
+    session: Session,
+    result: AlignResult,
+    segments: Sequence[SegmentOutcome],
+    previews: Callable[[set[int]], dict[int, Previews]],
+) -> None:
+    """Write the page. `previews` loads the pictures of the thermal frames that it shows."""
+    frames = [frame for segment in segments for frame in segment.frames]
     rendered = [frame for frame in frames if frame.valid_share is not None]
     ranked = sorted(rendered, key=_badness, reverse=True)
     worst = MOST_SHOWN // 2
@@ -39,10 +44,10 @@ def write_report(path: Path, session: Session, result: AlignResult, saved: Check
         simulated=session.rig.simulated,
         rendered=ranked,
         typical=typical[0] if typical else None,
-        previews=saved.previews({frame.index for frame in shown + typical}),
+        previews=previews({frame.index for frame in shown + typical}),
         dropped=dropped,
         explanations=EXPLANATIONS,
-        charts=[chart for chart in (_path(saved), _errors(session, rendered)) if chart.series],
+        charts=[chart for chart in (_path(segments), _errors(session, rendered)) if chart.series],
     )
 
 
@@ -51,15 +56,11 @@ def _badness(frame: FrameOutcome) -> tuple[bool, bool, bool, float]:
     return bool(frame.dropped), frame.unrelated, frame.error_px is None, frame.error_px or 0
 
 
-def _path(saved: Checkpoint) -> Chart:
-    tracks: list[list[str]] = []
-    for segment in saved.segments:
-        if segment.trajectory:
-            tracks += [] if segment.continues else [[]]
-            tracks[-1] += segment.trajectory
-    places = [Trajectory.parse(lines).poses[:, :3, 3] for lines in tracks]
+def _path(segments: Sequence[SegmentOutcome]) -> Chart:
+    tracks = ([line for s in own for line in s.trajectory] for own in unbroken_tracks(segments))
+    places = [Trajectory.parse(lines).poses[:, :3, 3] for lines in tracks if lines]
     series = [Series("" if i else "depth camera", p[:, 0], p[:, 2]) for i, p in enumerate(places)]
-    views = np.reshape([view for segment in saved.segments for view in segment.views], (-1, 4, 4))
+    views = np.reshape([view for segment in segments for view in segment.views], (-1, 4, 4))
     if len(views):
         right, ahead = views[:, [0, 2], 3].T
         series.append(Series("thermal camera at each pair", right, ahead, dots=True))

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmsr.align.checks.thermal_faults import blurred_frames, level_jumps
 from mmsr.align.frames import Frames
-from mmsr.align.outcome import SegmentOutcome
+from mmsr.align.outcome import SegmentOutcome, unbroken_tracks
 from mmsr.align.pair import PairResult, dropped, make_pair
 from mmsr.align.rendering.view_selection import ViewSelector
 from mmsr.align.result import Clock
@@ -151,8 +151,6 @@ class SegmentAligner:
         """Every n-th thermal frame, or those whose views differ from all since tracking began."""
         if self._settings.every:
             return [index for index in usable if index % self._settings.every == 0]
-        taken: list[list[float]] = []
-        for segment in earlier:
-            taken = (taken if segment.continues else []) + segment.views
+        taken = [view for segment in unbroken_tracks(earlier)[-1] for view in segment.views]
         sharp = [index for index in usable if index not in blurred]
         return shots.distinct(sharp, np.reshape(taken, (-1, 4, 4))) if sharp else []

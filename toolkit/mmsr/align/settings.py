@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from mmsr.session import Session
 from mmsr.settings import Settings
 
 
@@ -37,3 +38,11 @@ class AlignSettings(Settings):
     coarse_shift: bool = True
     thermal_term: bool = True
     visible_term: bool = True
+
+    def uses_depth(self, session: Session) -> bool:
+        """Whether the session's guides are rendered through depth, and not through one plane."""
+        return self.method == "3d" and "depth" in session.streams
+
+    def tracks(self, session: Session) -> bool:
+        """Whether the session's camera is tracked."""
+        return self.uses_depth(session) and not session.stills

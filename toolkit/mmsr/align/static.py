@@ -46,7 +46,7 @@ class StaticAligner:
         session, rig = self._session, self._session.rig
         if not session.stills and (fault := self._frames.fault("thermal", index)):
             return dropped(session, index, fault)
-        through_depth = "depth" in session.streams and self._settings.method == "3d"
+        through_depth = self._settings.uses_depth(session)
         visible, depths = self._partner("visible", index), None
         if through_depth and (depth := self._partner("depth", index)) is not None:
             depths = (

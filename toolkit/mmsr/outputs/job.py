@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from mmsr.errors import InputError, OutputError
 from mmsr.outputs.atomic import write_text, writing
 from mmsr.outputs.claim import is_finished, refuse_existing, refuse_inputs
 from mmsr.outputs.fingerprint import fingerprint
@@ -15,6 +16,7 @@ from mmsr.outputs.lock import locked
 JOB_FILE = "job.json"
 NEXT, _WHOLE = ".next", ".whole"
 """A replacement's sub-folder while it is made, and while its files move into place."""
+_UNFINISHED = ".unfinished"
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,39 @@ def claim_folder(
         yield Job(work, str(record["fingerprint"]), is_whole(work))
         if work != folder and not reuse:
             _replace(folder, patterns)
+
+
+@contextmanager
+def work_folder(
+    folder: Path, digest: str, results: Iterable[Path], overwrite: bool
+) -> Iterator[Path]:
+    """A hidden place in `folder` to resume from, for a job that holds its output with `claim`.
+
+    It is removed once the block ends well, or with an `InputError`: mended input is another job.
+
+    Args:
+        results: files that the job will replace, and that do not record what they were made from.
+
+    Raises:
+        OutputError: one of those or another job's work is there, and may not be replaced.
+    """
+    hidden = folder / _UNFINISHED
+    begun = {path.parent.name for path in hidden.glob("*/[!.]*")}
+    if digest not in begun:
+        if begun and not overwrite:
+            raise OutputError(
+                f"{folder}: holds an unfinished run with other inputs or settings. "
+                "Choose another folder, or pass --overwrite."
+            )
+        for path in results:
+            refuse_existing(path, overwrite)
+        shutil.rmtree(hidden, ignore_errors=True)
+    try:
+        yield hidden / digest
+    except InputError:
+        shutil.rmtree(hidden, ignore_errors=True)
+        raise
+    shutil.rmtree(hidden, ignore_errors=True)
 
 
 def replace_old(folder: Path, patterns: Sequence[str]) -> None:

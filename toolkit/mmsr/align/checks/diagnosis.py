@@ -29,21 +29,18 @@ _NO_SINGLE_FAULT = (
 
 
 def screen(
-    session: Session,
-    settings: AlignSettings,
-    segments: Sequence[SegmentOutcome],
-    through_depth: bool,
-    tracked: bool,
+    session: Session, settings: AlignSettings, segments: Sequence[SegmentOutcome]
 ) -> Verdict:
     """Drop the pairs that passed alone but share a fault with the rest, and give the verdict."""
     frames = [frame for segment in segments for frame in segment.frames]
     limits = Limits.of(session.rig.camera("thermal"), settings)
-    flat, offset_px = not through_depth, usual_offset_px(frames)
+    tracked = settings.tracks(session)
+    flat, offset_px = not settings.uses_depth(session), usual_offset_px(frames)
     if faulty := has_common_fault(frames, limits, flat):
         drop_unconfirmed(frames, limits, flat)
     kept = [frame for frame in frames if not frame.dropped]
     summary, cause = "The pairs are off: their depth does not fit the pictures.", None
-    if through_depth and not limits.lifted:
+    if not flat and not limits.lifted:
         cause = find_depth_mistake(session, kept, tracked)
         cause = cause or find_colour_mistake(session, kept, tracked, limits.rig_px)
     far_off = offset_px is not None and offset_px > limits.rig_px

@@ -1,23 +1,22 @@
-"""Settings that a recording cannot meet, refused before any work."""
+"""Settings that an input cannot meet, refused before any work."""
+
+from pathlib import Path
 
 from mmsr.align.settings import AlignSettings
 from mmsr.errors import InputError
 from mmsr.session import Session
 
-MAX_GUIDE_PIXELS = 25_000_000
+_MOST_GUIDE_PIXELS = 25_000_000
 _APART_S = 1.0
 
 
-def check_request(session: Session, settings: AlignSettings, tracked: bool) -> None:
+def check_request(session: Session, settings: AlignSettings) -> None:
     """Raise `InputError` for guides too large, streams that share no time, no mesh to make, or a
     thermal unit that cannot be true."""
     session.check_temperature()
+    tracked = settings.tracks(session)
     width, height = session.rig.cameras["thermal"].size
-    if width * height * settings.guide_scale**2 > MAX_GUIDE_PIXELS:
-        raise InputError(
-            f"{session.folder}: --guide-scale {settings.guide_scale} makes guides of over "
-            f"{MAX_GUIDE_PIXELS // 10**6} megapixels. Choose a smaller one."
-        )
+    check_guide_size(session.folder, width * height, settings.guide_scale)
     thermal_s = session.streams["thermal"].times_s
     for name in ("visible", "depth") if tracked else ("visible",) * (not session.stills):
         times_s = session.streams[name].times_s + session.offset_s(name, "thermal")
@@ -32,3 +31,23 @@ def check_request(session: Session, settings: AlignSettings, tracked: bool) -> N
             f"{session.folder}: --mesh needs a moving recording with depth, aligned in 3-D. "
             "Leave it out."
         )
+
+
+def check_guide_size(source: Path, thermal_pixels: int, scale: int) -> None:
+    """Raise `InputError` if guides at this scale would be too large."""
+    if thermal_pixels * scale**2 > _MOST_GUIDE_PIXELS:
+        raise InputError(
+            f"{source}: --guide-scale {scale} makes guides of over "
+            f"{_MOST_GUIDE_PIXELS // 10**6} megapixels. Choose a smaller one."
+        )
+
+
+def refuse_session_settings(source: Path, settings: AlignSettings, *allowed: str) -> None:
+    """Raise `InputError` for a setting that is neither at its default nor `allowed`."""
+    for name, value in settings:
+        if name not in allowed and value != AlignSettings.model_fields[name].default:
+            option = ("--no-" if value is False else "--") + name.replace("_", "-")
+            raise InputError(
+                f"{source}: is aligned from its pictures alone, where {option} has no meaning. "
+                "Leave it out."
+            )

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 from mmsr.align.outcome import SegmentOutcome
 from mmsr.align.result import AlignResult, Clock, Verdict
+from mmsr.listing import some
 from mmsr.session import Session
+
+_NAMED = 5
 
 
 def summarise(
@@ -44,7 +47,7 @@ def _recording_notes(session: Session, segments: Sequence[SegmentOutcome]) -> li
     start_s = min(stream.times_s[0] for stream in session.streams.values())
     resumed = [s.trajectory[0] for s in segments if s.trajectory and not s.continues][1:]
     if resumed:
-        times = _some([f"{float(line.split()[0]) - start_s:.1f} s" for line in resumed])
+        times = some((f"{float(line.split()[0]) - start_s:.1f} s" for line in resumed), _NAMED)
         notes.append(f"Tracking was lost, and began anew at {times}.")
     jumps = [
         f"{step:+.2f} K at {time_s - start_s:.1f} s"
@@ -52,15 +55,12 @@ def _recording_notes(session: Session, segments: Sequence[SegmentOutcome]) -> li
         for time_s, step in segment.level_jumps
     ]
     if jumps:
-        notes.append(f"The thermal level jumped by {_some(jumps)}. Values are kept as recorded.")
+        steps = some(jumps, _NAMED)
+        notes.append(f"The thermal level jumped by {steps}. Values are kept as recorded.")
     if not session.stills:
         gaps = [f"{n} {name}" for name, s in session.streams.items() if (n := s.missing_frames())]
         if gaps:
             notes.append(f"The timestamps have gaps for {', '.join(gaps)} frames.")
     if damaged := sorted({name for segment in segments for name in segment.damaged}):
-        notes.append(f"Skipped as damaged: {_some(damaged)}.")
+        notes.append(f"Skipped as damaged: {some(damaged, _NAMED)}.")
     return notes
-
-
-def _some(items: Sequence[str]) -> str:
-    return ", ".join(items[:5]) + (f" and {len(items) - 5} more" if len(items) > 5 else "")

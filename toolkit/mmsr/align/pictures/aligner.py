@@ -1,29 +1,37 @@
-"""Registering the pairs of a folder, helped by the map that those of one device share."""
+"""Placing one pair's photo: a dataset's from where it lies, a folder's from its device's map."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from mmsr.align.checks.request import MAX_GUIDE_PIXELS
-from mmsr.align.pictures.job import (
-    Aligned,
-    in_threads,
-)
+from mmsr.align.checks.request import check_guide_size
+from mmsr.align.job import MOST_THREADS
+from mmsr.align.pictures.batch import Aligned
 from mmsr.align.pictures.outcome import Outcome
 from mmsr.align.pictures.shots import Shot, read_shot
 from mmsr.align.settings import AlignSettings
 from mmsr.data.import_pairs import ThermalUnit, stored_pair
 from mmsr.data.import_pairs.folders import PairFiles
+from mmsr.data.pairs import Pair
 from mmsr.errors import InputError
 from mmsr.formats.source import readable
 from mmsr.progress import Progress
 from mmsr.registration import NoMatchError, Registration, centred_guess
 from mmsr.registration.geometry import Mapping, magnification, size_of
-from mmsr.registration.photo import find_matches, finish, finish_flat, is_settled, only_match
+from mmsr.registration.photo import (
+    BlankError,
+    find_matches,
+    finish,
+    finish_flat,
+    is_settled,
+    only_match,
+)
+from mmsr.registration.refinement import Refinement, place
 from mmsr.registration.voting import LEAST_VOTERS, Vote, vote
+from mmsr.threads import in_threads
 
 _MOST_VOTERS = 24
 _FLAT_LIMIT_SHARE = 0.05
@@ -44,11 +52,7 @@ def find_votes(
             shot = read_shot(pairs[index], settings.guide_scale)
         except InputError:
             return None
-        if shot.thermal.values.size * settings.guide_scale**2 > MAX_GUIDE_PIXELS:
-            raise InputError(
-                f"{pairs[index].thermal}: --guide-scale {settings.guide_scale} makes a guide of "
-                f"over {MAX_GUIDE_PIXELS // 10**6} megapixels. Choose a smaller one."
-            )
+        check_guide_size(pairs[index].thermal, shot.thermal.values.size, settings.guide_scale)
         if len(pairs) < LEAST_VOTERS:
             return None
         pyramid = shot.pyramid()
@@ -60,7 +64,7 @@ def find_votes(
     ambiguous, sizes, unseen = ballots.copy(), {}, np.arange(len(pairs))
     while len(unseen):
         places = np.linspace(0, len(unseen) - 1, min(_MOST_VOTERS, len(unseen))).astype(int)
-        for done, cast in enumerate(in_threads(ballot, unseen[places])):
+        for done, cast in enumerate(in_threads(ballot, unseen[places], MOST_THREADS)):
             progress("Searching a sample", done, len(places))
             if cast is None:
                 continue
@@ -130,6 +134,31 @@ class Aligner:
         match = only_match(pyramid, matches, bool(agreed) or shot.guess is not None)
         outcome.placed_by = "edges"
         return (finish_flat if self.settings.method == "homography" else finish)(pyramid, match)
+
+
+def correct_pair(index: int, pair: Pair, limit_px: float | None) -> Aligned:
+    """A dataset's pair with its guide moved into place, or dropped if it stays over `limit_px`."""
+    thermal, valid = pair.thermal, pair.valid.astype(bool)
+    if pair.thermal_valid is not None:
+        thermal = np.where(pair.thermal_valid, thermal, np.nan)
+    outcome = Outcome(index=index, name=pair.name, placed_by="edges")
+    try:
+        found = place(thermal, pair.visible, valid)
+    except BlankError:
+        outcome.placed_by, outcome.remark = "given", "It is dark or blank, and left as it was."
+        return Aligned(outcome, replace(pair, valid=valid), thermal, pair.visible)
+    except NoMatchError as error:
+        outcome.dropped, outcome.remark = "unmatched", str(error)
+        return Aligned(outcome, None, thermal, pair.visible)
+    if isinstance(found, Refinement):
+        outcome.offset_px = found.offset_px
+        visible, valid = found.apply(pair.visible), found.apply(valid)
+    else:
+        outcome.remark = "It was far off, and found by a search."
+        visible, valid = (found.warp(one, pair.guide_scale) for one in (pair.visible, valid))
+    outcome.error_px = found.error_px
+    corrected = replace(pair, visible=visible, valid=valid)
+    return Aligned(outcome.within(limit_px, thermal.shape[1]), corrected, thermal, pair.visible)
 
 
 def _middle(shot: Shot) -> np.ndarray:

@@ -1,33 +1,42 @@
 """A folder of thermal pictures and photos in, `pairs.h5` and `report.html` out.
 
-1. `shots` finds and reads the pairs.
+1. `find_shots` lists the pairs, and `shots` reads each.
 2. A sample is searched from nothing. Each device's pairs that match in one place only vote on the
    homography that they share.
 3. Each pair is matched near its device's vote, and gets a field of its own. A dark or blank one
    takes the vote.
-4. `job` saves the pairs as they are done, and writes the files.
+4. `batch` saves the pairs as they are done, and writes the files.
 """
 
+from collections import Counter
 from dataclasses import astuple, replace
 from pathlib import Path
 
-from mmsr.align.pictures.job import (
-    REVISION,
-    Work,
-    refuse_session_settings,
-    run_job,
-)
-from mmsr.align.pictures.shots import find_shots
+from mmsr.align.checks.request import refuse_session_settings
+from mmsr.align.job import Job, run_job
+from mmsr.align.pictures.batch import REVISION, align_each
 from mmsr.align.result import AlignResult
 from mmsr.align.settings import AlignSettings
 from mmsr.data.import_pairs import ThermalUnit
-from mmsr.data.import_pairs.folders import CameraFolders
+from mmsr.data.import_pairs.folders import (
+    CameraFolders,
+    FoundPairs,
+    PairFiles,
+    find_pairs,
+    holds_pairs,
+    walk_folders,
+)
+from mmsr.errors import InputError
 from mmsr.formats.images import list_pictures
 from mmsr.formats.inputs import refusal
 from mmsr.formats.source import readable
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.session.layout import FOLDER_NAMES, refuse_bag
+
+_JPEG = (".jpg", ".jpeg")
+_HEAD_BYTES = 2**18
+_NO_RIG = "If it is a recording, rig.yaml is missing: run `mmsr calibrate`, or pass --rig FILE."
 
 
 def needs_no_rig(folder: Path) -> bool:
@@ -76,18 +85,62 @@ def align_folder(
         contents.append((files.name, files.scene, files.split, pictures))
     digest = fingerprint("folder", REVISION, settings.model_dump(), astuple(unit), contents)
 
-    def plan() -> Work:
-        from mmsr.align.pictures.aligner import Aligner, describe_vote, find_votes
+    def work(job: Job) -> AlignResult:
+        from mmsr.align.pictures.aligner import Aligner, describe_vote, find_votes  # Loads numba.
 
         votes = find_votes(pairs, settings, progress)
         notes = [*map(describe_vote, votes.values()), *map(refusal, found.recordings)]
         if found.unpaired:
             count, first = len(found.unpaired), found.unpaired[0]
             notes.append(readable(f"Left out for want of a partner: {count}, such as {first}."))
-        aligner = Aligner(pairs, root, settings, unit, votes)
+        align, before = Aligner(pairs, root, settings, unit, votes).align, "The middle of the photo"
         provenance = {"source": readable(root.resolve().name)}
-        return Work(len(pairs), aligner.align, "The middle of the photo", notes, provenance)
+        return align_each(job, root, len(pairs), align, before, provenance, notes)
 
     inputs = [path for files in pairs for path in (files.thermal, files.visible)]
     target = Path(output or root / "aligned")
-    return run_job(root, inputs, target, digest, plan, overwrite, progress)
+    return run_job(
+        root, target, digest, work, inputs=inputs, overwrite=overwrite, progress=progress
+    )
+
+
+def find_shots(source: Path | CameraFolders) -> FoundPairs:
+    """The pairs that `data import` would take, or else the FLIR JPEGs in the tree.
+
+    Raises:
+        InputError: there are neither.
+    """
+    if isinstance(source, CameraFolders):
+        return find_pairs(source)
+    try:
+        return find_pairs(source)
+    except InputError as error:
+        jpegs = [path for folder in walk_folders(source) for path in list_pictures(folder, _JPEG)]
+        if flir := [path for path in jpegs if _is_flir(path)]:
+            return FoundPairs(_own_photos(flir, source), tuple(sorted({*jpegs} - {*flir})))
+        if holds_pairs(source):
+            raise InputError(f"{str(error).split(' For other data')[0]} {_NO_RIG}") from None
+    raise InputError(
+        f"{source}: has no rig.yaml, no pairs of pictures and no FLIR JPEGs. Put the pictures in "
+        "thermal/ and visible/, or pass --thermal DIR --visible DIR."
+    )
+
+
+def _is_flir(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return b"FLIR\0\x01" in file.read(_HEAD_BYTES)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}. Check it.") from None
+
+
+def _own_photos(paths: list[Path], source: Path) -> tuple[PairFiles, ...]:
+    """Each sub-folder is a scene; where there is only one folder, each picture is."""
+    stems, has_scenes = Counter(p.stem for p in paths), len({p.parent for p in paths}) > 1
+    pairs = []
+    for path in paths:
+        folders = path.parent.relative_to(source).parts
+        name = "_".join((*folders, path.stem)) if stems[path.stem] > 1 else path.stem
+        scene = "/".join(folders) if has_scenes and folders else name
+        pairs.append(PairFiles(readable(name), readable(scene), None, path, path))
+    return tuple(pairs)

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from mmsr.align.result import AlignResult, Verdict
+from mmsr.listing import some
 
 _LEAST_LIMIT_PX, _LIMIT_SHARE = 2.5, 0.005
 _NAMED = 5
@@ -88,6 +89,5 @@ def _verdict(kept: Sequence[Outcome], dropped: Sequence[Outcome]) -> Verdict:
 
 
 def _listed(heading: str, outcomes: Sequence[Outcome]) -> list[str]:
-    names = ", ".join(outcome.name for outcome in outcomes[:_NAMED])
-    more = f" and {len(outcomes) - _NAMED} more" if len(outcomes) > _NAMED else ""
-    return [f"{heading}: {names}{more}."] if outcomes else []
+    names = some((outcome.name for outcome in outcomes), _NAMED)
+    return [f"{heading}: {names}."] if outcomes else []

@@ -1,1 +1,1 @@
-"""From poses and depth to a pair: fusion, view selection and Eq. 3."""
+"""From poses and depth to a guide: fusion, view selection and Eq. 3."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.align.frames import DepthFrame, reduce_depth
-from mmsr.align.outcome import SegmentOutcome
+from mmsr.align.outcome import SegmentOutcome, unbroken_tracks
 from mmsr.align.rendering.fusion import fuse
 from mmsr.data.pairs import Pair
 from mmsr.outputs.atomic import write_bytes
@@ -24,12 +24,9 @@ def write_mesh(
 
     Each vertex has `red`, `green`, `blue`, and `temperature` in kelvin, or else `thermal` counts.
     """
-    tracks: list[list[SegmentOutcome]] = [[]]
-    for segment in segments:
-        if not segment.continues:
-            tracks.append([])
-        tracks[-1].append(segment)
-    track = max(tracks, key=lambda own: sum(len(segment.views) for segment in own))
+    track = max(
+        unbroken_tracks(segments), key=lambda own: sum(len(segment.views) for segment in own)
+    )
     voxel_m = _VOXEL_RAD * next(_key_frames(session, track))[0].distance_m
     vertices, triangles = fuse(_key_frames(session, track), voxel_m)
 

@@ -1,0 +1,137 @@
+"""The resumable job behind every kind of `align`: saved steps, then one dataset and its report."""
+
+from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from mmsr.align.result import AlignResult
+from mmsr.align.settings import AlignSettings
+from mmsr.data.container import claim_dataset
+from mmsr.data.pairs import PairsFile, PairsWriter, write_pairs
+from mmsr.errors import InputError
+from mmsr.outputs.atomic import write_text, writing
+from mmsr.outputs.job import work_folder
+from mmsr.progress import Progress
+
+DATASET, REPORT, TRAJECTORY, MESH = "pairs.h5", "report.html", "trajectory.txt", "mesh.ply"
+MOST_THREADS = 8
+_FAILED = ".no-pairs"
+"""Marks a report that the next attempt may replace."""
+_Record = TypeVar("_Record", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Job:
+    """The hidden `folder` in which a job saves its steps and then writes its results.
+
+    Steps are numbered from 0. Each saves its pairs and then its record, which marks it as done.
+    """
+
+    folder: Path
+    digest: str
+    progress: Progress
+
+    def step(
+        self, number: int, kind: type[_Record], work: Callable[[PairsWriter], _Record]
+    ) -> _Record:
+        """The record that an earlier run saved, or that of doing the step now if none is whole."""
+        with suppress(OSError, ValidationError, InputError):
+            record = self.record(number, kind)
+            with PairsFile(self._file(number, ".h5")) as file:
+                file.infos()
+            return record
+        with write_pairs(self._file(number, ".h5")) as writer:
+            record = work(writer)
+        write_text(self._file(number, ".json"), record.model_dump_json())
+        return record
+
+    def record(self, number: int, kind: type[_Record]) -> _Record:
+        """The record of a step that is done."""
+        return kind.model_validate_json(self._file(number, ".json").read_bytes())
+
+    def forget(self, number: int) -> None:
+        """Have a step done again."""
+        with writing(self.folder):
+            self._file(number, ".json").unlink(missing_ok=True)
+
+    def assemble(
+        self,
+        result: AlignResult,
+        provenance: Mapping[str, Any],
+        steps: int,
+        dropped: Container[str] = (),
+    ) -> None:
+        """Write the dataset from the pairs of the `steps`, except those named in `dropped`."""
+        record = result.model_dump_json(exclude={"output", "written"})
+        attributes = {**provenance, "fingerprint": self.digest, "alignment": record}
+        with write_pairs(self.folder / DATASET, **attributes) as writer:
+            done = 0
+            for number in range(steps):
+                self.progress("Writing pairs", done, result.pairs)
+                with PairsFile(self._file(number, ".h5")) as file:
+                    names = [name for name in file.names if name not in dropped]
+                    done += len(names)
+                    if names == file.names:
+                        writer.extend(file)
+                    else:
+                        for name in names:
+                            writer.copy(file, name)
+
+    def _file(self, number: int, suffix: str) -> Path:
+        return self.folder / f"{number}{suffix}"
+
+
+def run_job(
+    source: Path,
+    output: Path,
+    digest: str,
+    work: Callable[[Job], AlignResult],
+    *,
+    inputs: Sequence[Path],
+    extras: Sequence[str] = (),
+    overwrite: bool,
+    progress: Progress,
+) -> AlignResult:
+    """Do the `work` and move its files into `output`, unless this job's result is there already.
+
+    `work` writes the report and, if there are pairs, the dataset and the files named in `extras`.
+
+    Raises:
+        InputError: there are no pairs. The report then says why, unless an earlier result stays.
+        OutputError: `output` cannot be written, or holds the result of another job.
+    """
+    dataset, failed = output / DATASET, output / _FAILED
+    with claim_dataset(dataset, digest, inputs, overwrite) as finished:
+        if finished:
+            with PairsFile(dataset) as file:
+                result = AlignResult.model_validate_json(file.provenance["alignment"])
+            return result.model_copy(update={"output": output, "written": False})
+        guarded = extras if failed.exists() else (REPORT, *extras)
+        with work_folder(output, digest, [output / name for name in guarded], overwrite) as folder:
+            result = work(Job(folder, digest, progress))
+            if not result.pairs:
+                failure = f"{source}: {result.verdict.summary} {result.verdict.cause}"
+                if dataset.exists():
+                    raise InputError(f"{failure} {output} is unchanged.")
+                with writing(output / REPORT):
+                    (folder / REPORT).replace(output / REPORT)
+                write_text(failed, "")
+                raise InputError(f"{failure} See {output / REPORT}.")
+            if MESH not in extras and _came_with_mesh(dataset):
+                (output / MESH).unlink(missing_ok=True)
+            for name in (REPORT, *extras, DATASET):  # The dataset marks the job as finished.
+                with writing(output / name):
+                    (folder / name).replace(output / name)
+        failed.unlink(missing_ok=True)
+    return result.model_copy(update={"output": output})
+
+
+def _came_with_mesh(path: Path) -> bool:
+    """Whether the `mesh.ply` beside an earlier dataset is that run's, and not a user's own."""
+    with suppress(InputError, KeyError, ValueError), PairsFile(path) as file:
+        return AlignSettings.model_validate_json(file.provenance["settings"]).mesh
+    return False
