@@ -1,4 +1,6 @@
 import pytest
+import torch
+from torch.optim.lr_scheduler import CosineAnnealingLR
 
 from mmsr.errors import InputError
 from mmsr.train.recipe import Budget, Schedule, built_in_recipes, load_recipe
@@ -32,6 +34,16 @@ def test_paper_profile_halves_every_twenty_of_eighty_epochs():
 def test_schedule_rises_holds_and_falls():
     schedule = Schedule(warm_up=0.1, cool_down=0.5)
     assert [schedule.factor(x) for x in (0.05, 0.3, 0.75, 1)] == pytest.approx([0.5, 1, 0.5, 0])
+
+
+def test_the_cosine_schedule_is_pytorchs_after_its_warm_up():
+    optimiser = torch.optim.SGD([torch.zeros(1)], lr=1)
+    theirs, ours = CosineAnnealingLR(optimiser, 8), Schedule(warm_up=0.2, cosine=True)
+    assert ours.factor(0.1) == 0.5
+    for step in range(2, 11):
+        assert ours.factor(step / 10) == pytest.approx(theirs.get_last_lr()[0], abs=1e-12)
+        optimiser.step()
+        theirs.step()
 
 
 def test_thermal_only_variant_trains_as_the_guided_one():

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 
 def conv(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:
@@ -66,6 +67,12 @@ def shuffle_upsampler(width: int, scale: int, relu: bool = False) -> nn.Sequenti
 def pixel_major(pictures: Tensor) -> Tensor:
     """Laid out channels-last, as convolutions are fastest."""
     return pictures.contiguous(memory_format=torch.channels_last)
+
+
+def padded(images: Tensor, multiple: int) -> Tensor:
+    """With the last row and column repeated until `multiple` divides both sides."""
+    rows, columns = (-side % multiple for side in images.shape[2:])
+    return F.pad(images, (0, columns, 0, rows), mode="replicate") if multiple > 1 else images
 
 
 def halved(pictures: Tensor) -> Tensor:

@@ -45,6 +45,8 @@ class Descriptor:
         equivariant: its output follows a cube's offset and scale, so it needs no full scale.
         pools_bands: a band's weight on the way in sets only its say in the other bands' detail.
         exports: it can be written as ONNX for pictures of any size.
+        cuda_graphs: a training step can be recorded once and replayed, because `forward` never
+            branches on a tensor's values and copies nothing between the host and the GPU.
         wiring: the arguments that rewire the same weights, at the values of its authors' code.
         additions: the arguments that add a step or layers. Weights without them can be fine-tuned
             with them, and weights with them keep them.
@@ -61,6 +63,7 @@ class Descriptor:
     equivariant: bool = False
     pools_bands: bool = False
     exports: bool = True
+    cuda_graphs: bool = False
     wiring: Mapping[str, bool] = field(default_factory=dict)
     additions: tuple[str, ...] = ()
     published_name: Callable[[str, nn.Module], str] | None = None

@@ -4,28 +4,35 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from mmsr.errors import InputError
-from mmsr.models.descriptor import descriptor_of
-from mmsr.models.own_source import code_digest, module_files, own_imports
+from mmsr.models.own_source import (
+    code_digest,
+    module_files,
+    own_imports,
+    package_of,
+    relative_files,
+)
 from mmsr.models.registry import Blueprint
 from mmsr.outputs.fingerprint import files_fingerprint
 from mmsr.settings import read_yaml
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
+    from torch import nn
 
 _EARLIER_NAMES: dict[str, str] = {}
 """The present name of each network that releases up to 0.2 named by a digest of its bytes."""
 _RUNNING: dict[str, tuple[list[Path], str]] = {}
 """The user's modules that are imported, with their files and the digest of the code that runs."""
+_RAN: set[Path] = set()
+"""The files that have run since the user's modules were last imported afresh."""
 
 
 def register_own(architecture: str, recipe: Path) -> str:
@@ -97,19 +104,14 @@ def _network_class(module: ModuleType, name: str, recipe: Path) -> Callable[...,
     found = getattr(module, name, None)
     from torch import nn
 
+    from mmsr.models.adapter import adapted
+
     if not (inspect.isclass(found) and issubclass(found, nn.Module)):
         raise InputError(
             f"{recipe}: {module.__file__} has no `torch.nn.Module` class named `{name}`. "
             "Check the name after the colon."
         )
-    if (taken := inspect.getfullargspec(inspect.unwrap(found.forward))).varargs or taken.args[2:]:
-        return found
-
-    def forward(self: nn.Module, low: Tensor, guide: Tensor | None = None) -> Tensor:
-        return found.forward(self, low)
-
-    unguided = replace(descriptor_of(found), guide_channels=0)
-    return type(name, (found,), {"forward": forward, "descriptor": unguided})
+    return adapted(found)
 
 
 def _import_for(place: str, source: Path) -> tuple[ModuleType, list[Path], list[Path]]:
@@ -126,13 +128,19 @@ def _import(place: str, folder: Path) -> tuple[ModuleType, list[Path], list[Path
     """The module, its file or those of its top-level package, and the other files that it needs."""
     top, single = place.partition(".")[0], place.endswith(".py")
     path = (folder / place).resolve()
-    with _importing_from(path.parent if single else folder.resolve()):
-        _forget_edited()
+    package = package_of(path) if single else None
+    beside = [package.parent if package else path.parent] if single else []
+    with _importing_from(*beside, folder.resolve()):
+        # A file that runs twice would register its classes twice, which BasicSR forbids.
+        _forget_edited(everything=path in _RAN)
         named = [folder / place] if single else module_files(top)
-        used = [] if single else [top]
-        by_path: list[Path] = []
+        used = [package.name] if package else [] if single else [top]
+        by_path = sorted(relative_files(path) - {path}) if single and not package else []
         try:
-            module = _run_file(path) if single else importlib.import_module(place)
+            if package:
+                module = _import_member(path, package)
+            else:
+                module = _run_file(path, by_path) if single else importlib.import_module(place)
             # What it imports by a computed name, or by its path, shows only in its variables.
             homes = {inspect.getmodule(each) for each in vars(module).values() if _is_code(each)}
             for home in filter(None, homes - {module}):
@@ -150,30 +158,46 @@ def _is_code(value: object) -> bool:
     return inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
 
 
-def _run_file(path: Path) -> ModuleType:
+def _import_member(path: Path, package: Path) -> ModuleType:
+    if path not in [file.resolve() for file in module_files(package.name)]:
+        raise ImportError(f"another package is named {package.name}; rename or uninstall one")
+    parts = path.with_suffix("").relative_to(package.parent).parts
+    return importlib.import_module(".".join(parts).removesuffix(".__init__"))
+
+
+def _run_file(path: Path, relatives: list[Path]) -> ModuleType:
+    """With `relatives`, the folder that holds them all serves as its package."""
     source = path.read_bytes()
     module = ModuleType(f"mmsr_own_{files_fingerprint([path])}")
     module.__file__ = str(path)
+    _RAN.add(path)
+    if relatives:
+        root = Path(os.path.commonpath([each.parent for each in (path, *relatives)]))
+        package = ModuleType(f"{module.__name__}_package")
+        package.__path__ = [str(root)]
+        _forget([package.__name__])
+        sys.modules[package.__name__] = package
+        module.__package__ = ".".join([package.__name__, *path.parent.relative_to(root).parts])
     sys.modules[module.__name__] = module
     exec(compile(source, module.__file__, "exec"), vars(module))
     return module
 
 
 @contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
+def _importing_from(*folders: Path) -> Iterator[None]:
     """No bytecode is cached, since Python would miss an edit made within the same second."""
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    sys.path.append(str(folder))
+    added = [str(folder) for folder in folders if str(folder) not in sys.path]
+    sys.path.extend(added)
     importlib.invalidate_caches()
     try:
         yield
     finally:
         sys.dont_write_bytecode = before
-        with suppress(ValueError):
-            sys.path.remove(str(folder))
+        sys.path[:] = [each for each in sys.path if each not in added]
 
 
-def _forget_edited() -> None:
+def _forget_edited(everything: bool) -> None:
     """Python imports a module once, but the digest must describe the code that runs.
 
     So once any of the user's modules is edited, or is out of reach because it lies beside another
@@ -184,8 +208,13 @@ def _forget_edited() -> None:
         unchanged = module_files(name) == files and code_digest(files) == digest
         if module:
             sys.modules[name] = module
-        if not unchanged:
-            for each in [each for each in sys.modules if each.partition(".")[0] in _RUNNING]:
-                del sys.modules[each]
+        if everything or not unchanged:
+            _forget(_RUNNING)
             _RUNNING.clear()
+            _RAN.clear()
             return
+
+
+def _forget(packages: Collection[str]) -> None:
+    for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
+        del sys.modules[name]

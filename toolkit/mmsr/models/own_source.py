@@ -7,6 +7,7 @@ import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from mmsr.outputs.fingerprint import fingerprint
@@ -43,6 +44,28 @@ def own_imports(files: Iterable[Path], names: Iterable[str] = ()) -> dict[str, l
     return {name: own for name, own in found.items() if own}
 
 
+def package_of(file: Path) -> Path | None:
+    """The top-level package that a file lies in, if the file imports other parts of it."""
+    packages = list(takewhile(lambda folder: (folder / "__init__.py").is_file(), file.parents))
+    if not (packages and file.is_file()):
+        return None
+    imported = {name.partition(".")[0] for name in _imported_by([file])}
+    return packages[-1] if packages[-1].name in imported or relative_files(file) - {file} else None
+
+
+def relative_files(file: Path) -> set[Path]:
+    """A file, and all that it reaches through relative imports."""
+    found, waiting = set(), [file]
+    while waiting:
+        if (file := waiting.pop()) not in found and file.is_file():
+            found.add(file)
+            for level, name in _parsed(file.read_bytes())[2]:
+                place = file.parents[min(level, len(file.parents)) - 1]
+                for part in filter(None, name.split(".")):
+                    waiting += [place / f"{part}.py", (place := place / part) / "__init__.py"]
+    return found
+
+
 def code_digest(files: Iterable[Path]) -> str:
     """A digest that comments, docstrings, layout and the files' location do not change."""
     return fingerprint(sorted((file.name, _parsed(file.read_bytes())[0]) for file in set(files)))
@@ -53,18 +76,21 @@ def _imported_by(files: Iterable[Path]) -> Iterator[str]:
 
 
 @lru_cache(4096)
-def _parsed(source: bytes) -> tuple[str, tuple[str, ...]]:
-    """A file's bare code, and the modules that it imports by their absolute names."""
+def _parsed(source: bytes) -> tuple[str, tuple[str, ...], tuple[tuple[int, str], ...]]:
+    """A file's bare code, its absolute imports, and its relative ones with their levels."""
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):
-        return "", ()  # It cannot run, so it is no part of a network that does.
+        return "", (), ()  # It cannot run, so it is no part of a network that does.
     names: list[str] = []
+    relative: list[tuple[int, str]] = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             names.append(node.module)
+        elif isinstance(node, ast.ImportFrom):
+            relative += [(node.level, f"{node.module or ''}.{alias.name}") for alias in node.names]
         elif isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
             node.body = node.body[1:]
-    return ast.unparse(tree), tuple(names)
+    return ast.unparse(tree), tuple(names), tuple(relative)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import warnings
 from collections.abc import Callable
+from copy import deepcopy
 from typing import TYPE_CHECKING
 
 import pydantic
@@ -21,7 +22,7 @@ class Blueprint(Settings):
     """An architecture and the keyword arguments of its constructor, apart from the scale."""
 
     architecture: str
-    arguments: dict[str, bool | int | float | str] = pydantic.Field(default_factory=dict)
+    arguments: dict[str, pydantic.JsonValue] = pydantic.Field(default_factory=dict)
 
     @property
     def descriptor(self) -> Descriptor:
@@ -65,7 +66,7 @@ class Blueprint(Settings):
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("error", "Initializing zero-element")
-                return _known()[self.architecture](scale=scale, **self.arguments)
+                return _known()[self.architecture](scale=scale, **deepcopy(self.arguments))
         except Exception as error:  # Someone's own code can raise anything.
             cause = "a layer has no channels" if isinstance(error, UserWarning) else error
             raise InputError(

@@ -24,7 +24,10 @@ _AS_JSON = ("arguments", "training_data")
 
 
 class DataSummary(Settings):
-    """Which data a model or a table rests on. `split` says how it was divided."""
+    """Which data a model or a table rests on. `split` says how it was divided.
+
+    Under another `degradation` than bicubic, `fingerprint` ends in `+` and a digest of that.
+    """
 
     names: tuple[str, ...]
     fingerprint: str
@@ -33,6 +36,11 @@ class DataSummary(Settings):
     train: int
     val: int
     test: int
+    degradation: str = "bicubic"
+
+    def has_images_of(self, other: DataSummary) -> bool:
+        """Whether both have the same ground truth in each split, whatever their inputs."""
+        return self.fingerprint.partition("+")[0] == other.fingerprint.partition("+")[0]
 
 
 class ModelCard(Blueprint):

@@ -1,26 +1,17 @@
 """A training job: it starts, resumes, or finds itself finished."""
 
-import os
 from contextlib import ExitStack
-from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
 import torch
-from torch import nn
 
 from mmsr import __version__
 from mmsr.errors import InputError
 from mmsr.models.inference import tuned
 from mmsr.models.own import is_earlier_name
 from mmsr.models.registry import count_parameters
-from mmsr.models.runtime.device import (
-    FREE_MEMORY,
-    gpu_failed,
-    memory_limit,
-    out_of_memory,
-    within_memory,
-)
+from mmsr.models.runtime.device import FREE_MEMORY, within_memory
 from mmsr.models.weights import ModelCard, load_weights
 from mmsr.outputs.atomic import write_text
 from mmsr.outputs.job import Job, claim_folder
@@ -38,12 +29,10 @@ from mmsr.train.folder import (
     chosen_settings,
     is_leader,
 )
-from mmsr.train.loop.hardware import has_bfloat16
+from mmsr.train.loop.rehearsal import SMALLER, rehearse
 from mmsr.train.loop.trainer import Trainer
 from mmsr.train.recipe import Recipe, Training
 from mmsr.train.task import Task
-
-_SMALLER = "Lower `batch` or `patch` in its recipe."
 
 
 def train_and_test(
@@ -107,8 +96,8 @@ def train_on(
     else:
         network = card.build(task.scale, recipe.name)
     task.objectives(training)  # Faults of the data are told before those of the network.
-    with within_memory(recipe.name, _SMALLER):
-        _rehearse(network, task, training, device, recipe.name)
+    with within_memory(recipe.name, SMALLER):
+        rehearse(network, task, training, device, recipe.name)
         trainer = Trainer(network, card, task, training, folder, device)
 
     settings = {
@@ -136,7 +125,7 @@ def train_on(
 
         job, earlier = trainer.on_leader(begin)
         trainer.folder = job.folder
-        with within_memory(recipe.name, _SMALLER):
+        with within_memory(recipe.name, SMALLER):
             history = earlier or trainer.fit(seed, f"Training {recipe.name}", progress)
         if not earlier and is_leader():
             write_text(job.folder / HISTORY, history.model_dump_json(indent=2) + "\n")
@@ -151,41 +140,6 @@ def train_on(
         reused=earlier is not None and job.folder == folder,
         warnings=tuple(task.warnings),
     )
-
-
-def _rehearse(
-    network: nn.Module, task: Task, training: Training, device: torch.device, name: str
-) -> None:
-    """Run a copy on two patches, and raise `InputError` if it fails or a batch cannot fit."""
-    size, bands = task.patch_size(training), training.bands or task.bands
-    low = torch.rand(2, bands, size // task.scale, size // task.scale, device=device)
-    guide = torch.rand(2, 3, size, size, device=device) if task.kind == "thermal" else None
-    kept = {0: 8 * bands * size**2}  # by address: the truth, and what the backward pass needs
-
-    def keep(tensor: torch.Tensor) -> torch.Tensor:
-        if tensor.ndim and tensor.grad_fn:
-            kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
-        return tensor.detach()
-
-    try:
-        with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
-            high = deepcopy(network).to(device)(low, guide)
-        if high.shape != (wanted := (2, bands, size, size)):
-            raise ValueError(f"it gives {tuple(high.shape)}, not {wanted}")
-    except Exception as error:  # Someone's own code can raise anything.
-        if out_of_memory(error) or gpu_failed(error):
-            raise
-        raise InputError(
-            f"{name}: fails on a batch of {tuple(low.shape)} ({type(error).__name__}: {error}). "
-            "Change its arguments or its `patch`, or mend its `forward(low, guide)`."
-        ) from error
-    needed = sum(kept.values()) / 2 * training.batch / int(os.environ.get("WORLD_SIZE", 1))
-    needed /= 2 if training.mixed_precision and has_bfloat16(device) else 1
-    if needed > (limit := memory_limit(device)):
-        raise InputError(
-            f"{name}: a batch of {training.batch} needs about {needed / 1e9:,.0f} GB of memory, "
-            f"and there are {limit / 1e9:.0f}. {_SMALLER}"
-        )
 
 
 def _read_history(path: Path) -> History:

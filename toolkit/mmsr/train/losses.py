@@ -38,7 +38,9 @@ def spectral_angles(estimate: Tensor, truth: Tensor) -> Tensor:
 
 def pixel_loss(estimate: Tensor, truth: Tensor, valid: Tensor, training: Training) -> Tensor:
     """The mean absolute or squared error over valid pixels, or the mean of each picture's RMS or
-    of its logarithm, which is what PSNR averages."""
+    of its logarithm, which is what PSNR averages; or the user's own loss."""
+    if own := training.own_loss:
+        return own(estimate.float(), truth, valid.float())
     errors = (estimate - truth) * valid
     if training.loss == "psnr":
         return errors.square().mean(dim=(2, 3)).add(_EXACT**2).log().mean() / 2

@@ -1,6 +1,7 @@
 """Recipes: which network a method is, and how each profile trains it."""
 
 import math
+from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -9,10 +10,14 @@ import pydantic
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from mmsr.errors import InputError
-from mmsr.models.own import register_own
+from mmsr.models.own import load_function, register_own
 from mmsr.models.registry import Blueprint
 from mmsr.models.shipped import NAMES
 from mmsr.settings import Settings, read_yaml
+
+_LOSSES = ("l1", "l2", "rms", "psnr")
+_OWN_LOSSES: dict[str, Callable[..., Any]] = {}
+"""The users' losses that are imported, by the names that `register_loss` gave them."""
 
 
 class Budget(Settings):
@@ -40,11 +45,17 @@ class Schedule(Settings):
     cool_down: float = Field(default=0, ge=0, le=1)
     drops_at: tuple[float, ...] = ()
     drop: PositiveFloat = 0.5
+    cosine: bool = False
 
     def factor(self, spent: float) -> float:
-        """It rises over `warm_up`, falls to 0 over the last `cool_down`, and drops in between."""
+        """It rises over `warm_up`, falls to 0 over the last `cool_down`, and drops in between.
+
+        With `cosine`, it also follows half a cosine from the end of the warm-up down to 0.
+        """
         rise = min(1.0, spent / self.warm_up) if self.warm_up else 1.0
         fall = min(1.0, (1 - spent) / self.cool_down) if self.cool_down else 1.0
+        if self.cosine:
+            fall *= (1 + math.cos(math.pi * max(0, spent - self.warm_up) / (1 - self.warm_up))) / 2
         return rise * fall * self.drop ** sum(spent >= share for share in self.drops_at)
 
 
@@ -66,11 +77,11 @@ class Training(Settings):
     zooms: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field(default=(1.0,), min_length=1)
     learning_rate: PositiveFloat
     betas: tuple[float, float] = (0.9, 0.999)
-    optimiser: Literal["adam", "muon"] = "adam"
+    optimiser: Literal["adam", "adamw", "muon"] = "adam"
     weight_decay: float = Field(default=0, ge=0)
     module_rates: tuple[ModuleRate, ...] = ()
     schedule: Schedule = Schedule()
-    loss: Literal["l1", "l2", "rms", "psnr"] = "l1"
+    loss: str = "l1"
     sensor_share: float = Field(default=0, ge=0, le=1)
     area_share: float = Field(default=0, ge=0, le=1)
     aliased_share: float = Field(default=0, ge=0, le=1)
@@ -86,7 +97,7 @@ class Training(Settings):
     validations: PositiveInt = 5
     averaging: bool = False
     keep_last: bool = False
-    arguments: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    arguments: dict[str, pydantic.JsonValue] = Field(default_factory=dict)
     # For cubes:
     patch_at_scale: PositiveInt | None = None
     bands: PositiveInt | None = None
@@ -98,6 +109,21 @@ class Training(Settings):
     ssl_weight: PositiveFloat = 1
     ssl_during: tuple[float, float] = (0, 1)
     measured_response: bool = False
+
+    @pydantic.field_validator("loss")
+    @classmethod
+    def _known_loss(cls, loss: str) -> str:
+        if loss not in (*_LOSSES, *_OWN_LOSSES):
+            raise ValueError(
+                f"`{loss}` is unknown. Give one of {', '.join(_LOSSES)}, or in a recipe file "
+                "a function of your own as FILE.py:NAME"
+            )
+        return loss
+
+    @property
+    def own_loss(self) -> Callable[..., Any] | None:
+        """The user's function of `(estimate, truth, valid)`, if `loss` names one."""
+        return _OWN_LOSSES.get(self.loss)
 
     @property
     def varies_cameras(self) -> bool:
@@ -172,7 +198,24 @@ def load_recipe(method: str | Path) -> Recipe:
         content["name"] = path.stem
         if "architecture" in content:
             content["architecture"] = register_own(str(content["architecture"]), path)
+        profiles = content.get("profiles")
+        for profile in profiles.values() if isinstance(profiles, dict) else ():
+            if isinstance(profile, dict) and isinstance(profile.get("loss"), str):
+                profile["loss"] = register_loss(profile["loss"], path)
     return Recipe.parse(content, str(path))
+
+
+def register_loss(loss: str, source: Path) -> str:
+    """Import a loss `FILE.py:NAME`, relative to the file `source`. Raises `InputError`.
+
+    Returns the name that `Training.loss` takes. It ends in a digest of the code, so an edited loss
+    makes a new run. Other names come back as they are.
+    """
+    if ":" not in loss or loss in _OWN_LOSSES:
+        return loss
+    function, name = load_function(loss, source)
+    _OWN_LOSSES[name] = function
+    return name
 
 
 def _extended(base: Recipe, content: dict[str, Any]) -> dict[str, Any]:

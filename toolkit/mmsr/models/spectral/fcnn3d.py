@@ -18,7 +18,11 @@ class Fcnn3d(nn.Module):
     """
 
     descriptor = Descriptor(
-        "cube", guide_channels=0, memory=Memory(high=900, band_high=540), exports=False
+        "cube",
+        guide_channels=0,
+        memory=Memory(high=900, band_high=540),
+        exports=False,
+        cuda_graphs=True,
     )
 
     def __init__(

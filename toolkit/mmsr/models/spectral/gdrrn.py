@@ -22,6 +22,7 @@ class Gdrrn(nn.Module):
         memory=Memory(high=3000, band_high=20),
         faster=channels_last,
         wiring={"as_published": True},
+        cuda_graphs=True,
     )
 
     def __init__(

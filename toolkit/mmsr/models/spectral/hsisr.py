@@ -30,6 +30,7 @@ class Hsisr(nn.Module):
         guide_channels=0,
         memory=Memory(high=6000, band_high=40),
         faster=channels_last,
+        cuda_graphs=True,
     )
 
     def __init__(

@@ -17,7 +17,9 @@ class McNet(nn.Module):
     For `edges`, see `Edges`.
     """
 
-    descriptor = Descriptor("cube", guide_channels=0, memory=Memory(band_low=1600, band_high=350))
+    descriptor = Descriptor(
+        "cube", guide_channels=0, memory=Memory(band_low=1600, band_high=350), cuda_graphs=True
+    )
 
     def __init__(
         self, scale: int, width: int = 64, skip: bool = False, edges: bool = False

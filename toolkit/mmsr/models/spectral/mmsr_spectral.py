@@ -37,6 +37,7 @@ class MmsrSpectral(nn.Module):
         equivariant=True,
         pools_bands=True,
         additions=("faithful",),
+        cuda_graphs=True,
     )
 
     def __init__(

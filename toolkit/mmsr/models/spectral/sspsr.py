@@ -19,6 +19,7 @@ class Sspsr(nn.Module):
         guide_channels=0,
         memory=Memory(high=3000, band_high=90),
         faster=channels_last,
+        cuda_graphs=True,
     )
 
     members: Tensor

@@ -34,7 +34,7 @@ class FlMfrn(nn.Module):
     """
 
     descriptor: Descriptor = Descriptor(
-        "thermal", (2, 4, 8), memory=Memory(3000, 150), faster=_folded
+        "thermal", (2, 4, 8), memory=Memory(3000, 150), faster=_folded, cuda_graphs=True
     )
 
     def __init__(self, scale: int = 8, width: int = 64, blocks: int = 16, guided: bool = True):

@@ -27,7 +27,7 @@ class MmsrThermal(nn.Module):
     """
 
     descriptor = Descriptor(
-        "thermal", (4, 8), halo=32, memory=Memory(5000, 100), faster=channels_last
+        "thermal", (4, 8), halo=32, memory=Memory(5000, 100), faster=channels_last, cuda_graphs=True
     )
 
     def __init__(self, scale: int, width: int = 32, blocks: int = 2, deep_blocks: int = 2) -> None:

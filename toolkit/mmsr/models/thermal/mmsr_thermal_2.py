@@ -39,6 +39,7 @@ class MmsrThermal2(nn.Module):
         memory=Memory(5000, 100),
         faster=channels_last,
         additions=("deblurs",),
+        cuda_graphs=True,
     )
 
     def __init__(

@@ -27,6 +27,7 @@ class SingleImageNetwork(nn.Module):
         memory=Memory(6000, 1000),
         faster=channels_last,
         wiring={"skip": False},
+        cuda_graphs=True,
     )
 
     def __init__(

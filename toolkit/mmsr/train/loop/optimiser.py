@@ -1,4 +1,4 @@
-"""Adam, and Muon for the convolutions of recipes that ask for it."""
+"""AdamW, and Muon for the convolutions of recipes that ask for it."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -15,7 +15,10 @@ _NARROWEST = 8
 
 
 def make_optimiser(network: nn.Module, training: Training) -> torch.optim.Optimizer:
-    """One group of parameters for each learning rate, which it holds as `peak_lr`."""
+    """One group of parameters for each learning rate, which it holds as `peak_lr`.
+
+    `adam` and `adamw` are the same optimiser: weight decay is always decoupled from the gradient.
+    """
     factors = dict.fromkeys(network.parameters(), 1.0)
     modules = dict(network.named_modules())
     for rate in training.module_rates:

@@ -52,10 +52,10 @@ class Trainer:
         self.card, self.task, self.training, self.folder = card, task, training, folder
         self.fabric = start_fabric(device, training.mixed_precision)
         self.objectives = task.objectives(training)
-        self.network = _channels_last(network.to(self.fabric.device))
+        self.network = network.to(self.fabric.device)
         self.optimiser = make_optimiser(network, training)
-        # A user's own network may branch on its values, which a graph would freeze.
-        graphed = device.type == "cuda" and ":" not in card.architecture
+        # A user's own loss may branch on its values, which a graph would freeze.
+        graphed = device.type == "cuda" and card.descriptor.cuda_graphs and not training.own_loss
         self.update = Updater(self.fabric, network, self.optimiser, graphed)
         self.total_steps = training.budget.total_steps(task.steps_per_epoch(training))
 
@@ -169,12 +169,3 @@ def _midway(network: nn.Module, other: dict[str, torch.Tensor]) -> nn.Module:
         if own.is_floating_point():
             own.lerp_(other[name].to(own.device), 0.5)
     return mean
-
-
-def _channels_last(network: nn.Module) -> nn.Module:
-    """The layout in which convolutions run fastest. 3-D ones have their own."""
-    layouts = {4: torch.channels_last, 5: torch.channels_last_3d}
-    for parameter in network.parameters():
-        if parameter.ndim in layouts:
-            parameter.data = parameter.data.to(memory_format=layouts[parameter.ndim])
-    return network
