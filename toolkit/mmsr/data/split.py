@@ -18,10 +18,14 @@ OWN_SCENE, PICTURE = "own_scene", "picture_digest"
 
 @dataclass(frozen=True)
 class Splits:
-    """`of[i]` is the split of the i-th pair, or None in a gap. `method` is a label for reports."""
+    """`of[i]` is the split of the i-th pair, or None in a gap. `method` is a label for reports.
+
+    `added` is the part of `method` that does not concern the splits that were already set.
+    """
 
     of: tuple[str | None, ...]
     method: str
+    added: str
 
 
 def assign_splits(
@@ -79,7 +83,7 @@ def assign_splits(
         if info.low_resolution:
             of[i] = None if info.scene in held_out else "train"
 
-    steps = split_methods(infos)
+    steps = []
     if by_scene:
         steps.append(f"{' and '.join(by_scene)} by scene, seed {seed}")
     if wanted:
@@ -89,7 +93,8 @@ def assign_splits(
         if any(taken_together(infos)):
             company += " or with those taken at the same time or place"
         steps.append(f"{len(joined)} scene(s) kept with {company}")
-    return Splits(tuple(of), "; ".join(steps) or "all for training")
+    method = "; ".join(split_methods(infos) + steps) or "all for training"
+    return Splits(tuple(of), method, "; ".join(steps))
 
 
 def split_methods(infos: Sequence[ItemInfo]) -> list[str]:

@@ -197,7 +197,7 @@ def _sides(infos: Sequence[CubeInfo], semi_supervised: bool) -> tuple[list[str |
     sides = dict.fromkeys(set(whole) - hidden) | dict(zip(seen, splits.of, strict=True))
     made = "" if any(info.split == "test" for info in infos) else "test by scene; "
     given = any(info.split for info in infos)
-    method = splits.method if given else splits.method.removeprefix("as given; ")
+    method = splits.method if given else splits.added or splits.method
     return [sides.get(i, "unlabelled") for i in range(len(infos))], made + method
 
 
