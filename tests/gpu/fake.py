@@ -20,13 +20,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from mmsr.models import bicubic
-from mmsr.train import sensor
+from mmsr.train.thermal import camera
 
 SHALLOW = {
     "drln": {"short": 1, "long": 0},
     "fl-mfrn": {"blocks": 2},
     "rcan": {"groups": 1, "blocks": 2},
     "san": {"groups": 1, "blocks": 2},
+    "swinfusr": {"width": 8, "heads": 2, "extraction": [1], "fusion": [2], "reconstruction": [1]},
 }
 """Arguments that leave a deep network every kind of layer that it has."""
 READS = {"item", "tolist", "nonzero", "__bool__", "__float__", "__int__", "__index__"}
@@ -164,7 +165,7 @@ def fake_gpu(kind="cuda", capacity=80e9, hollow=False):
             stack.enter_context(mock.patch(name, return_value=answer))
         stack.enter_context(mock.patch("mmsr.models.runtime.device._LEAST_BYTES", 256))
         stack.callback(bicubic._matrix.cache_clear)
-        stack.callback(sensor._jpeg_steps.clear)
+        stack.callback(camera._jpeg_steps.clear)
         with gpu, _Allocations(gpu):
             yield gpu
 

@@ -12,7 +12,7 @@ from mmsr.data.pairs import PairsFile
 from mmsr.errors import InputError, MmsrError
 from mmsr.formats import check_holds
 from mmsr.formats.gdal import side_files
-from mmsr.formats.guide import open_guide, own_photo
+from mmsr.formats.guide import Guide, open_guide, own_photo
 from mmsr.formats.inputs import open_input
 from mmsr.formats.source import CubeSource
 from mmsr.inference.files.jobs import PREVIEW, Job, Plan
@@ -98,7 +98,7 @@ class Batch:
         """The fingerprint of the files, the settings and the model that a job depends on."""
         read = (*job.inputs, *job.guide_files)
         if not job.pair and slow_to_fingerprint(read):
-            self._within_limits(job, self._open(job))
+            self._open(job)  # What a reader refuses is refused without that wait.
         beside = tuple(side for path in read for side in side_files(path))
         return fingerprint(self._shared_digest, self._fingerprint(read + beside))
 
@@ -107,25 +107,18 @@ class Batch:
         chosen = {"model": str(self._settings.model), "recipe": None, "device": ""}
         return fingerprint(__version__, self._models.digest, asdict(self._settings) | chosen)
 
-    def _open(self, job: Job) -> CubeSource:
-        kind = self._settings.kind or self._models.kind
-        return open_input(job.inputs, kind, self._settings.reading)
-
-    def _within_limits(self, job: Job, source: CubeSource) -> UpscaleSettings:
-        """A job's settings. What is too large at any scale is refused before any work."""
+    def _open(self, job: Job) -> tuple[CubeSource, Guide | None, UpscaleSettings]:
+        """A job's input, guide and settings. What is too large at any scale is refused."""
         settings = replace(self._settings, float32=self._settings.float32 or job.float32)
+        if self._pairs is None:
+            kind = settings.kind or self._models.kind
+            source, guide = open_input(job.inputs, kind, settings.reading), None
+        else:
+            source, guide = open_pair(self._pairs, job)
         (bands, height, width), least = source.shape, settings.scale or 2
         if job.output:
             check_holds(job.output, (bands, height * least, width * least), settings.dtype(source))
         check_memory(source)
-        return settings
-
-    def _prepare(self, job: Job) -> Upscaling:
-        if self._pairs is None:
-            source, guide = self._open(job), None
-        else:
-            source, guide = open_pair(self._pairs, job)
-        settings = self._within_limits(job, source)
         source = settings.describing(source, self._models, job.guide is not None)
         if job.guide:
             guide = open_guide(job.guide, source, settings.scale)
@@ -136,6 +129,10 @@ class Batch:
                 f"{job.name}: has no partner in {job.guides}, so it is enlarged without a guide."
             )
             source = replace(source, notes=(*source.notes, alone))
+        return source, guide, settings
+
+    def _prepare(self, job: Job) -> Upscaling:
+        source, guide, settings = self._open(job)
 
         from mmsr.inference.pipelines import prepare
 
