@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from mmsr.errors import InputError
 
@@ -68,7 +68,10 @@ class Manifest(_Record):
         try:
             return cls.model_validate(json.loads((folder / MANIFEST).read_bytes()))
         except ValueError as error:
-            cause = " ".join(str(error).partition("[type=")[0].split())
+            cause = str(error)
+            if isinstance(error, ValidationError):
+                first = error.errors()[0]
+                cause = f"{'.'.join(map(str, first['loc'])) or 'content'}: {first['msg']}"
             raise InputError(
                 f"{folder / MANIFEST}: is damaged ({cause}). Export the dataset again."
             ) from error
