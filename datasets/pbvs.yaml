@@ -6,7 +6,7 @@ instructions: Get the guided track's data from the organisers of the PBVS therma
 terms: None are stated in that copy. The challenge's own terms may apply.
 citation: The PBVS 2023 Thermal Image Super-Resolution Challenge, whose set this appears to
   be.
-layout: training/ and validation/, each with *_output_gt_THER_HR/ and *_VIS_HR/. The low-resolution
-  inputs are left out.
+layout: training/ and validation/, each with *_output_gt_THER_HR/ and *_VIS_HR/, and the
+  ×8 inputs in *_input_THER_LR_bicubic/X8/.
 split: Its 160 training pairs train, and its 30 validation pairs are the test set, since the
   challenge's test set has no truth.

@@ -82,7 +82,7 @@ def test_outputs_are_scored_at_the_scale_of_their_inputs(tmp_path, unrecorded):
     file.write_text(json.dumps({key: record[key] for key in record.keys() - unrecorded}))
     [row] = score_predictions(outputs, [data]).rows
     assert (row.scale, row.gain.mean) == (4, pytest.approx(0, abs=1e-4))
-    with pytest.raises(InputError, match=r"\(×4\), and the table is at ×8"):
+    with pytest.raises(InputError, match=r"\(×4, bicubic\), and the table is at ×8"):
         score_predictions(outputs, [data], "1")
 
 
@@ -92,7 +92,9 @@ def test_a_scale_that_is_unknown_is_never_guessed(tmp_path):
     with pytest.raises(InputError, match="exported from other data"):
         score_predictions(outputs, [write_blocks(tmp_path / "e.h5", seed=1)])
     export_inputs("1", [data], tmp_path / "a/eight")
-    with pytest.raises(InputError, match=r"\(×8\), .* \(×4\), so its scale is unknown"):
+    with pytest.raises(
+        InputError, match=r"\(×8, bicubic\), .* \(×4, bicubic\), so its scale is unknown"
+    ):
         score_predictions(outputs, [data])
     outputs = outputs.rename(tmp_path / "moved")
     with pytest.raises(InputError, match="no export of inputs beside it"):

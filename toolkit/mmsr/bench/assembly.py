@@ -20,6 +20,7 @@ from mmsr.bench.suite import Suite
 from mmsr.bench.table import Figure, TableFile, TableRow
 from mmsr.errors import InputError, OutputError
 from mmsr.train.recipe import Budget
+from mmsr.train.thermal.degradation import DESCRIPTIONS
 
 _VERSIONS = {
     "mmsr": __version__,
@@ -61,6 +62,7 @@ class TableBuilder:
             profile=self.profile,
             seed=self.seed,
             metrics=self.table.metrics,
+            degradation=self.table.degradation,
             scoring=self.suite.scoring,
             data=data,
             notes=self._notes(rows, missing),
@@ -115,6 +117,7 @@ class TableBuilder:
                 f"{prefix}Pictures: {data.train} training, {data.val} validation, {data.test} test "
                 f"(split: {data.split})."
             )
+        found.append(f"Degradation: {table.degradation}. {DESCRIPTIONS[table.degradation]}")
         for gap in filter(None, (row.gain or row.difference for row in rows)):
             found.append(
                 f"± is a paired 95% interval over {gap.scenes} test scenes. It leaves out the "

@@ -100,6 +100,10 @@ class Benchmark(Task, Protocol):
     def data(self) -> ThermalData | CubeData: ...
 
     @property
+    def guided(self) -> bool:
+        """Whether its images come with guides."""
+
+    @property
     def scoring(self) -> str:
         """Its protocol in words. Rows scored under other words cannot join its tables."""
 

@@ -44,6 +44,7 @@ class CubeBenchmark(CubeTask):
     """
 
     disturbances: Mapping[str, str] = {}
+    guided = False
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ from mmsr.data.cubes import dataset_format
 from mmsr.data.export import free_stem
 from mmsr.data.export import inputs as exported
 from mmsr.data.export.inputs import INPUTS, Input, Inputs
-from mmsr.data.resize import enlarge
+from mmsr.data.resize import Degradation, enlarge
 from mmsr.errors import InputError
 from mmsr.outputs.atomic import write_bytes, write_text
 from mmsr.outputs.job import claim_folder
@@ -32,6 +32,7 @@ class ExportedInputs:
     scale: int
     simulated: bool
     written: bool
+    degradation: Degradation
 
 
 def export_inputs(
@@ -39,6 +40,8 @@ def export_inputs(
     data: Files,
     folder: str | Path,
     *,
+    scale: int | None = None,
+    degradation: Degradation | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> ExportedInputs:
@@ -50,7 +53,7 @@ def export_inputs(
         InputError: the table or the data is unusable.
         OutputError: `folder` holds other inputs, or cannot be written.
     """
-    spec, data, folder = load_table(table), as_paths(data), Path(folder)
+    spec, data, folder = load_table(table, scale, degradation), as_paths(data), Path(folder)
     check_datasets(data)
 
     from mmsr.bench.scoring import protocol_fingerprint
@@ -82,6 +85,7 @@ def export_inputs(
             if written or not job.finished:
                 record = Inputs(
                     scale=spec.scale,
+                    degradation=spec.degradation,
                     table=spec.model_dump(exclude={"rows"}),
                     scoring=suite.scoring,
                     protocol=protocol,
@@ -89,7 +93,9 @@ def export_inputs(
                     pictures=listed,
                 )
                 write_text(job.folder / INPUTS, record.model_dump_json(indent=2) + "\n")
-        return ExportedInputs(folder, len(stems), spec.scale, summary.simulated, written)
+        return ExportedInputs(
+            folder, len(stems), spec.scale, summary.simulated, written, spec.degradation
+        )
 
 
 def score_predictions(
@@ -98,26 +104,30 @@ def score_predictions(
     table: str | Path | None = None,
     *,
     inputs: str | Path | None = None,
+    scale: int | None = None,
+    degradation: Degradation | None = None,
     progress: Progress = silent,
 ) -> Results:
     """Score a folder that holds one output for each exported input, under the input's stem.
 
-    Outputs have the size of the truth at every scale, so the scale comes from the export: the
-    folder `inputs`, or one that lies near `predictions`. Without either, `table` must state it.
+    Outputs have the size of the truth at every scale, so the scale and the degradation come from
+    the export: the folder `inputs`, or one that lies near `predictions`. Without either, `table`
+    must state them. `scale` and `degradation` replace the table's, or choose among exports.
 
     Raises:
         InputError: the export is unknown, or an output is missing, unreadable, of the wrong size
             or in other units.
     """
     predictions, data = Path(predictions), as_paths(data)
-    chosen, name = load_table(table) if table else None, f"{predictions.resolve().name}/"
+    chosen = load_table(table, scale, degradation) if table else None
+    name = f"{predictions.resolve().name}/"
     check_datasets(data)
     if not predictions.is_dir():
         raise InputError(f"{predictions}: is not a folder. Give the one that holds the outputs.")
     near = (
         {Path(inputs): Inputs.read(Path(inputs))} if inputs else exported.exports_near(predictions)
     )
-    spec = _table_of(predictions, near, chosen, data)
+    spec = _table_of(predictions, near, chosen, data, scale, degradation)
 
     from mmsr.bench.assembly import TableBuilder
     from mmsr.bench.scoring import protocol_fingerprint, score
@@ -149,23 +159,37 @@ def score_predictions(
 
 
 def _table_of(
-    predictions: Path, near: dict[Path, Inputs], chosen: TableFile | None, data: Sequence[Path]
+    predictions: Path,
+    near: dict[Path, Inputs],
+    chosen: TableFile | None,
+    data: Sequence[Path],
+    scale: int | None,
+    degradation: Degradation | None,
 ) -> TableFile:
     """The table whose inputs the outputs were made from. Raises `InputError` if that is unknown."""
-    listed = ", ".join(f"{folder} (×{export.scale})" for folder, export in near.items())
-    made = {(export.scale, export.degradation) for export in near.values()}
-    if chosen and made and (chosen.scale, "bicubic") not in made:
+    listed = ", ".join(f"{at} (×{each.scale}, {each.degradation})" for at, each in near.items())
+    if chosen:
+        scale, degradation = chosen.scale, chosen.degradation
+    near = {
+        folder: export
+        for folder, export in near.items()
+        if scale in (None, export.scale) and degradation in (None, export.degradation)
+    }
+    if listed and not near:
+        asked = ", ".join(filter(None, (f"×{scale}" if scale else "", degradation)))
         raise InputError(
-            f"{predictions}: is named like the inputs in {listed}, and the table is at "
-            f"×{chosen.scale}. Drop --table, or name the right export with --inputs."
+            f"{predictions}: is named like the inputs in {listed}, and the table is at {asked}. "
+            "Drop --table, --scale and --degradation, or name the right export with --inputs."
         )
     if chosen:
         return chosen
+    made = {(export.scale, export.degradation) for export in near.values()}
     if len(made) != 1:
         cause = f"may be made from {listed}" if near else "has no export of inputs beside it"
+        unknown = "degradation" if len({each for each, _ in made}) == 1 else "scale"
         raise InputError(
-            f"{predictions}: {cause}, so its scale is unknown. Name the export with --inputs DIR, "
-            "or its table with --table."
+            f"{predictions}: {cause}, so its {unknown} is unknown. Name the export with "
+            "--inputs DIR, or its table with --table."
         )
     names = list(dataset_names(data)) if data else ["simulated"]
     folder, export = min(near.items(), key=lambda each: each[1].data.get("names") != names)

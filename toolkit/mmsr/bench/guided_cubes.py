@@ -92,6 +92,7 @@ ARCHITECTURES.update({fusion_architecture(name): fusion for name, fusion in FUSI
 class GuidedCubeBenchmark(CubeBenchmark):
     """Each cube comes with an ideal guide, made from its truth, or with a photo."""
 
+    guided = True
     disturbances: Mapping[str, str] = {
         "photo": "the cube's stored guide or, where it has none, a simulated photo: the ideal "
         "guide with gamma 2.2, turned 1°, 3% larger, on a wider canvas, as a JPEG of quality 95",

@@ -46,7 +46,7 @@ def load_method(
         "marks": (*(remark.flag for remark in method.remarks if remark.flag), *entry.marks),
         "caveats": (*(remark.caveat for remark in method.remarks), *entry.caveats),
         "hardware": describe(device),
-        "fingerprint": fingerprint(origin, benchmark.summary.model_dump()),
+        "fingerprint": fingerprint(origin, benchmark.summary.model_dump(exclude_defaults=True)),
     }
     upscaler = Upscaler(tuned(network).to(device), benchmark.scale, device, name=recipe.name)
     return upscaler, entry.model_copy(update=known)
@@ -78,7 +78,7 @@ def _trained_here(
 def _trained_elsewhere(name: str, weights: Path, card: ModelCard, benchmark: Benchmark) -> Entry:
     seen = card.training_data
     caveats = {"given weights": f"{name} was trained outside this table, so its budget is its own."}
-    if seen.fingerprint != benchmark.summary.fingerprint:
+    if not seen.has_images_of(benchmark.summary):
         caveats["other data"] = (
             f"{name} learned from other data ({'simulated: ' if seen.simulated else ''}"
             f"{', '.join(seen.names)}), which may hold these test pictures."

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from mmsr import __version__
 from mmsr.bench.benchmark import Benchmark, Remark
 from mmsr.bench.table import TableFile, TableRow
-from mmsr.errors import InputError
+from mmsr.errors import InputError, MissingDependencyError
+from mmsr.models.descriptor import descriptor_of
 from mmsr.models.registry import count_parameters
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights, read_card
@@ -29,7 +30,7 @@ class Method:
 
     `rows` gives the disturbance of each row that it fills, by the row's name. `parameters` depends
     on the data, and is known once the method is in a `Plan`. `code` is the recipe file that imports
-    a user's network.
+    a user's network. An `optional` one is left out where it cannot run.
     """
 
     recipe: Recipe
@@ -40,6 +41,7 @@ class Method:
     remarks: tuple[Remark, ...] = ()
     parameters: int = 0
     code: str = ""
+    optional: bool = False
 
     @property
     def needs_rgb(self) -> bool:
@@ -65,7 +67,7 @@ def plan(methods: Sequence[Method], benchmark: Benchmark) -> Plan:
     """
     served, left_out = [], dict[str, str]()
     for method in methods:
-        if method.training and (reason := benchmark.refusal(method.training)):
+        if reason := _refusal(method, benchmark):
             left_out |= dict.fromkeys(method.rows, reason)
         else:
             _check(method, benchmark)
@@ -75,6 +77,19 @@ def plan(methods: Sequence[Method], benchmark: Benchmark) -> Plan:
         raise InputError(f"{name}: {reason}. Choose a method without it, such as hsisr-rgb.")
     served.sort(key=lambda method: (bool(method.training), method.parameters))
     return Plan(benchmark, served, left_out)
+
+
+def _refusal(method: Method, benchmark: Benchmark) -> str:
+    """Why a method is left out of a table; empty if it is not."""
+    if method.optional:
+        blueprint = method.recipe.blueprint(method.training, benchmark.kind, benchmark.bands)
+        try:
+            needs = descriptor_of(blueprint.build(benchmark.scale, method.recipe.name))
+        except MissingDependencyError as error:
+            return str(error).rstrip(".")
+        if needs.guide_channels != 0 and not (needs.guide_optional or benchmark.guided):
+            return "it needs a guide, and the data has none"
+    return benchmark.refusal(method.training) if method.training else ""
 
 
 class Selection(NamedTuple):
@@ -95,6 +110,7 @@ def select_methods(
         key = row.name or source
         if key not in methods:
             methods[key] = _varied(_method(source, table, profile), row, budget)
+            methods[key] = replace(methods[key], optional=row.optional and not chosen)
         stem = methods[key].recipe.name
         name = f"{stem}@{disturbance}" if disturbance else stem
         if name in rows or [each.recipe.name for each in methods.values()].count(stem) > 1:

@@ -6,6 +6,7 @@ import pydantic
 from pydantic import Field
 
 from mmsr.bench.table import Figure, Metric
+from mmsr.data.resize import Degradation
 from mmsr.models.weights import DataSummary
 from mmsr.settings import Settings
 from mmsr.train.checkpoint import Validation
@@ -73,6 +74,7 @@ class Row(Entry):
 
     dataset: str
     scale: int
+    degradation: Degradation = "bicubic"
     psnr: float | None = None
     ssim: float | None = None
     rmse_k: float | None = None
@@ -106,6 +108,7 @@ class TableProtocol(Settings):
     profile: str | None
     seed: int | None
     metrics: tuple[Metric, ...]
+    degradation: Degradation = "bicubic"
     scoring: str
     data: DataSummary
     notes: tuple[str, ...]

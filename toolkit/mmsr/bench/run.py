@@ -9,6 +9,7 @@ from mmsr.bench.methods import plan, select_methods
 from mmsr.bench.report import FILES, REPORT, RESULTS, Section, to_section
 from mmsr.bench.results import Results
 from mmsr.bench.table import CubeOptions, load_table
+from mmsr.data.resize import Degradation
 from mmsr.errors import InputError
 from mmsr.models.runtime.device import choose_device
 from mmsr.outputs.claim import refuse_inputs
@@ -51,6 +52,7 @@ def run_bench(
     methods: Sequence[str | Path] = (),
     cubes: CubeOptions | None = None,
     scale: int | None = None,
+    degradation: Degradation | None = None,
     profile: str = "quick",
     budget: Budget | None = None,
     seed: int = 0,
@@ -65,7 +67,7 @@ def run_bench(
     With no `data`, simulated data is used, as are simulated RGB pictures where `cubes` gives none.
     Each dataset of cubes is trained on and scored by itself.
 
-    `methods` and `scale` replace the table's own rows and scale, and `budget`
+    `methods`, `scale` and `degradation` replace the table's own, and `budget`
     gives each of them the same length of training. Training runs are kept in `trained`, by default
     `folder`, so tables can share them. With `overwrite` all is scored again, but training that is
     finished and unchanged is still reused; the old table stays, with its own runs, until the
@@ -81,7 +83,7 @@ def run_bench(
         BenchInterrupted: Ctrl-C, once some rows were scored.
     """
     data, folder, cubes = tuple(as_paths(data)), Path(folder), cubes or CubeOptions()
-    spec, leads = load_table(table, scale), run_folder.is_leader()
+    spec, leads = load_table(table, scale, degradation), run_folder.is_leader()
     if spec.kind == "thermal" and cubes != CubeOptions():
         raise InputError(
             f"{spec.title}: is a thermal table, and --rgb, --camera-response and --protocol are "
@@ -90,7 +92,7 @@ def run_bench(
     check_datasets(data, cubes.rgb, cubes.camera_response)
     (rows, chosen), runs = select_methods(spec, methods, profile, budget), Path(trained or folder)
     settings: dict[str, object] = {
-        "table": spec.model_dump(include={"kind", "scale"}),
+        "table": spec.model_dump(include={"kind", "scale", "degradation"}, exclude_defaults=True),
         "profile": profile,
         "budget": budget.model_dump(exclude_none=True) if budget else None,
         "seed": seed,

@@ -65,6 +65,7 @@ def score(
                 **means,
                 dataset=dataset,
                 scale=benchmark.scale,
+                degradation=table.degradation,
                 protocol=protocol_fingerprint(table, suite),
                 pictures=len(group),
                 scores=scores,

@@ -79,6 +79,11 @@ def open_suite(
     options = options or CubeOptions()
     thermal = table.kind == "thermal"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        if not data and table.degradation == "stored":
+            raise InputError(
+                f"{table.title}: takes a dataset's own inputs, which simulated data lacks. Give "
+                "--data, or pass --degradation bicubic."
+            )
         if not data:
             data = [Path(scratch) / "simulated.h5"]
             (simulate_pairs if thermal else simulate_cubes)(data[0], progress=progress)
@@ -87,7 +92,7 @@ def open_suite(
             simulate_rgb(options.rgb[0])
         benchmarks: Sequence[Benchmark]
         if thermal:  # One network learns from all the datasets.
-            benchmarks = [pairs := ThermalBenchmark(data, table.scale, progress)]
+            benchmarks = [pairs := ThermalBenchmark(data, table.scale, progress, table.degradation)]
             pairs.warnings = [*pairs.warnings, *pairs.data.guide_faults(progress)]
         else:
             benchmarks = _cubes(table, data, options, progress)

@@ -8,6 +8,7 @@ from typing import Literal, Self
 import pydantic
 from pydantic import Field
 
+from mmsr.data.resize import Degradation
 from mmsr.errors import InputError
 from mmsr.models.shipped import SCALES
 from mmsr.settings import Settings
@@ -26,6 +27,8 @@ class TableRow(Settings):
         name: the row's name, if it is not the method's.
         training: keys of the recipe's profile that this row sets otherwise; it needs a `name`.
         against: the name of a row whose difference from this one is shown, with its interval.
+        optional: it is left out, with a note, if it needs an extra that is not installed or a
+            guide that the data lacks.
         paper: the figures that the paper prints for it, on the paper's own data.
         paper_on: the same for a paper with several datasets, by what each is known as.
     """
@@ -34,6 +37,7 @@ class TableRow(Settings):
     name: str | None = Field(default=None, pattern=r"^\w[\w.-]*$")
     training: dict[str, pydantic.JsonValue] = Field(default_factory=dict)
     against: str | None = None
+    optional: bool = False
     paper: dict[Figure, float] = Field(default_factory=dict)
     paper_on: dict[str, dict[Figure, float]] = Field(default_factory=dict)
 
@@ -57,11 +61,14 @@ class TableFile(Settings):
     rows: tuple[TableRow, ...] = Field(min_length=1)
     paper: str = ""
     semi_supervised: bool = False
+    degradation: Degradation = "bicubic"
 
     @pydantic.model_validator(mode="after")
     def _metrics_of_its_kind(self) -> Self:
         if not set(self.metrics) <= set(_METRICS[self.kind]):
             raise ValueError(f"metrics: choose among {', '.join(_METRICS[self.kind])}")
+        if self.kind != "thermal" and self.degradation != "bicubic":
+            raise ValueError("a table of cubes takes only the degradation bicubic")
         return self
 
 
@@ -80,18 +87,21 @@ def built_in_tables() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def load_table(table: str | Path, scale: int | None = None) -> TableFile:
+def load_table(
+    table: str | Path, scale: int | None = None, degradation: Degradation | None = None
+) -> TableFile:
     """A built-in table, or a YAML file. Raises `InputError`.
 
-    At another `scale` than its own it has none of the paper's figures, and no row of shipped
-    weights that do not come at that scale.
+    At another `scale` or `degradation` than its own it has none of the paper's figures, and no
+    row of shipped weights that do not come at that scale.
     """
     known = built_in_tables()
     path = known.get(str(table), Path(table))
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{table}: no such table. Give one of {', '.join(known)}, or a .yaml.")
     own = TableFile.load(path)
-    if scale in (None, own.scale):
+    scale, degradation = scale or own.scale, degradation or own.degradation
+    if (scale, degradation) == (own.scale, own.degradation):
         return own
     rows = [
         row.model_dump(exclude={"paper", "paper_on"})
@@ -101,5 +111,11 @@ def load_table(table: str | Path, scale: int | None = None) -> TableFile:
     ]
     title = own.title.replace(f"×{own.scale}", f"×{scale}")
     title += "" if f"×{scale}" in title else f" at ×{scale}"
-    changes = {"title": title, "scale": scale, "rows": rows, "paper": ""}
-    return TableFile.parse(own.model_dump() | changes, f"--scale {scale}")
+    changes = {
+        "title": title,
+        "scale": scale,
+        "rows": rows,
+        "paper": "",
+        "degradation": degradation,
+    }
+    return TableFile.parse(own.model_dump() | changes, f"--table {table}")

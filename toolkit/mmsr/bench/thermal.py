@@ -14,12 +14,13 @@ from mmsr.bench.benchmark import Case, CloseUp, Remark, evenly_spread
 from mmsr.bench.report.thermal_crops import ThermalCloseUp
 from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.train.recipe import Training
+from mmsr.train.thermal.degradation import DESCRIPTIONS, override_notes
 from mmsr.train.thermal.example import ThermalExample
 from mmsr.train.thermal.task import ThermalTask
 
 TIMED_INPUT = (64, 80)
 _SCORING = (
-    "Inputs are shrunk with MATLAB's bicubic kernel. Each test picture is scored on its valid "
+    "{} Each test picture is scored on its valid "
     "pixels, without a border as wide as the scale, and the scores are averaged. The peak is "
     "255 for 8-bit data, whose estimates are clipped but not rounded, and otherwise the true "
     "picture's range{}. Time is the median for one 80×64 input in float32."
@@ -40,17 +41,23 @@ class ThermalBenchmark(ThermalTask):
     @cached_property
     def scoring(self) -> str:
         ranged = any(depths != {"8-bit"} for depths in self._depths.values())
-        return _SCORING.format(" after a 3×3 median filter" if ranged else "")
+        return _SCORING.format(
+            DESCRIPTIONS[self.degradation], " after a 3×3 median filter" if ranged else ""
+        )
 
     @cached_property
     def datasets(self) -> Sequence[str]:
         return sorted({self._dataset(example) for example in self.data.test})
 
+    @property
+    def guided(self) -> bool:
+        return self.data.guided
+
     def refusal(self, training: Training) -> str:
         return ""
 
     def remarks(self, training: Training) -> Sequence[Remark]:
-        return ()
+        return [Remark(note) for note in override_notes(training, self.degradation)]
 
     def cases(self) -> Iterator[Case]:
         for each in self.data.test:

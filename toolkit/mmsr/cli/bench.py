@@ -9,15 +9,25 @@ from typing import TYPE_CHECKING
 import click
 
 from mmsr.cli.console import DATASET, PATH, note, print_json, progress_bar
-from mmsr.cli.train import chosen_budget, response_option, rgb_option, training_options
+from mmsr.cli.train import (
+    chosen_budget,
+    degradation_option,
+    response_option,
+    rgb_option,
+    training_options,
+)
 from mmsr.progress import silent
 
 if TYPE_CHECKING:
     from mmsr.bench.report.grid import Grid
     from mmsr.bench.results import Results
+    from mmsr.data.resize import Degradation
 
 data_option = click.option(
     "--data", type=DATASET, multiple=True, help="A dataset; repeats.  [default: simulated]"
+)
+scale_option = click.option(
+    "--scale", type=click.IntRange(2), metavar="S", help="[default: the table's]"
 )
 
 
@@ -35,7 +45,8 @@ data_option = click.option(
     help="published repeats the two slips of the hyperspectral paper's tables.",
 )
 @click.option("--methods", metavar="A,B", default="", help="Names, recipes or weights files.")
-@click.option("--scale", type=click.IntRange(2), metavar="S", help="[default: the table's]")
+@scale_option
+@degradation_option
 @click.option("-o", "--output", type=PATH, help="The folder.  [default: runs/table-NAME-DATA]")
 @click.option("--trained", type=PATH, help="Keep or reuse training runs here.  [default: -o]")
 @training_options
@@ -48,6 +59,7 @@ def bench(
     protocol: str,
     methods: str,
     scale: int | None,
+    degradation: "Degradation | None",
     output: Path | None,
     trained: Path | None,
     profile: str | None,
@@ -72,6 +84,8 @@ def bench(
       mmsr bench --table 1 --data pairs.h5 -o runs/table-1
       mmsr bench --table 1 --data pairs.h5 --methods bicubic,cgsr,cgsr@dark,mine.safetensors
       mmsr bench --table 1 --data pairs.h5 --scale 4 --profile cpu
+      mmsr bench --table 1 --data pairs.h5 --degradation sensor
+      mmsr bench --table pbvs --data pbvs.h5
       mmsr bench --table fusion --data pairs.h5 --trained runs/table-1
       mmsr bench --table 2 --data cave.h5 --data harvard.h5 --rgb div2k.h5
       mmsr bench --table 3 --data cave.h5 --methods bicubic --protocol published
@@ -88,6 +102,7 @@ def bench(
     source = data[0].stem if data else "simulated"
     source += "-published" if protocol == "published" else ""
     source += f"-x{scale}" if scale else ""
+    source += f"-{degradation}" if degradation not in (None, "bicubic") else ""
     folder = output or Path("runs", f"table-{Path(table).stem}-{source}")
     budget = chosen_budget(steps, minutes)
     try:
@@ -99,6 +114,7 @@ def bench(
                 methods=[name.strip() for name in methods.split(",") if name.strip()],
                 cubes=CubeOptions(rgb, camera_response, protocol == "published"),
                 scale=scale,
+                degradation=degradation,
                 profile=profile or "quick",
                 budget=budget,
                 seed=seed,

@@ -17,6 +17,7 @@ from mmsr.cli.console import (
 )
 
 if TYPE_CHECKING:
+    from mmsr.data.resize import Degradation
     from mmsr.train.recipe import Budget
 
 rgb_option = click.option(
@@ -27,6 +28,12 @@ response_option = click.option(
     type=DATASET,
     help="For the consistency loss, and a table's simulated guides.  "
     "[default: the CIE 1931 observer; paper: camspec]",
+)
+degradation_option = click.option(
+    "--degradation",
+    type=click.Choice(["bicubic", "area", "sensor", "stored"]),
+    help="How thermal inputs are made; stored takes the dataset's own.  "
+    "[default: a table's, or bicubic]",
 )
 _TRAINING_OPTIONS = (
     click.option(
@@ -81,6 +88,7 @@ def chosen_budget(steps: int | None, minutes: float | None) -> "Budget | None":
 @click.option("--data", type=DATASET, multiple=True, required=True, help="A dataset; repeats.")
 @click.option("-o", "--output", type=PATH, help="The run's folder.  [default: runs/MODEL-DATA]")
 @click.option("--scale", type=click.IntRange(2), help="2, 4 or 8.  [default: 8; cubes 4]")
+@degradation_option
 @rgb_option
 @response_option
 @click.option("--semi-supervised", is_flag=True, help="Use the truth of labelled cubes only.")
@@ -93,6 +101,7 @@ def train(
     data: tuple[Path, ...],
     output: Path | None,
     scale: int | None,
+    degradation: "Degradation | None",
     rgb: tuple[Path, ...],
     camera_response: Path | None,
     semi_supervised: bool,
@@ -114,6 +123,7 @@ def train(
       mmsr train fl-mfrn --data pairs.h5
       mmsr train fl-mfrn-tt --data office.h5 --data street.h5 --steps 500 -o runs/unguided
       mmsr train mmsr-thermal --init mmsr-thermal --data mine.h5 --scale 4
+      mmsr train fl-mfrn --data pbvs.h5 --degradation stored
       mmsr train rcan --init RCAN_BIX8.pt --data pairs.h5 --profile paper
       mmsr train my-recipe.yaml --data pairs.h5 --profile paper --device cuda
       mmsr train hsisr-rgb-ssl --data cave.h5 --rgb div2k.h5 --semi-supervised
@@ -123,7 +133,8 @@ def train(
     from mmsr.train.folder import is_leader
     from mmsr.train.run import train_model
 
-    folder = output or Path("runs", f"{Path(model).stem}-{data[0].stem}")
+    inputs = "" if degradation in (None, "bicubic") else f"-{degradation}"
+    folder = output or Path("runs", f"{Path(model).stem}-{data[0].stem}{inputs}")
     budget = chosen_budget(steps, minutes)
     with progress_bar() as progress:
         trained = train_model(
@@ -133,6 +144,7 @@ def train(
             profile=profile,
             budget=budget,
             scale=scale,
+            degradation=degradation or "bicubic",
             cubes=CubeSetting(rgb, camera_response, semi_supervised),
             init=init,
             seed=seed,
@@ -152,6 +164,7 @@ def train(
             vars(trained)
             | {"history": history.model_dump(), "data": summary.model_dump()}
             | {"steps": history.steps, "val_gain_db": history.best.gain_db}
+            | {"degradation": summary.degradation}
             | {"gain_over_start_db": history.gain_over_start_db}
         )
         return
@@ -170,7 +183,8 @@ def train(
         )
     click.echo(
         f"{trained.method}: {history.steps} steps in {history.seconds:.0f} s "
-        f"on {summary.train} picture(s) (split: {summary.split})\n"
+        f"on {summary.train} picture(s) "
+        f"(degradation: {summary.degradation}; split: {summary.split})\n"
         f"Best at step {history.best.step}: {history.best.gain_db:+.2f} dB over bicubic "
         f"on {summary.val} {kind} picture(s)\n"
         f"{tuning}Weights: {trained.weights}"

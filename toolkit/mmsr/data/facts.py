@@ -36,6 +36,8 @@ def _pair_rows(summary: Summary) -> dict[str, object]:
         "Thermal sizes": _counts(summary.sizes),
         "Thermal types": _counts(summary.types),
         "In kelvin": summary.calibrated or "none",
+        "Stored inputs": _counts(summary.stored_inputs) if summary.stored_inputs else "",
+        "Without a guide": summary.unguided or "",
         "Unchecked": summary.unchecked or "",
         "Upscaled": summary.upscaled or "",
         "Simulated": summary.simulated or "",

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mmsr.data.dataset import open_dataset
-from mmsr.data.pairs import PairsFile
+from mmsr.data.pairs import UNGUIDED, PairsFile
 from mmsr.progress import Progress, silent
 
 SAMPLE = 40
@@ -49,11 +49,12 @@ def guide_offsets(file: PairsFile, progress: Progress = silent) -> GuideOffsets:
     """Search a sample of the pairs for the shift at which their edges agree best."""
     from mmsr.registration.verification import overall_offset_px
 
-    sample = np.unique(np.linspace(0, len(file) - 1, min(SAMPLE, len(file))).round().astype(int))
+    names = [info.name for info in file.infos() if UNGUIDED not in info.attributes]
+    sample = np.unique(np.linspace(0, len(names) - 1, min(SAMPLE, len(names))).round().astype(int))
     offsets, unmatched = [], 0
     for done, index in enumerate(sample):
         progress("Comparing guides", done, len(sample))
-        pair = file[file.names[index]]
+        pair = file[names[index]]
         factor = math.ceil(max(pair.thermal.shape) / _SIDE)
         known = True if pair.thermal_valid is None else pair.thermal_valid
         offset = overall_offset_px(np.where(known, pair.thermal, np.nan), pair.visible, pair.valid)

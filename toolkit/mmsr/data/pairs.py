@@ -14,7 +14,9 @@ from mmsr.errors import InputError
 FORMAT = "mmsr-pairs"
 UPSCALED = "upscale_model"
 """The attribute of a pair or a cube that is a model's estimate."""
-_ARRAYS = ("thermal", "visible", "valid", "thermal_valid", "depth")
+UNGUIDED = "unguided"
+"""The attribute of a pair that came without a guide. Its `visible` is black, and never valid."""
+_ARRAYS = ("thermal", "visible", "valid", "thermal_valid", "depth", "low")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Pair:
         thermal_valid: H×W bool, false where the thermal is saturated or missing.
         depth: H×W metres, seen from the thermal camera; 0 where unknown.
         attributes: what else is known, such as `kelvin_per_count`, `time_s` and `error_px`.
+        low: the pair's own low-resolution input, in the units of `thermal`.
     """
 
     name: str
@@ -40,6 +43,7 @@ class Pair:
     thermal_valid: np.ndarray | None = None
     depth: np.ndarray | None = None
     attributes: Mapping[str, Any] = field(default_factory=dict)
+    low: np.ndarray | None = None
 
     @property
     def guide_scale(self) -> int:
@@ -51,14 +55,25 @@ class Pair:
             raise InputError(f"pair {self.name}: thermal must be H×W, not {self.thermal.shape}.")
         guide = tuple(side * max(self.guide_scale, 1) for side in self.thermal.shape)
         shapes = (self.thermal.shape, (*guide, 3), guide, self.thermal.shape, self.thermal.shape)
-        for key, shape in zip(_ARRAYS, shapes, strict=True):
+        for key, shape in zip(_ARRAYS, shapes, strict=False):
             array = getattr(self, key)
             if array is not None and array.shape != shape:
                 raise InputError(f"pair {self.name}: {key} must be {shape}, not {array.shape}.")
+        if self.low is not None and not input_scale(self.thermal.shape, self.low.shape):
+            raise InputError(
+                f"pair {self.name}: low must be {self.thermal.shape} divided by a whole number, "
+                f"not {self.low.shape}."
+            )
         if self.visible.dtype != np.uint8:
             raise InputError(f"pair {self.name}: visible must be uint8, not {self.visible.dtype}.")
         if self.split not in (None, *SPLITS):
             raise InputError(f"pair {self.name}: split must be one of {SPLITS}, not {self.split}.")
+
+
+def input_scale(truth: tuple[int, ...], low: tuple[int, ...]) -> int | None:
+    """The factor from 2 up by which one shape is the other, shrunk and rounded down, if any."""
+    scale = min(a // max(b, 1) for a, b in zip(truth, low, strict=False)) if low else 0
+    return scale if scale > 1 and tuple(side // scale for side in truth) == low else None
 
 
 @dataclass(frozen=True)
@@ -71,6 +86,8 @@ class PairInfo:
     shape: tuple[int, int]
     dtype: np.dtype
     attributes: Mapping[str, Any]
+    input_scale: int | None = None
+    """That of its `low`, if it has one."""
 
     @property
     def low_resolution(self) -> bool:
@@ -91,6 +108,8 @@ class PairsWriter(ContainerWriter):
                 continue
             if array.dtype == bool:
                 store_mask(group, key, array)
+            elif key == "visible" and UNGUIDED in pair.attributes and not array.any():
+                group.create_dataset(key, array.shape, array.dtype)  # Unwritten, it takes no room.
             else:
                 group.create_dataset(key, data=array)
         group.attrs.update(pair.attributes)
@@ -119,7 +138,8 @@ class PairsFile(Container):
         scene, split, attributes = self._describe(name, "thermal", "visible", "valid")
         with self._item(name) as group:
             thermal = group["thermal"]
-        return PairInfo(name, scene, split, thermal.shape, thermal.dtype, attributes)
+            scale = input_scale(thermal.shape, group["low"].shape) if "low" in group else None
+        return PairInfo(name, scene, split, thermal.shape, thermal.dtype, attributes, scale)
 
     def infos(self) -> list[PairInfo]:
         """Every pair's description, in the order of `names`."""

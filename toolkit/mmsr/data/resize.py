@@ -1,8 +1,12 @@
-"""MATLAB's bicubic `imresize`, which makes every low-resolution input and every baseline."""
+"""MATLAB's bicubic `imresize`, which makes the usual low-resolution input and the baseline."""
 
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
+
+Degradation = Literal["bicubic", "area", "sensor", "stored"]
+"""How a low-resolution input is made from its ground truth. `stored` is the dataset's own."""
 
 
 def cubic(distance: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mmsr.data.container import SPLITS, ItemInfo
 from mmsr.data.cubes import CubeInfo, CubesFile
-from mmsr.data.pairs import UPSCALED, PairsFile
+from mmsr.data.pairs import UNGUIDED, UPSCALED, PairsFile
 from mmsr.data.split import split_methods
 
 
@@ -22,6 +22,8 @@ class Summary:
         calibrated: the pairs that have a `kelvin_per_count`.
         unchecked: those in which `align` found no edges to confirm the alignment by.
         upscaled: those whose thermal picture is a model's estimate.
+        stored_inputs: those that have a `low`, by its scale (`x8`).
+        unguided: those that came without a guide.
     """
 
     path: Path
@@ -37,6 +39,8 @@ class Summary:
     simulated: int
     unchecked: int
     upscaled: int
+    stored_inputs: dict[str, int]
+    unguided: int
 
 
 def count_splits(infos: Sequence[ItemInfo]) -> dict[str, int]:
@@ -70,6 +74,8 @@ def summarise(path: str | Path) -> Summary:
         simulated=sum(bool(info.attributes.get("simulated")) for info in infos),
         unchecked=sum(bool(info.attributes.get("unchecked")) for info in infos),
         upscaled=sum(UPSCALED in info.attributes for info in infos),
+        stored_inputs=dict(Counter(f"x{info.input_scale}" for info in infos if info.input_scale)),
+        unguided=sum(UNGUIDED in info.attributes for info in infos),
     )
 
 

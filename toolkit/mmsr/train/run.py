@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
+from mmsr.data.resize import Degradation
 from mmsr.errors import InputError
 from mmsr.models.runtime.device import choose_device
 from mmsr.models.weights import read_card
@@ -30,6 +31,7 @@ def train_model(
     profile: str | None = None,
     budget: Budget | None = None,
     scale: int | None = None,
+    degradation: Degradation = "bicubic",
     cubes: CubeSetting | None = None,
     init: str | Path | None = None,
     seed: int = 0,
@@ -41,6 +43,7 @@ def train_model(
 
     `profile` is by default `quick`; with `init`, `fine-tune` if the recipe has that.
     `scale` is by default 8 for pairs and 4 for cubes.
+    `degradation` makes the inputs of pairs, for training and validation alike.
     `init` is what to fine-tune: a weights file of the same network, a shipped model's name, or the
     RGB checkpoint that the authors of RCAN, SAN or DRLN publish.
     With `overwrite`, an earlier run stays in `folder` until the new one is finished.
@@ -58,6 +61,8 @@ def train_model(
     of_cubes = bool(data) and dataset_format(data[0]) == CUBES
     if data and not of_cubes and cubes != CubeSetting():
         raise InputError(f"{data[0]}: holds pairs, but the options given are for cubes. Drop them.")
+    if of_cubes and degradation != "bicubic":
+        raise InputError(f"{data[0]}: holds cubes, and --degradation is for pairs. Drop it.")
     scale = scale or (4 if of_cubes else 8)
     if init and (start := starting_file(init, scale)).suffix == ".safetensors":
         read_card(start)  # which refuses a damaged one
@@ -67,12 +72,14 @@ def train_model(
 
     from mmsr.train.cubes.task import CubeTask
     from mmsr.train.job import train_and_test
+    from mmsr.train.thermal.degradation import override_notes
     from mmsr.train.thermal.task import ThermalTask
 
     task: Task
     if of_cubes:
         task = CubeTask(data, scale, cubes, progress)
     else:
-        task = ThermalTask(data, scale, progress)
-        task.warnings = [*task.warnings, *task.data.guide_faults(progress)]
+        task = ThermalTask(data, scale, progress, degradation)
+        unused = override_notes(training, degradation)
+        task.warnings = [*task.warnings, *task.data.guide_faults(progress), *unused]
     return train_and_test(task, recipe, training, folder, seed, hardware, overwrite, progress, init)

@@ -46,6 +46,7 @@ def _record(row: Row, protocol: TableProtocol) -> dict[str, object]:
             record[f"{name}_{part}"] = getattr(difference, part, None)
     return record | {
         "marks": ", ".join(row.marks),
+        "degradation": row.degradation,
         "further_data": row.further_data,
         "simulated": protocol.simulated,
         "partial": protocol.partial,

@@ -55,6 +55,12 @@ data.add_command(fetch)
     "--guide-scale", default=1, metavar="S", help="Store guides S times as large as the thermal."
 )
 @click.option(
+    "--input-scale",
+    type=click.IntRange(2),
+    metavar="S",
+    help="Of a set's inputs.  [default: largest]",
+)
+@click.option(
     "--guide", type=PATH, help="A cube's photo, or a folder of them named like the cubes."
 )
 @click.option("--key", metavar="NAME", help="The variable that holds the cube.")
@@ -77,6 +83,7 @@ def import_(
     kind: Literal["pairs", "cube", "rgb"] | None,
     scene: str | None,
     guide_scale: int,
+    input_scale: int | None,
     guide: Path | None,
     key: str | None,
     mask_key: str | None,
@@ -93,7 +100,8 @@ def import_(
     Pairs: SOURCE holds a thermal folder (thermal, lwir, ir…) and a visible one (visible, rgb,
     vi…), in which partners have the same stem. Other sub-folders are scenes; with none, each pair
     is a scene of its own. Thermal files are PNG, TIFF, .npy, CSV, or FLIR's or DJI's JPEG.
-    MFNet, MSRS, RoadScene and PBVS are recognised.
+    Low-resolution inputs in a folder beside the thermal one (low, LR_x8…) are stored too, and then
+    the guides are optional. MFNet, MSRS, RoadScene, PBVS and CIDIS are recognised.
 
     Cubes: SOURCE is an ENVI, MATLAB, TIFF, HDF5, NetCDF-4 or .npy file, or a folder of such files,
     of numbered band pictures, or of photographs. CAVE, Harvard, NTIRE 2020 and DIV2K are
@@ -105,6 +113,7 @@ def import_(
     Examples:
       mmsr data import my-pairs -o pairs.h5
       mmsr data import --thermal exports --visible photos --unit C -o pairs.h5
+      mmsr data import CIDIS/thermal --input-scale 4 -o cidis-x4.h5
       mmsr data import video-frames --scene street -o street.h5
       mmsr data import complete_ms_data -o cave.h5
       mmsr data import field.hdr --full-scale 4095 -o field.h5
@@ -141,12 +150,14 @@ def import_(
                 f"{source}: is read as pairs, which take no options for cubes. "
                 "Drop them, or pass --as cube or --as rgb."
             )
-        _import_pairs(folders or source, output, scene, guide_scale, units, overwrite, as_json)
+        _import_pairs(
+            folders or source, output, scene, guide_scale, input_scale, units, overwrite, as_json
+        )
         return
-    if guide_scale != 1 or units != ThermalUnit():
+    if guide_scale != 1 or input_scale or units != ThermalUnit():
         raise InputError(
             f"{source}: has no thermal and visible folders. "
-            "Drop --guide-scale, --unit and --kelvin-per-count."
+            "Drop --input-scale, --guide-scale, --unit and --kelvin-per-count."
         )
     with progress_bar() as bar:
         result = import_cubes(
@@ -164,6 +175,7 @@ def _import_pairs(
     output: Path,
     scene: str | None,
     guide_scale: int,
+    input_scale: int | None,
     unit: "ThermalUnit",
     overwrite: bool,
     as_json: bool,
@@ -176,6 +188,7 @@ def _import_pairs(
             output,
             scene=scene,
             guide_scale=guide_scale,
+            input_scale=input_scale,
             unit=unit,
             overwrite=overwrite,
             progress=bar,
@@ -187,7 +200,7 @@ def _import_pairs(
             "The masks were read, but an export keeps its units and scenes in mmsr-export.json, "
             "which is not there. Restore it, or state the unit with --unit or --kelvin-per-count."
         )
-    for message in result.refused:
+    for message in (*result.notes, *result.refused):
         note(message)
     show(output, as_json, **asdict(result))
     if result.refused:

@@ -2,15 +2,20 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
-from mmsr.cli.bench import data_option
+from mmsr.cli.bench import data_option, scale_option
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
 from mmsr.cli.data.info import show
+from mmsr.cli.train import degradation_option
 from mmsr.errors import InputError
 from mmsr.listing import some
+
+if TYPE_CHECKING:
+    from mmsr.data.resize import Degradation
 
 
 @click.command()
@@ -18,6 +23,8 @@ from mmsr.listing import some
 @click.option("--table", metavar="NAME|FILE", help="The table whose --inputs to write.")
 @click.option("--inputs", is_flag=True, help="Write the table's low-resolution test inputs.")
 @data_option
+@scale_option
+@degradation_option
 @click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="The folder.")
 @overwrite_option
 @json_option
@@ -26,6 +33,8 @@ def export(
     table: str | None,
     inputs: bool,
     data: tuple[Path, ...],
+    scale: int | None,
+    degradation: "Degradation | None",
     output: Path,
     overwrite: bool,
     as_json: bool,
@@ -42,8 +51,9 @@ def export(
     Examples:
       mmsr data export pairs.h5 -o folders
       mmsr data export --table 1 --inputs --data pairs.h5 -o inputs
+      mmsr data export --table 1 --inputs --data pairs.h5 --degradation sensor -o noisy
     """
-    if file and not (table or inputs or data):
+    if file and not (table or inputs or data or scale or degradation):
         from mmsr.data.export import export_dataset
 
         with progress_bar() as bar:
@@ -54,10 +64,19 @@ def export(
         from mmsr.bench.exchange import export_inputs
 
         with progress_bar() as bar:
-            tests = export_inputs(table, data, output, overwrite=overwrite, progress=bar)
+            tests = export_inputs(
+                table,
+                data,
+                output,
+                scale=scale,
+                degradation=degradation,
+                overwrite=overwrite,
+                progress=bar,
+            )
         result = asdict(tests)
         message = (
-            f"{tests.pictures} {'simulated test' if tests.simulated else 'test'} input(s). Enlarge "
+            f"{tests.pictures} {'simulated test' if tests.simulated else 'test'} input(s) "
+            f"(degradation: {tests.degradation}). Enlarge "
             f"each in low/ ×{tests.scale}, keep its stem and units, and give the folder of outputs "
             "to `mmsr score`."
         )

@@ -4,13 +4,14 @@ import io
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import tifffile
 from pydantic import BaseModel
 
 from mmsr.data.readers import open_cube
+from mmsr.data.resize import Degradation
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
 from mmsr.formats.images import SUFFIXES, encode_picture
@@ -31,7 +32,7 @@ class Inputs(BaseModel):
     """What `inputs.json` holds. Exports of 0.2 and before have no `table`."""
 
     scale: int
-    degradation: Literal["bicubic"] = "bicubic"
+    degradation: Degradation = "bicubic"
     table: dict[str, Any] | None = None
     scoring: str
     protocol: str
@@ -104,7 +105,7 @@ def read_output(path: Path, shape: Sequence[int], low: np.ndarray) -> np.ndarray
     if not np.isfinite(values).all():
         raise InputError(f"{path}: holds NaN or infinity. Give an estimate for every pixel.")
     values = values.reshape(shape).astype(np.float64)
-    if _in_other_units(values, low):
+    if in_other_units(values, low):
         raise InputError(
             f"{path}: has values from {values.min():.4g} to {values.max():.4g}, and its input from "
             f"{low.min():.4g} to {low.max():.4g}, so it is in other units. Write outputs in the "
@@ -113,7 +114,7 @@ def read_output(path: Path, shape: Sequence[int], low: np.ndarray) -> np.ndarray
     return values
 
 
-def _in_other_units(values: np.ndarray, low: np.ndarray) -> bool:
+def in_other_units(values: np.ndarray, low: np.ndarray) -> bool:
     """Even a poor method keeps an image's mean, and a change of units moves it far."""
     moved, mean = abs(values.mean() - low.mean()), abs(low.mean())
     flattened = 0 < 10 * values.std() < low.std()

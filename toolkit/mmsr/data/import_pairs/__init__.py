@@ -10,9 +10,10 @@ import numpy as np
 
 from mmsr.data.container import claim_dataset
 from mmsr.data.import_pairs.folders import CameraFolders, PairFiles, find_pairs
+from mmsr.data.import_pairs.inputs import find_inputs, with_input
 from mmsr.data.import_pairs.layouts import exported_arrays
 from mmsr.data.origin import origin
-from mmsr.data.pairs import Pair, write_pairs
+from mmsr.data.pairs import UNGUIDED, Pair, write_pairs
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError
 from mmsr.formats.guide import open_guide
@@ -37,12 +38,14 @@ class Imported:
 
     So were the files that cannot be decoded, for each of which `refused` has a message.
     `masked` says that there were folders of masks, as in an export that has lost its JSON file.
+    `notes` name the low-resolution inputs that are missing or left out.
     """
 
     written: bool
     unpaired: tuple[Path, ...]
     refused: tuple[str, ...] = ()
     masked: bool = False
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ def import_pairs(
     *,
     scene: str | None = None,
     guide_scale: int = 1,
+    input_scale: int | None = None,
     unit: ThermalUnit | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -104,6 +108,7 @@ def import_pairs(
     Args:
         scene: makes all pairs one scene of this name, as the frames of one video should be.
         guide_scale: how many times larger than the thermal pictures the guides are stored.
+        input_scale: which of a set's own low-resolution inputs to store; by default the smallest.
 
     Raises:
         InputError: a picture is damaged, ambiguous, in an unknown palette or of the wrong shape.
@@ -112,8 +117,9 @@ def import_pairs(
     if not 1 <= guide_scale <= 16:
         raise InputError(f"The guide scale must be from 1 to 16, not {guide_scale}.")
     source, output = Path(source) if isinstance(source, str) else source, Path(output)
-    found = find_pairs(source)
+    found = find_pairs(source, unguided=True)
     pairs = [replace(files, scene=scene or files.scene) for files in found.pairs]
+    lows = find_inputs([files.thermal for files in pairs], input_scale)
     root = source.thermal.parent if isinstance(source, CameraFolders) else source
     unit, contents, beside = unit or ThermalUnit(), [], list[Path]()
     for done, files in enumerate(pairs):
@@ -122,18 +128,21 @@ def import_pairs(
             with suppress(UndecodableError):
                 _read_pair(files, root, guide_scale, unit)
         beside += (masks := exported_arrays(files.thermal).values())
-        pictures = files_fingerprint((files.thermal, files.visible, *masks))
+        low = filter(None, [lows.files.get(files.thermal)])
+        pictures = files_fingerprint((files.thermal, files.visible, *masks, *low))
         contents.append((files.name, files.scene, files.split, pictures))
     stated = astuple(unit)[: 3 if unit.kelvin_offset else 2]  # as stored datasets hashed it
     digest = fingerprint("import", guide_scale, stated, contents)
     recordings = tuple(map(refusal, found.recordings))
     inputs = astuple(source) if isinstance(source, CameraFolders) else (source,)
     inputs += tuple(path for files in pairs for path in (files.thermal, files.visible))
-    with claim_dataset(output, digest, (*inputs, *beside), overwrite) as finished:
+    with claim_dataset(
+        output, digest, (*inputs, *beside, *lows.files.values()), overwrite
+    ) as finished:
         if finished:
             with h5py.File(output, "r", locking=False) as file:
                 earlier = tuple(file.attrs.get("refused", "").splitlines())
-            return Imported(False, found.unpaired, recordings + earlier, bool(beside))
+            return Imported(False, found.unpaired, recordings + earlier, bool(beside), lows.notes)
         refused: list[str] = []
         with write_pairs(
             output, fingerprint=digest, source=readable(root.resolve().name)
@@ -141,18 +150,25 @@ def import_pairs(
             for done, files in enumerate(pairs):
                 progress("Importing pairs", done, len(pairs))
                 try:
-                    writer.add(_read_pair(files, root, guide_scale, unit))
+                    pair = _read_pair(files, root, guide_scale, unit)
+                    if path := lows.files.get(files.thermal):
+                        pair = with_input(pair, files.thermal, path, input_scale)
+                    writer.add(pair)
                 except UndecodableError as error:
                     refused.append(str(error))
             if len(refused) == len(pairs):
                 raise InputError(f"{refused[0]} No other pair can be read either.")
             if refused:
                 writer.provenance["refused"] = readable("\n".join(refused))
-    return Imported(True, found.unpaired, (*recordings, *refused), bool(beside))
+    return Imported(True, found.unpaired, (*recordings, *refused), bool(beside), lows.notes)
 
 
 def _read_pair(files: PairFiles, source: Path, guide_scale: int, unit: ThermalUnit) -> Pair:
     thermal = read_pair_thermal(files)
+    if not files.guided:
+        black = np.zeros((*thermal.values.shape, 3), np.uint8)
+        pair = stored_pair(files, source, thermal, black, black[..., 0] > 0, unit)
+        return replace(pair, attributes={**pair.attributes, UNGUIDED: True})
     guide = open_guide(files.visible, thermal.as_cube(files.thermal), guide_scale)
     visible = fit_guide(guide.photo(), thermal.values.shape, guide_scale, files.visible)
     seen = guide.seen() if guide.georeferenced else np.ones(visible.shape[:2], bool)
@@ -180,7 +196,7 @@ def _read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
 
 def read_pair_thermal(files: PairFiles) -> ThermalPicture:
     """A pair's thermal picture, upright. Raises `InputError` if it cannot be read."""
-    if files.thermal == files.visible:
+    if files.guided and files.thermal == files.visible:
         return _alpha(files.thermal)
     return read_thermal(files.thermal, upright=True)
 

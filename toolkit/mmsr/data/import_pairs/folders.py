@@ -8,7 +8,16 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from mmsr.data.import_pairs.layouts import is_extra, mfnet_pictures, mfnet_splits, usual_parts
+from mmsr.data.import_pairs.layouts import (
+    input_folders,
+    is_extra,
+    is_input,
+    is_truth,
+    mfnet_pictures,
+    mfnet_splits,
+    scored_split,
+    usual_parts,
+)
 from mmsr.errors import InputError
 from mmsr.formats.images import list_pictures
 from mmsr.formats.inputs import REFUSED, list_thermal, refuse_by_name
@@ -27,13 +36,17 @@ SPLIT_NAMES = {
 
 @dataclass(frozen=True)
 class PairFiles:
-    """Two pictures of one view. `name` is unique within its tree. MFNet has both in one file."""
+    """Two pictures of one view. `name` is unique within its tree. MFNet has both in one file.
+
+    A pair that is not `guided` has no visible picture, and names its thermal one there too.
+    """
 
     name: str
     scene: str
     split: str | None
     thermal: Path
     visible: Path
+    guided: bool = True
 
 
 @dataclass(frozen=True)
@@ -115,16 +128,20 @@ def mixed_pictures(folder: Path) -> tuple[list[Path], list[Path]]:
 def holds_pairs(source: Path) -> bool:
     """Whether a tree is laid out for pairs: cameras name its folders or files, or it is MFNet."""
     return source.is_dir() and any(
-        _cameras(_parts(folder, source)) or mfnet_pictures(folder) or mixed_pictures(folder)[0]
+        _cameras(_parts(folder, source))
+        or is_truth(folder)
+        or mfnet_pictures(folder)
+        or mixed_pictures(folder)[0]
         for folder in walk_folders(source)
     )
 
 
-def find_pairs(source: Path | CameraFolders) -> FoundPairs:
+def find_pairs(source: Path | CameraFolders, *, unguided: bool = False) -> FoundPairs:
     """Match the pictures under thermal and visible folders, which may lie at any depth.
 
     Folders named after a split set it. Any other folders tell scenes apart; where there are none
-    to do so, each pair is a scene of its own.
+    to do so, each pair is a scene of its own. With `unguided`, a tree of ground truth and its
+    inputs needs no visible pictures.
 
     Raises:
         InputError: there are no pairs, or a picture has two possible partners.
@@ -136,6 +153,11 @@ def find_pairs(source: Path | CameraFolders) -> FoundPairs:
         _collect_named(source, thermal, visible)
     if thermal.recordings and not thermal.pictures:
         refuse_by_name(thermal.recordings[0])
+    folders = {path.parent for path in thermal.pictures.values()}
+    with_inputs = (set(input_folders(folder).values()) - folders for folder in folders)
+    if unguided and folders and not visible.pictures and all(with_inputs):
+        pairs = (replace(each, guided=False) for each in _match(*[thermal.pictures] * 2)[0])
+        return FoundPairs(tuple(pairs), (), tuple(thermal.recordings))
     for kind, camera in (("thermal", thermal), ("visible", visible)):
         if camera.pictures:
             continue
@@ -172,10 +194,9 @@ def _match(
         if stems[name] > 1:
             name = "_".join(filter(None, (view.split, *view.folders, name)))
         scene = "/".join(view.folders) if has_scenes and view.folders else name
+        split = scored_split(thermal[view], view.split) or None
         pairs.append(
-            PairFiles(
-                readable(name), readable(scene), view.split or None, thermal[view], visible[view]
-            )
+            PairFiles(readable(name), readable(scene), split, thermal[view], visible[view])
         )
     unpaired = [thermal.get(view) or visible[view] for view in thermal.keys() ^ visible.keys()]
     return tuple(pairs), tuple(sorted(unpaired))
@@ -211,8 +232,10 @@ def _collect_named(source: Path, thermal: _Camera, visible: _Camera) -> None:
     split = _own_split(source)
     for folder in walk_folders(source):
         parts = _parts(folder, source)
-        if is_extra(folder, parts):
+        if is_extra(folder, parts) or is_input(folder):
             continue
+        if is_truth(folder):
+            parts = parts[:-1] + ([] if _cameras(parts) else ["thermal"])
         if cameras := _cameras(parts):
             parts.remove(cameras[-1])
             if cameras[-1].lower() in THERMAL_NAMES:

@@ -13,6 +13,39 @@ _PBVS_FOLDERS = {
     "valid_vis_hr": ("test", "visible"),
 }
 """PBVS withholds the truth of its test set, so its validation set is what gets scored."""
+_INPUT_FOLDER = re.compile(r"low|lr|(?:lr_)?x(\d+)", re.I)
+_CIDIS_STEM = re.compile(r"\d{3}_\d\d_D\d_th")
+
+
+def input_folders(truth: Path) -> dict[int, Path]:
+    """The folders of low-resolution inputs beside one of thermal images, by the scale in their
+    names, or else 0: `low`, CIDIS's `LR_x8` and PBVS's `train_input_THER_LR_bicubic/X8`."""
+    pbvs = truth.name.lower() in _PBVS_FOLDERS
+    beside = truth.parent.glob(f"{truth.name[:5]}_input_THER_LR*/*" if pbvs else "*")
+    return {
+        int(named[1] or 0): folder
+        for folder in sorted(beside)
+        if (named := _INPUT_FOLDER.fullmatch(folder.name)) and folder.is_dir() and folder != truth
+    }
+
+
+def is_truth(folder: Path) -> bool:
+    """Whether it is a `GT` or `truth` folder of images with their inputs beside it."""
+    named = folder.name.lower() in ("gt", "truth")
+    return named and bool(input_folders(folder) and list_pictures(folder))
+
+
+def is_input(folder: Path) -> bool:
+    """Whether it holds inputs for the ground truth beside it, or is CIDIS's test set of inputs."""
+    return bool(_INPUT_FOLDER.fullmatch(folder.name)) and (
+        folder.parent.name.startswith("sisr_x") or any(map(is_truth, folder.parent.iterdir()))
+    )
+
+
+def scored_split(thermal: Path, split: str) -> str:
+    """CIDIS withholds the truth of its test set too."""
+    cidis = thermal.parent.name == "GT" and _CIDIS_STEM.fullmatch(thermal.stem)
+    return "test" if cidis and split == "val" else split
 
 
 def usual_parts(parts: tuple[str, ...]) -> list[str]:

@@ -47,10 +47,10 @@ class Batches:
         return max(size, min(round(size / rng.choice(zooms)), self._usual_side))
 
     def draw(
-        self, size: int, count: int, rng: np.random.Generator, weights: ArrayLike = 1
+        self, size: int, count: int, rng: np.random.Generator, weights: ArrayLike = 1, step: int = 1
     ) -> list[Tensor]:
         """Each layer as N×C×size×size, the same whether it is held or read."""
-        patches = draw_patches(self.shapes, size, count, rng, weights)
+        patches = draw_patches(self.shapes, size, count, rng, weights, step)
         if isinstance(self._source, Windows):
             layers = self._read(self._source, patches)
             walks = [_walk(patch, n * size**2, size) for n, patch in enumerate(patches)]

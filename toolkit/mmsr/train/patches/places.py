@@ -36,15 +36,17 @@ def draw_patches(
     count: int,
     rng: np.random.Generator,
     weights: ArrayLike = 1,
+    step: int = 1,
 ) -> list[Patch]:
     """Draw patches anywhere in pictures of these (height, width), larger pictures more often.
 
-    `weights` scale each picture's chance. Those smaller than the patch have none.
+    `weights` scale each picture's chance. Those smaller than the patch have none. Corners lie on
+    multiples of `step`.
     """
     sides = np.asarray(shapes)
     areas = sides.prod(axis=1) * (sides.min(axis=1) >= size) * np.asarray(weights)
     pictures = rng.choice(len(sides), count, p=areas / areas.sum())
-    corners = rng.integers(sides[pictures] - size + 1)
+    corners = step * rng.integers((sides[pictures] - size) // step + 1)
     orientations = rng.integers(ORIENTATIONS, size=count)
     return [
         Patch(int(picture), int(top), int(left), size, int(orientation))

@@ -12,7 +12,8 @@ from mmsr.data.duplicates import join_scenes
 from mmsr.data.guide_offsets import guide_offsets
 from mmsr.data.leaks import Placed
 from mmsr.data.origin import refuse_estimate
-from mmsr.data.pairs import SPLITS, PairsFile
+from mmsr.data.pairs import SPLITS, UNGUIDED, PairInfo, PairsFile
+from mmsr.data.resize import Degradation
 from mmsr.data.split import assign_splits
 from mmsr.errors import InputError
 from mmsr.models.thermal import input_statistics
@@ -31,7 +32,8 @@ _MAPPED = "thermal", "visible"
 class StoredPair:
     """A usable pair on disk, as the `Picture` of standardised truth, mask and guide.
 
-    `plain` pairs have no pixel to fill and no guide to resize, and can be mapped.
+    `plain` pairs have no pixel to fill and no guide to resize, and can be mapped. A stored input
+    is a fourth layer, in which each pixel is repeated to cover its part of the ground truth.
     """
 
     file: PairsFile
@@ -43,23 +45,33 @@ class StoredPair:
     statistics: tuple[float, float]
     plain: bool
     digest: str
+    degradation: Degradation
 
     def example(self) -> ThermalExample:
-        example = ThermalExample.from_pair(self.file[self.name], self.dataset, self.scale)
+        example = ThermalExample.from_pair(
+            self.file[self.name], self.dataset, self.scale, self.degradation
+        )
         assert example, "it was usable when it was listed"
         return example
 
     def layers(self) -> Sequence[np.ndarray]:
         if not self.plain:
             example = self.example()
-            return example.truth[None], example.valid[None], example.guide
+            layers = [example.truth[None], example.valid[None], example.guide]
+            if self.degradation == "stored":
+                layers.append(example.low.repeat(self.scale, 0).repeat(self.scale, 1)[None])
+            return layers
         kept = np.s_[: self.shape[0], : self.shape[1]]
         truth, guide = (self.file.mapped(self.name, key)[kept] for key in _MAPPED)
         return truth[None], np.broadcast_to(True, (1, *self.shape)), guide.transpose(2, 0, 1)
 
     def scaled(self, layers: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
-        (truth, *others), (mean, deviation) = layers, self.statistics
-        return ((truth.astype(np.float64) - mean) / deviation).astype(np.float32), *others
+        (truth, valid, guide, *low), (mean, deviation) = layers, self.statistics
+        truth, *low = (
+            ((each.astype(np.float64) - mean) / deviation).astype(np.float32)
+            for each in (truth, *low)
+        )
+        return truth, valid, guide, *low
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,7 @@ class ThermalData:
     test: Examples
     summary: DataSummary
     warnings: list[str]
+    guided: bool
 
     @property
     def placed(self) -> list[Placed]:
@@ -100,18 +113,21 @@ class ThermalData:
 
 
 def load_thermal_data(
-    paths: Sequence[Path], scale: int, progress: Progress = silent
+    paths: Sequence[Path],
+    scale: int,
+    progress: Progress = silent,
+    degradation: Degradation = "bicubic",
 ) -> ThermalData:
     """Read datasets, splitting by scene what has no split.
 
     The split does not follow a run's seed, so that runs with any seed share their test scenes.
 
     Raises:
-        InputError: a file is unreadable, empty, upscaled or given twice.
+        InputError: a file is unreadable, empty, upscaled or given twice, or lacks stored inputs.
     """
     names = dataset_names(paths)
     stored: dict[str, list[StoredPair]] = {split: [] for split in SPLITS}
-    unusable, unchecked, simulated = [], 0, False
+    unusable, unchecked, simulated, inputs = [], 0, False, []
     files = [PairsFile(path) for path in paths]
     for file in files:
         if not len(file):
@@ -123,6 +139,8 @@ def load_thermal_data(
     ]
     for file, _, info in entries:
         refuse_estimate(file.path, info)
+        if degradation == "stored" and info.input_scale != scale:
+            raise InputError(_no_input(file.path, info, scale))
     infos = join_scenes([file for file, *_ in entries], [info for *_, info in entries], progress)
     splits = assign_splits(infos)
     for done, ((file, dataset, info), split) in enumerate(zip(entries, splits.of, strict=True)):
@@ -131,24 +149,45 @@ def load_thermal_data(
             continue
         simulated |= bool(info.attributes.get("simulated") or file.provenance.get("simulated"))
         pair = file[info.name]
-        if example := ThermalExample.from_pair(pair, dataset, scale):
+        if example := ThermalExample.from_pair(pair, dataset, scale, degradation):
             plain = pair.guide_scale == 1 and bool(example.valid.all())
-            plain = plain and file.mappable(info.name, *_MAPPED)
+            if degradation == "stored":
+                inputs.append(hashlib.sha256(example.low.tobytes()).hexdigest())
+            plain = plain and degradation != "stored" and file.mappable(info.name, *_MAPPED)
             facts = (example.truth.shape, input_statistics(example.low), plain, _digest(example))
             unchecked += bool(info.attributes.get("unchecked"))
-            stored[split].append(StoredPair(file, info.name, pair.scene, dataset, scale, *facts))
+            stored[split].append(
+                StoredPair(file, info.name, pair.scene, dataset, scale, *facts, degradation)
+            )
         else:
             unusable.append(info.name)
+    digest = fingerprint([[each.digest for each in stored[split]] for split in SPLITS])
+    digest += "" if degradation == "bicubic" else f"+{fingerprint(degradation, sorted(inputs))}"
     summary = DataSummary(
         names=names,
-        fingerprint=fingerprint([[each.digest for each in stored[split]] for split in SPLITS]),
+        fingerprint=digest,
+        degradation=degradation,
         simulated=simulated,
         split=splits.method,
         **{split: len(stored[split]) for split in SPLITS},
     )
     examples = {split: Examples(stored[split]) for split in SPLITS}
     warnings = _warnings(stored["train"], unusable, unchecked)
-    return ThermalData(**examples, summary=summary, warnings=warnings)
+    if unguided := sum(UNGUIDED in info.attributes for info in infos):
+        warnings.append(f"{unguided} pair(s) have no guide, so guided networks get a black one.")
+    return ThermalData(**examples, summary=summary, warnings=warnings, guided=unguided < len(infos))
+
+
+def _no_input(path: Path, info: PairInfo, scale: int) -> str:
+    if info.input_scale:
+        return (
+            f"{path}: the stored input of {info.name} is at ×{info.input_scale}, not ×{scale}. "
+            f"Pass --scale {info.input_scale}, or import the set with --input-scale {scale}."
+        )
+    return (
+        f"{path}: {info.name} has no stored input. Import the set again with its inputs in a "
+        "folder `low` beside the thermal one, or pass --degradation bicubic."
+    )
 
 
 def _digest(example: ThermalExample) -> str:

@@ -7,9 +7,11 @@ import cv2
 import numpy as np
 
 from mmsr.data.pairs import Pair
-from mmsr.data.resize import crop_to_multiple, resize, shrink
+from mmsr.data.resize import Degradation, crop_to_multiple, resize
 from mmsr.filters import fill_pixels
+from mmsr.formats.thermal import valid_pixels
 from mmsr.train import metrics
+from mmsr.train.thermal.degradation import degrade
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,9 @@ class ThermalExample:
     kelvin_per_count: float | None
 
     @classmethod
-    def from_pair(cls, pair: Pair, dataset: str, scale: int) -> Self | None:
+    def from_pair(
+        cls, pair: Pair, dataset: str, scale: int, degradation: Degradation = "bicubic"
+    ) -> Self | None:
         """None for a pair with nothing to score: it is tiny, flat or nearly all invalid."""
         truth = crop_to_multiple(pair.thermal, scale)
         valid = np.isfinite(truth)
@@ -51,7 +55,11 @@ class ThermalExample:
             guide = resize(guide, *pair.thermal.shape).round().clip(0, 255).astype(np.uint8)
         guide = np.ascontiguousarray(crop_to_multiple(guide, scale))
         kelvin_per_count = pair.attributes.get("kelvin_per_count")
-        low = shrink(truth, scale)
+        if degradation == "stored":
+            assert pair.low is not None, "`load_thermal_data` refuses a pair without it"
+            low = fill_pixels(pair.low, valid_pixels(pair.low)).astype(np.float64)
+        else:
+            low = degrade(truth, scale, degradation)
         return cls(
             pair.name, dataset, pair.scene, scale, truth, valid, guide, low, kelvin_per_count
         )

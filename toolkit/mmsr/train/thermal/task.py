@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mmsr.data.resize import enlarge
+from mmsr.data.resize import Degradation, enlarge
 from mmsr.errors import InputError
 from mmsr.models.bicubic import resize
 from mmsr.models.runtime.upscaler import Upscaler
@@ -29,6 +29,7 @@ from mmsr.train.thermal.augment import (
 )
 from mmsr.train.thermal.camera import Cameras
 from mmsr.train.thermal.data import load_thermal_data
+from mmsr.train.thermal.degradation import cameras_of, overridden
 
 _SOFT_WEIGHT = 3
 """Bicubic is nearly exact on a soft scene, so small errors there are already worse than it."""
@@ -39,10 +40,16 @@ class ThermalTask:
 
     kind, bands, normalisation = "thermal", 1, NORMALISATION
 
-    def __init__(self, paths: Sequence[Path], scale: int, progress: Progress = silent) -> None:
-        self.scale = scale
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        scale: int,
+        progress: Progress = silent,
+        degradation: Degradation = "bicubic",
+    ) -> None:
+        self.scale, self.degradation = scale, degradation
         self.source = ", ".join(map(str, paths))
-        self.data = load_thermal_data(paths, scale, progress)
+        self.data = load_thermal_data(paths, scale, progress, degradation)
         self.summary = self.data.summary
         self.warnings: Sequence[str] = self.data.warnings
         self._shapes = [pair.shape for pair in self.data.train.stored]
@@ -50,6 +57,7 @@ class ThermalTask:
 
     def objectives(self, training: Training) -> Sequence[Objective]:
         self.require("train", "val")
+        training = training.model_copy(update=overridden(training, self.degradation))
         draw = partial(self._draw, training, self.patch_size(training))
         return [Objective(draw, partial(self._loss, training))]
 
@@ -84,16 +92,20 @@ class ThermalTask:
     def _draw(
         self, training: Training, size: int, rng: np.random.Generator, device: torch.device
     ) -> Sequence[Tensor]:
-        """Patches are standardised as their whole pictures will be."""
+        """Patches are standardised as their whole pictures will be.
+
+        With stored inputs they are cut along the input's pixels, and come with that input.
+        """
         batches = self._batches(device)
         cut = batches.cut(size, training.zooms, rng)
         weights = self._equal_datasets if training.balanced else 1
-        truth, valid, guide = batches.draw(cut, training.batch, rng, weights)
+        step = self.scale if self.degradation == "stored" else 1
+        truth, valid, guide, *low = batches.draw(cut, training.batch, rng, weights, step)
         guide = guide / 255
         if cut > size:
             truth, guide = resize(truth, size, size), resize(guide, size, size)
             valid = resize(valid, size, size) > 0.99
-        return truth, valid, guide
+        return truth, valid, guide, *(each[..., ::step, ::step].contiguous() for each in low)
 
     @cached_property
     def _equal_datasets(self) -> np.ndarray:
@@ -102,7 +114,13 @@ class ThermalTask:
         return 1 / np.bincount(own, np.prod(self._shapes, axis=1))[own]
 
     def _loss(
-        self, training: Training, network: nn.Module, truth: Tensor, valid: Tensor, guide: Tensor
+        self,
+        training: Training,
+        network: nn.Module,
+        truth: Tensor,
+        valid: Tensor,
+        guide: Tensor,
+        stored: Tensor | None = None,
     ) -> Tensor:
         """Eq. 6 over valid pixels."""
         if training.photo_share:
@@ -112,7 +130,11 @@ class ThermalTask:
             truth, soft = softened(truth, self.scale, training.soft_share)
             valid = valid * torch.where(soft, _SOFT_WEIGHT, 1)
         cameras = Cameras.drawn(training, soft) if training.varies_cameras else None
-        if cameras and training.hot_spot_share:
+        if self.degradation in ("area", "sensor"):
+            cameras = cameras_of(self.degradation, truth)
+        if stored is not None:
+            low = stored
+        elif cameras and training.hot_spot_share:
             truth, low, weight = with_hot_spots(truth, self.scale, training.hot_spot_share, cameras)
             valid = valid * weight
         elif cameras:

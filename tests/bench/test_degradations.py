@@ -1,0 +1,99 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from mmsr.bench.exchange import export_inputs, score_predictions
+from mmsr.bench.report import FILES
+from mmsr.bench.run import run_bench
+from mmsr.data.pairs import UNGUIDED, PairsFile, write_pairs
+from mmsr.data.resize import enlarge
+from mmsr.data.thermal import read_thermal
+from mmsr.errors import InputError, OutputError
+from mmsr.train.recipe import load_recipe
+from mmsr.train.run import train_model
+from mmsr.train.thermal.degradation import degrade
+from mmsr.train.thermal.task import ThermalTask
+
+from ..train.samples import write_blocks, write_recipe
+
+
+def block_maxima(images):
+    """An input that no degradation makes, and that follows flips and rotations."""
+    return torch.max_pool2d(torch.as_tensor(images), 8)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stored")
+    with PairsFile(write_blocks(folder / "plain.h5")) as plain, write_pairs(folder / "d.h5") as own:
+        for pair, split in zip(plain, ["train"] * 4 + ["val", "test"], strict=True):
+            low = block_maxima(pair.thermal[None].astype("f4"))[0].numpy()
+            blank = {"visible": 0 * pair.visible, "attributes": {UNGUIDED: True}}
+            own.add(replace(pair, low=low, split=split, **blank))
+    return folder / "d.h5"
+
+
+@pytest.mark.parametrize("held", [0, 1])
+@pytest.mark.parametrize(
+    ("degradation", "shrunk"),
+    [("stored", block_maxima), ("area", lambda truth: torch.nn.AvgPool2d(8)(truth))],
+)
+def test_the_network_trains_on_exactly_these_inputs(data, monkeypatch, held, degradation, shrunk):
+    monkeypatch.setattr("mmsr.train.patches.batches.MEMORY_SHARE", held)
+    changes = {"patch": 32, "batch": 64, "zooms": (0.8,), "sensor_share": 1}
+    training = load_recipe("fl-mfrn").training("quick").model_copy(update=changes)
+    [objective] = ThermalTask([data], 8, degradation=degradation).objectives(training)
+    batch, seen = objective.draw(np.random.default_rng(0), torch.device("cpu")), []
+    objective.loss(lambda low, guide: seen.append(low) or batch[0], *batch)
+    assert torch.equal(seen[0], shrunk(batch[0]))
+
+
+def test_a_sensors_input_depends_on_its_image_alone():
+    truth = np.random.default_rng(0).normal(7000, 50, (64, 64))
+    means, state = truth.reshape(8, 8, 8, 8).mean((1, 3)), torch.manual_seed(1).get_state()
+    np.testing.assert_allclose(degrade(truth, 8, "area"), means, atol=1e-3)
+    first = degrade(truth, 8, "sensor")
+    assert torch.equal(state, torch.get_rng_state())
+    torch.manual_seed(2)
+    np.testing.assert_array_equal(degrade(truth, 8, "sensor"), first)
+    assert 0.01 < np.abs(first - means).mean() < 50
+
+
+@pytest.mark.parametrize("degradation", ["stored", "sensor"])
+def test_the_table_the_export_and_the_score_share_their_inputs(data, tmp_path, degradation):
+    options = {"methods": ["bicubic"], "degradation": degradation}
+    [row] = run_bench("1", data, tmp_path / "out", **options).results.rows
+    assert row.degradation == degradation and not row.paper
+    assert all(f"Degradation: {degradation}" in (tmp_path / "out" / f).read_text() for f in FILES)
+    with pytest.raises(OutputError, match="differs in its table"):
+        run_bench("1", data, tmp_path / "out", methods=["bicubic"])
+    export_inputs("1", data, tmp_path / "inputs", degradation=degradation)
+    (tmp_path / "mine").mkdir()
+    np.save(tmp_path / "mine/f5", enlarge(read_thermal(tmp_path / "inputs/low/f5.tif").values, 8))
+    assert score_predictions(tmp_path / "mine", data).rows[0].psnr == pytest.approx(row.psnr, 1e-4)
+    with pytest.raises(InputError, match=f"{degradation}.*is at area"):
+        score_predictions(tmp_path / "mine", data, degradation="area")
+
+
+def test_a_run_states_its_inputs_and_the_keys_that_they_override(data, tmp_path):
+    recipe = write_recipe(tmp_path / "net.yaml", steps=1, hot_spot_share=0.5)
+    trained = train_model(recipe, data, tmp_path / "run", degradation="stored")
+    assert trained.data.degradation == "stored" and "hot_spot_share" in trained.warnings[-1]
+    with pytest.raises(OutputError, match="differs in its data"):
+        train_model(recipe, data, tmp_path / "run", degradation="area")
+    with pytest.raises(InputError, match="is at ×8, not ×4"):
+        train_model(recipe, data, tmp_path / "four", degradation="stored", scale=4)
+    with pytest.raises(InputError, match="has no stored input"):
+        train_model(recipe, data.with_name("plain.h5"), tmp_path / "none", degradation="stored")
+
+
+def test_an_optional_row_that_needs_a_guide_is_left_out_with_a_note(data, tmp_path):
+    rows = [{"method": "bicubic"}, {"method": "cgsr", "optional": True}]
+    table = {"title": "T", "kind": "thermal", "scale": 8, "metrics": ["psnr"], "rows": rows}
+    (tmp_path / "t.yaml").write_text(json.dumps(table))
+    results = run_bench(tmp_path / "t.yaml", data, tmp_path / "out").results
+    assert [row.method for row in results.rows] == ["bicubic"]
+    assert "cgsr is left out: it needs a guide, and the data has none." in results.protocol.notes

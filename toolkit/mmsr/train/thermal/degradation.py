@@ -1,0 +1,57 @@
+"""How a thermal input is made from its ground truth, alike for training and for scoring."""
+
+import zlib
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mmsr.data.resize import Degradation, shrink
+from mmsr.models.thermal import input_statistics
+from mmsr.train.recipe import Training
+from mmsr.train.thermal.camera import Cameras
+
+DESCRIPTIONS: dict[Degradation, str] = {
+    "bicubic": "Inputs are shrunk with MATLAB's bicubic kernel.",
+    "area": "Each input pixel is the mean of the pixels that it covers.",
+    "sensor": "Inputs come from simulated sensors with blur, noise and compression, each seeded "
+    "by its image.",
+    "stored": "Inputs are the dataset's own.",
+}
+_CAMERA_KEYS = "sensor_share", "area_share", "aliased_share", "deblur_share", "soft_sensor_share"
+_TRUTH_KEYS = "zooms", "photo_share", "soft_share", "hot_spot_share"
+
+
+def cameras_of(degradation: Degradation, images: Tensor) -> Cameras:
+    """The `area` or `sensor` camera for each of N images. Its target is always the ground truth."""
+    every = torch.ones_like(images[:, :1, :1, :1], dtype=torch.bool)
+    sensor = every if degradation == "sensor" else ~every
+    return Cameras(sensor=sensor, area=~sensor, aliased=~every, deblur=every)
+
+
+def degrade(truth: np.ndarray, scale: int, degradation: Degradation) -> np.ndarray:
+    """The float64 input for a whole H×W image, which is the same at every call."""
+    low = shrink(truth, scale)
+    if degradation == "bicubic":
+        return low
+    mean, deviation = input_statistics(low)
+    standard = torch.from_numpy((truth.astype(np.float64) - mean) / deviation).float()[None, None]
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(zlib.crc32(truth.tobytes()))
+        seen = cameras_of(degradation, standard).record(standard, scale)[0]
+    return seen[0, 0].double().numpy() * deviation + mean
+
+
+def overridden(training: Training, degradation: Degradation) -> dict[str, object]:
+    """The keys of a profile that would make other inputs than these, with their neutral values."""
+    if degradation == "bicubic":
+        return {}
+    keys = _CAMERA_KEYS + (_TRUTH_KEYS if degradation == "stored" else ())
+    neutral = {key: Training.model_fields[key].default for key in keys}
+    return {key: value for key, value in neutral.items() if getattr(training, key) != value}
+
+
+def override_notes(training: Training, degradation: Degradation) -> list[str]:
+    """What a user must know of `overridden`."""
+    keys = ", ".join(overridden(training, degradation))
+    return [f"Training on {degradation} inputs does not use the recipe's {keys}."] if keys else []
