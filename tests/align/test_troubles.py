@@ -10,7 +10,7 @@ from mmsr.align import AlignSettings, align_session
 from mmsr.align.frames import reduce_depth
 from mmsr.align.tracking.timeline import steadied
 from mmsr.data.pairs import PairsFile
-from mmsr.errors import InputError
+from mmsr.errors import InputError, OutputError
 from mmsr.rig import Camera, Rig
 from mmsr.simulate.recording import Simulation
 
@@ -70,6 +70,9 @@ def test_missing_temperatures_are_masked_and_hinder_nothing(small):
         return values
 
     rewrite(small / "thermal", kelvin, ".tiff")
+    rig = Rig.load(small / "rig.yaml")
+    thermal = rig.cameras["thermal"].model_copy(update={"kelvin_per_count": 1.0})
+    rig.model_copy(update={"cameras": rig.cameras | {"thermal": thermal}}).save(small / "rig.yaml")
     result = align_session(small)
     assert result.verdict.grade == "good"
     assert all((~pair.thermal_valid).sum() == 17 for pair in pairs_of(result))
@@ -102,8 +105,18 @@ def test_a_damaged_checkpoint_is_made_again(small, suffix):
     assert len(pairs_of(result)) == result.pairs > 0
 
 
-def test_an_earlier_runs_mesh_goes_with_it_and_a_users_own_stays(small):
+def test_a_mesh_goes_only_with_its_own_run_and_a_users_own_stays(small, monkeypatch):
     mesh = align_session(small, settings=AlignSettings(mesh=True)).output / "mesh.ply"
+    old = {path: path.read_bytes() for path in mesh.parent.iterdir()}
+
+    def full(path, *arguments):
+        raise OutputError(f"{path}: cannot be written")
+
+    with monkeypatch.context() as patch, pytest.raises(OutputError, match=r"mesh\.ply"):
+        patch.setattr("mmsr.align.recording.write_mesh", full)
+        align_session(small, settings=AlignSettings(mesh=True, scene="new"), overwrite=True)
+    assert all(path.read_bytes() == content for path, content in old.items())
+
     align_session(small, overwrite=True)
     assert not mesh.exists()
     mesh.write_text("mine")

@@ -67,6 +67,7 @@ def _align_segments(job: Job, session: Session, settings: AlignSettings) -> list
     segments: list[SegmentOutcome] = []
 
     def align_next(writer: PairsWriter) -> _Saved:
+        job.progress(f"Aligning {session.folder.resolve().name}", done, aligner.total)
         job.forget(len(segments) + 1)  # It starts from this one.
         outcomes, previews = [], {}
 
@@ -88,7 +89,6 @@ def _align_segments(job: Job, session: Session, settings: AlignSettings) -> list
     with one_blas_thread(), closing(frames):
         aligner = (SegmentAligner if tracked else StaticAligner)(frames, settings)
         while (done := segments[-1].next_index if segments else 0) < aligner.total:
-            job.progress(f"Aligning {session.folder.resolve().name}", done, aligner.total)
             segments.append(job.step(len(segments), _Saved, align_next).outcome)
     return segments
 
