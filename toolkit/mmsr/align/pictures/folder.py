@@ -113,13 +113,13 @@ def find_shots(source: Path | CameraFolders) -> FoundPairs:
     if isinstance(source, CameraFolders):
         return find_pairs(source)
     try:
-        return find_pairs(source)
+        return find_pairs(source, advice="")
     except InputError as error:
         jpegs = [path for folder in walk_folders(source) for path in list_pictures(folder, _JPEG)]
         if flir := [path for path in jpegs if _is_flir(path)]:
             return FoundPairs(_own_photos(flir, source), tuple(sorted({*jpegs} - {*flir})))
         if holds_pairs(source):
-            raise InputError(f"{str(error).split(' For other data')[0]} {_NO_RIG}") from None
+            raise InputError(f"{error} {_NO_RIG}") from None
     raise InputError(
         f"{source}: has no rig.yaml, no pairs of pictures and no FLIR JPEGs. Put the pictures in "
         "thermal/ and visible/, or pass --thermal DIR --visible DIR."

@@ -136,12 +136,17 @@ def holds_pairs(source: Path) -> bool:
     )
 
 
-def find_pairs(source: Path | CameraFolders, *, unguided: bool = False) -> FoundPairs:
+def find_pairs(
+    source: Path | CameraFolders,
+    *,
+    unguided: bool = False,
+    advice: str = "For other data, pass --as cube or --as rgb.",
+) -> FoundPairs:
     """Match the pictures under thermal and visible folders, which may lie at any depth.
 
     Folders named after a split set it. Any other folders tell scenes apart; where there are none
     to do so, each pair is a scene of its own. With `unguided`, a tree of ground truth and its
-    inputs needs no visible pictures.
+    inputs needs no visible pictures. `advice` ends the message if a camera has no folder.
 
     Raises:
         InputError: there are no pairs, or a picture has two possible partners.
@@ -166,7 +171,7 @@ def find_pairs(source: Path | CameraFolders, *, unguided: bool = False) -> Found
         raise InputError(
             f"{source}: has no {kind} pictures. Put them in a sub-folder with one of the "
             f"names {', '.join(camera.names)}, or pass --thermal DIR --visible DIR. "
-            "For other data, pass --as cube or --as rgb."
+            f"{advice}".strip()
         )
     return FoundPairs(*_match(thermal.pictures, visible.pictures), tuple(thermal.recordings))
 
