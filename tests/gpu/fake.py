@@ -27,7 +27,7 @@ SHALLOW = {
     "fl-mfrn": {"blocks": 2},
     "rcan": {"groups": 1, "blocks": 2},
     "san": {"groups": 1, "blocks": 2},
-    "swinfusr": {"width": 8, "heads": 2, "extraction": [1], "fusion": [2], "reconstruction": [1]},
+    "swinfusr": {"width": 8, "heads": 2, "extraction": [1], "fusion": [1], "reconstruction": [2]},
 }
 """Arguments that leave a deep network every kind of layer that it has."""
 READS = {"item", "tolist", "nonzero", "__bool__", "__float__", "__int__", "__index__"}

@@ -43,6 +43,8 @@ def distinct_profiles(recipe):
 def test_a_step_of_every_recipe_stays_on_the_gpu(tmp_path, pairs, method):
     """A CUDA graph can hold no copy to or from the host. The first step may fill caches."""
     recipe, rng = load_recipe(method), np.random.default_rng(0)
+    if not recipe.descriptor.cuda_graphs:
+        pytest.skip("no graph is recorded for it")
     if recipe.kind == "thermal":
         task = ThermalTask([pairs], 4)
     else:

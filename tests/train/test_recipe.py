@@ -3,12 +3,15 @@ import torch
 from torch.optim.lr_scheduler import CosineAnnealingLR
 
 from mmsr.errors import InputError
+from mmsr.models.zoo import ZOO
 from mmsr.train.recipe import Budget, Schedule, built_in_recipes, load_recipe
 
 
 @pytest.mark.parametrize("method", built_in_recipes())
 def test_built_in_recipes_build_and_count_steps_unless_they_are_timed(method):
     recipe = load_recipe(method)
+    if recipe.architecture in ZOO:
+        pytest.importorskip("spandrel")
     bands = 31 if recipe.kind == "cubes" else 1
     network = recipe.blueprint(recipe.profiles.get("quick"), recipe.kind, bands).build(8, method)
     learns = any(True for _ in network.parameters())

@@ -14,10 +14,12 @@ from mmsr.models.spectral.sspsr import Sspsr
 from mmsr.models.thermal.cgsr import Cgsr
 from mmsr.models.thermal.drln import Drln
 from mmsr.models.thermal.flmfrn import FlMfrn
+from mmsr.models.thermal.guided_filter import GuidedFilter
 from mmsr.models.thermal.mmsr_thermal import MmsrThermal
 from mmsr.models.thermal.mmsr_thermal_2 import MmsrThermal2
 from mmsr.models.thermal.rcan import Rcan
 from mmsr.models.thermal.san import San
+from mmsr.models.thermal.swinfusr import SwinFuSr
 
 ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
     "3dfcnn": Fcnn3d,
@@ -26,6 +28,7 @@ ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
     "drln": Drln,
     "fl-mfrn": FlMfrn,
     "gdrrn": Gdrrn,
+    "guided-filter": GuidedFilter,
     "hsisr": Hsisr,
     "mcnet": McNet,
     "mmsr-spectral": MmsrSpectral,
@@ -34,4 +37,5 @@ ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
     "rcan": Rcan,
     "san": San,
     "sspsr": Sspsr,
+    "swinfusr": SwinFuSr,
 }

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import pydantic
 
-from mmsr.errors import InputError
+from mmsr.errors import InputError, MissingDependencyError
 from mmsr.models.descriptor import Descriptor, descriptor_of
 from mmsr.settings import Settings
 
@@ -39,7 +39,8 @@ class Blueprint(Settings):
     def build(self, scale: int, source: object) -> nn.Module:
         """A new network. Raises `InputError`, naming `source`, where the blueprint is from.
 
-        It imports nothing, since a blueprint may come from a stranger's weights file.
+        It imports no user's code, since a blueprint may come from a stranger's weights file.
+        A network of the zoo raises `MissingDependencyError` without that extra.
         """
         if self.architecture not in _known() and ":" in self.architecture:
             if any(name.startswith(self.architecture.partition("@")[0] + "@") for name in _known()):
@@ -66,7 +67,10 @@ class Blueprint(Settings):
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("error", "Initializing zero-element")
+                warnings.filterwarnings("ignore", "torch.meshgrid")  # from every Swin transformer
                 return _known()[self.architecture](scale=scale, **deepcopy(self.arguments))
+        except MissingDependencyError:
+            raise
         except Exception as error:  # Someone's own code can raise anything.
             cause = "a layer has no channels" if isinstance(error, UserWarning) else error
             raise InputError(
@@ -82,5 +86,6 @@ def count_parameters(network: nn.Module) -> int:
 
 def _known() -> dict[str, Callable[..., nn.Module]]:
     from mmsr.models.architectures import ARCHITECTURES
+    from mmsr.models.zoo import ZOO
 
-    return ARCHITECTURES
+    return {**ARCHITECTURES, **ZOO}

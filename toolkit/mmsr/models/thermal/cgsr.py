@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from mmsr.models.bicubic import Bicubic
 from mmsr.models.blocks import luma
 from mmsr.models.descriptor import Descriptor, Memory
+from mmsr.models.thermal.guided_filter import guided_filter
 from mmsr.models.windows import edge_mean
 
 
@@ -31,15 +32,8 @@ class Cgsr(nn.Module):
         self.threshold, self.epsilon = threshold, epsilon
 
     def forward(self, low: Tensor, guide: Tensor) -> Tensor:
-        thermal, light = self.bicubic(low), luma(guide)
-        thermal_mean, light_mean = self._mean(thermal), self._mean(light)
-        thermal_variance = (self._mean(thermal**2) - thermal_mean**2).clamp(min=1e-6)
-        light_variance = (self._mean(light**2) - light_mean**2).clamp(min=1e-6)
-        covariance = self._mean(thermal * light) - thermal_mean * light_mean
-        slope = covariance / (light_variance + self.epsilon)
-        filtered = self._mean(slope) * light + self._mean(thermal_mean - slope * light_mean)
-        correlated = covariance**2 > self.threshold**2 * thermal_variance * light_variance
-        return torch.lerp(thermal, filtered, self._mean(correlated.float()))
-
-    def _mean(self, picture: Tensor) -> Tensor:
-        return edge_mean(picture, 2 * self.radius_px + 1)
+        thermal, side = self.bicubic(low), 2 * self.radius_px + 1
+        fit = guided_filter(thermal, luma(guide), side, self.epsilon)
+        variance = (edge_mean(thermal**2, side) - fit.image_mean**2).clamp(min=1e-6)
+        correlated = fit.covariance**2 > self.threshold**2 * variance * fit.guide_variance
+        return torch.lerp(thermal, fit.output, edge_mean(correlated.float(), side))
