@@ -2,13 +2,28 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from mmsr.align.outcome import FrameOutcome
 from mmsr.rig import Camera
 
-_AGAIN = "Calibrate again, and pass the result with --rig."
+
+@dataclass(frozen=True)
+class CommonFault:
+    """What moves all pairs by about `offset_px`. A part that explains little of it is None.
+
+    Attributes:
+        delay_s: how far the thermal clock is off.
+        rotation_deg: how far the thermal camera points from where the rig says.
+        focal_share: the relative error of a focal length.
+    """
+
+    offset_px: float
+    delay_s: float | None = None
+    rotation_deg: float | None = None
+    focal_share: float | None = None
 
 
 def camera_effects(pixels: np.ndarray, camera: Camera) -> np.ndarray:
@@ -31,29 +46,25 @@ def explain(
     return amounts, left[:, 0]
 
 
-def common_cause(frames: Sequence[FrameOutcome], camera: Camera) -> str | None:
-    """Word the one fault that explains most of the shifts of all frames, if there is one."""
+def common_fault(frames: Sequence[FrameOutcome], camera: Camera) -> CommonFault | None:
+    """The one fault that explains most of the shifts of all frames, if there is one."""
     rows = np.array([[*s, *frame.velocity_px_s] for frame in frames for s in frame.shifts])
     if not len(rows):
         return None
     effects, shifts = camera_effects(rows[:, :2], camera), rows[:, 2:4]
     amounts, left = explain(effects, shifts)
     delay, after_delay = explain(rows[:, 4:, None], shifts)
-    if min(np.median(left), np.median(after_delay)) > 0.6 * np.median(np.hypot(*shifts.T)):
+    offset_px = float(np.median(np.hypot(*shifts.T)))
+    if min(np.median(left), np.median(after_delay)) > 0.6 * offset_px:
         return None
     if np.median(after_delay) < np.median(left):
-        return (
-            f"The error follows the motion, as if the thermal clock were {abs(delay[0]) * 1e3:.0f} "
-            "ms off. Pan to and fro, so that the offset can be measured."
-        )
+        return CommonFault(offset_px, delay_s=abs(delay[0]))
     whole_px, turn_px, zoom_px = (
         np.median(np.linalg.norm(effects[..., part] @ amounts[part], axis=1))
         for part in (np.s_[:], np.s_[:3], np.s_[3:])
     )
-    faults = {
-        "The rig seems knocked out of true: the thermal camera points "
-        f"{math.degrees(np.linalg.norm(amounts[:3])):.2f}° from where rig.yaml says.": turn_px,
-        f"A focal length in rig.yaml seems {abs(amounts[3]):.1%} off.": zoom_px,
-    }
-    named = " ".join(words for words, size_px in faults.items() if size_px > whole_px / 3)
-    return f"The calibration is off by {whole_px:.1f} px in all pairs. {named} {_AGAIN}"
+    return CommonFault(
+        whole_px,
+        rotation_deg=math.degrees(np.linalg.norm(amounts[:3])) if turn_px > whole_px / 3 else None,
+        focal_share=abs(amounts[3]) if zoom_px > whole_px / 3 else None,
+    )

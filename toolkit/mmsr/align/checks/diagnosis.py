@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmsr.align.checks.calibration import common_cause
+from mmsr.align.checks.calibration import common_fault
 from mmsr.align.checks.mistakes import find_colour_mistake, find_depth_mistake, find_mistake
 from mmsr.align.checks.screening import (
     Limits,
@@ -20,6 +20,7 @@ from mmsr.align.checks.screening import (
 from mmsr.align.outcome import EXPLANATIONS, REMEDIES, FrameOutcome, SegmentOutcome
 from mmsr.align.result import Verdict
 from mmsr.align.settings import AlignSettings
+from mmsr.rig import Camera
 from mmsr.session import Session
 
 _NO_SINGLE_FAULT = (
@@ -94,7 +95,7 @@ def _judge(
     if corrected := sum(frame.corrected for frame in kept):
         apart += f", from {offset_px:.1f} px before correcting {corrected} of them"
     noticeable_px = max(1.0, camera.size[0] / 500) * (1.5 if mostly_by_outlines(kept) else 1)
-    common = common_cause(frames, camera) if offset_px > noticeable_px else None
+    common = _common_cause(frames, camera) if offset_px > noticeable_px else None
     if flat:
         cause = "One homography is right only for one distance, and for a rig that stands still."
         if any(frame.corrected for frame in kept):
@@ -104,6 +105,25 @@ def _judge(
         cause = _conflict(segments) or common or _NO_SINGLE_FAULT
         return Verdict("doubtful", f"The pairs are a little off: {apart}.", cause, error)
     return Verdict("good", f"The pairs are aligned: {apart}.", common or "", error)
+
+
+def _common_cause(frames: Sequence[FrameOutcome], camera: Camera) -> str | None:
+    if (fault := common_fault(frames, camera)) is None:
+        return None
+    if fault.delay_s is not None:
+        return (
+            f"The error follows the motion, as if the thermal clock were {fault.delay_s * 1e3:.0f} "
+            "ms off. Pan to and fro, so that the offset can be measured."
+        )
+    cause = f"The calibration is off by {fault.offset_px:.1f} px in all pairs."
+    if fault.rotation_deg is not None:
+        cause += (
+            " The rig seems knocked out of true: the thermal camera points "
+            f"{fault.rotation_deg:.2f}° from where rig.yaml says."
+        )
+    if fault.focal_share is not None:
+        cause += f" A focal length in rig.yaml seems {fault.focal_share:.1%} off."
+    return f"{cause} Calibrate again, and pass the result with --rig."
 
 
 def _how_far(frames: Sequence[FrameOutcome], limits: Limits) -> str:
@@ -145,7 +165,7 @@ def _cause_of_fault(
 ) -> str:
     frames = [frame for segment in segments for frame in segment.frames]
     unrelated, tracked = mostly_unrelated(frames), not (flat or session.stills)
-    fitted = None if unrelated else common_cause(frames, session.rig.camera("thermal"))
+    fitted = None if unrelated else _common_cause(frames, session.rig.camera("thermal"))
     checked = [frame for frame in frames if limits.distance_px(frame) is not None]
     mistake = find_mistake(session, checked, tracked)
     if not (mistake or flat):
