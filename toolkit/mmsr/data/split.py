@@ -25,7 +25,7 @@ class Splits:
 
     of: tuple[str | None, ...]
     method: str
-    added: str
+    added: str = ""
 
 
 def assign_splits(
