@@ -74,7 +74,7 @@ def test_an_existing_session_is_never_overwritten(tmp_path):
 
 def test_without_a_calibration_align_asks_for_one_and_a_rig_keeps_the_devices_units(tmp_path):
     bare = PreparedSource(SIMULATION, 3)
-    thermal = Sensor(size=(160, 128), kelvin_per_count=0.4)
+    thermal = Sensor(size=(160, 128), kelvin_per_count=0.05)
     bare.description = replace(
         bare.description, cameras=SIMULATION.rig.cameras | {"thermal": thermal}
     )
@@ -84,7 +84,7 @@ def test_without_a_calibration_align_asks_for_one_and_a_rig_keeps_the_devices_un
     SIMULATION.rig.save(tmp_path / "rig.yaml")
     record([bare], tmp_path / "b", CaptureSettings(seconds=0.1, rig=tmp_path / "rig.yaml"))
     stored = Rig.load(tmp_path / "b/rig.yaml").cameras["thermal"]
-    assert (stored.fx, stored.kelvin_per_count) == (200, 0.4)
+    assert (stored.fx, stored.kelvin_per_count) == (200, 0.05)
     Simulation().rig.save(tmp_path / "large.yaml")
     with pytest.raises(InputError, match=r"cameras\.depth\.size"):
         record([bare], tmp_path / "c", CaptureSettings(rig=tmp_path / "large.yaml"))
