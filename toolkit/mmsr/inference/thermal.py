@@ -159,7 +159,8 @@ class ThermalNetwork:
     """A thermal network that takes tiles in their own unit, and keeps their hot spots."""
 
     def __init__(self, model: Upscaler, normalisation: Normalisation) -> None:
-        self._model, self._network = model, KeepingSpots(model.network, model.scale)
+        self._model = model
+        self._network = KeepingSpots(model.network, model.scale, model.faithful)
         self._mean, self._deviation, *standard = astuple(normalisation)
         self._statistics = torch.tensor(standard, device=model.device).unbind()
 

@@ -129,7 +129,8 @@ class Models:
         from mmsr.models.runtime.upscaler import Deblurring, Rescaled, Upscaler
 
         path = self.weights(kind, scale)
-        if deblur and not (path and read_card(path).arguments.get("deblurs")):
+        deblurs = bool(path and read_card(path).arguments.get("deblurs"))
+        if deblur and not deblurs:
             raise InputError(
                 f"{name}: cannot be asked to deblur. Drop --deblur, which is for thermal images "
                 "with mmsr-thermal or a fine-tuning of it."
@@ -147,4 +148,5 @@ class Models:
             network = Rescaled(network, card.scale, scale)
         maker, taken = card.architecture if self._file else name, card.arguments.get("bands")
         taken = None if taken is None else int(taken)
-        return Upscaler(network, scale, self._device, card.kind, name, maker, taken)
+        faithful = deblurs and not deblur
+        return Upscaler(network, scale, self._device, card.kind, name, maker, taken, faithful)

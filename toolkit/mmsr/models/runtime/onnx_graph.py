@@ -18,9 +18,9 @@ from mmsr.models.runtime.upscaler import Upscaler
 class _Thermal(nn.Module):
     """A thermal network as `upscale` runs it on one tile with no gaps."""
 
-    def __init__(self, network: nn.Module, scale: int) -> None:
+    def __init__(self, network: nn.Module, scale: int, faithful: bool) -> None:
         super().__init__()
-        self.network, self.scale = KeepingSpots(network, scale), scale
+        self.network, self.scale = KeepingSpots(network, scale, faithful), scale
 
     def forward(self, low: Tensor, guide: Tensor | None = None) -> Tensor:
         mean, deviation, spread, noise = measure(low)
@@ -53,7 +53,7 @@ def tile_graph(upscaler: Upscaler) -> tuple[nn.Module, dict[str, str]]:
     inputs = {"thermal": "1×1×h×w"}
     if upscaler.descriptor.guide_channels != 0:
         inputs["guide"] = f"1×3×{scale}h×{scale}w, RGB from 0 to 1"
-    return _Thermal(network, scale).eval(), inputs
+    return _Thermal(network, scale, upscaler.faithful).eval(), inputs
 
 
 def to_onnx(graph: nn.Module, upscaler: Upscaler, names: list[str]) -> Any:

@@ -15,6 +15,8 @@ _WIDEST_SPOT, _LEAST_RISE = 9, 12
 _SUMMIT, _SLACK, _DIP = 0.07, 0.08, 0.05
 """Shares of a spot's rise: how far its summit reaches down, what it may lose, and the further dip
 at a pixel's centre."""
+_CLEAR_SCENE, _MOSTLY_NOISE, _KEPT_NOISE = 0.04, 0.12, 0.5
+"""Between these ratios of noise to spread, the share of the noise that is kept rises to that."""
 
 
 def measure(low: Tensor, valid: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -31,11 +33,15 @@ def measure(low: Tensor, valid: Tensor | None = None) -> tuple[Tensor, Tensor, T
 
 
 class KeepingSpots(nn.Module):
-    """A thermal network for standardised tiles, given the `spread` and `noise` of `measure`."""
+    """A thermal network for standardised tiles, given the `spread` and `noise` of `measure`.
 
-    def __init__(self, network: nn.Module, scale: int) -> None:
+    In an image that is mostly noise, faint texture cannot be told from that noise. If the network
+    is to be `faithful`, such an image gets back part of what was removed.
+    """
+
+    def __init__(self, network: nn.Module, scale: int, faithful: bool) -> None:
         super().__init__()
-        self.network, self.bicubic = network, Bicubic(scale)
+        self.network, self.bicubic, self.faithful = network, Bicubic(scale), faithful
 
     def forward(self, low: Tensor, guide: Tensor | None, spread: Tensor, noise: Tensor) -> Tensor:
         # A network judges the camera's sharpness from all that it sees, so a spot would sway it.
@@ -54,8 +60,12 @@ class KeepingSpots(nn.Module):
                 weight = F.interpolate(near[_window(spans, 1)], scale_factor=scale)
                 place = _window(spans, scale)
                 high[place] = high[place].lerp(spotted, weight)
-        lost = lost_rise(low, high, noise, scale)
-        return high + self.bicubic(lost / self.bicubic.enlarging.max())  # a lone pixel's peak
+        added = lost_rise(low, high, noise, scale) / self.bicubic.enlarging.max()  # a pixel's peak
+        if self.faithful:
+            noisy = (noise / spread.clamp(min=1e-9) - _CLEAR_SCENE) / (_MOSTLY_NOISE - _CLEAR_SCENE)
+            removed = (low - F.avg_pool2d(high, scale)).clamp(-5 * noise, 5 * noise)
+            added = added + _KEPT_NOISE * noisy.clamp(0, 1) * removed * (1 - near)
+        return high + self.bicubic(added)
 
     def _around(self, near: Tensor) -> list[Span]:
         """The rows and columns that the network must see for an h×w mask; none if it is empty."""

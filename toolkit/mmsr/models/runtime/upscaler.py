@@ -59,6 +59,7 @@ class Upscaler:
     Attributes:
         name: what the user called it.
         architecture: what outputs say that they were made by.
+        faithful: it could deblur, and has been told not to.
     """
 
     network: nn.Module
@@ -68,6 +69,7 @@ class Upscaler:
     name: str = "The network"
     architecture: str = ""
     bands: int | None = None
+    faithful: bool = False
 
     @property
     def descriptor(self) -> Descriptor:
