@@ -6,7 +6,7 @@ import inspect
 import warnings
 from collections.abc import Callable
 from copy import deepcopy
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pydantic
 
@@ -17,12 +17,16 @@ from mmsr.settings import Settings
 if TYPE_CHECKING:
     from torch import nn
 
+    Argument = Any  # Only the architecture knows which type each of its arguments has.
+else:
+    Argument = pydantic.JsonValue
+
 
 class Blueprint(Settings):
     """An architecture and the keyword arguments of its constructor, apart from the scale."""
 
     architecture: str
-    arguments: dict[str, pydantic.JsonValue] = pydantic.Field(default_factory=dict)
+    arguments: dict[str, Argument] = pydantic.Field(default_factory=dict)
 
     @property
     def descriptor(self) -> Descriptor:

@@ -72,7 +72,8 @@ def _fold_span(network: nn.Module) -> None:
 
 
 def _unguided(memory: Memory, **facts: Any) -> Descriptor:
-    return Descriptor("thermal", guide_channels=0, memory=memory, exports=False, **facts)
+    facts |= {"exports": False, "wiring": {"bicubic_skip": False}}
+    return Descriptor("thermal", guide_channels=0, memory=memory, **facts)
 
 
 ZOO = {
