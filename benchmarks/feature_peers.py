@@ -163,7 +163,7 @@ def enlarge_cube(size):
 
 def fuse_cube(size):
     """MTF-GLP, on mmsr's registration."""
-    from mmsr.bench.guided_cubes import FUSIONS
+    from mmsr.bench.kinds.guided_cubes import FUSIONS
 
     low, guide = read_cube(size).astype(np.float32), _read("guide.png")
     FUSIONS["mtf-glp"](4).fuse(low, guide, "cpu").astype(np.uint16).tofile("out/sharp.img")

@@ -5,6 +5,15 @@ degradation: stored
 metrics: [psnr, ssim]
 rows:
   - {method: bicubic}
+  - {method: guided-filter}
+  - {method: span, optional: true}
+  - {method: swinir, optional: true}
+  - {method: swinfusr}
   - {method: fl-mfrn}
-  - {method: mmsr-thermal, against: fl-mfrn}
+  - {method: mmsr-thermal, against: swinfusr}
   - {method: mmsr-thermal-shipped}
+  - method: mmsr-thermal
+    name: mmsr-thermal-fine-tuned
+    init: mmsr-thermal
+    profile: fine-tune
+    against: mmsr-thermal-shipped

@@ -1,6 +1,7 @@
 """The one writer of a table: its cells' rows, its title and the caveats that travel with it."""
 
 import platform
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,7 @@ from mmsr.bench.cell import Cell, read_row
 from mmsr.bench.methods import Plan
 from mmsr.bench.report import FILES, RESULTS, write_exports
 from mmsr.bench.results import BASELINE, Results, Row, TableProtocol
-from mmsr.bench.scoring import difference, protocol_fingerprint
+from mmsr.bench.scoring import difference, over_seeds, protocol_fingerprint
 from mmsr.bench.suite import Suite
 from mmsr.bench.table import Figure, TableFile, TableRow
 from mmsr.errors import InputError, OutputError
@@ -42,13 +43,14 @@ class TableBuilder:
     profile: str | None = None
     budget: Budget | None = None
     seed: int | None = None
+    seeds: int = 1
 
     def fill(self, scored: Sequence[Row]) -> Results:
         """The table so far. Rows that are not wanted serve only for comparison."""
         known = {(row.dataset, row.method): row for row in scored}
         rows = tuple(
             self._compared(known[dataset, name], known)
-            for dataset in sorted({row.dataset for row in scored})
+            for dataset in sorted({row.dataset for row in scored}, key=self._order)
             for name in self.wanted
             if (dataset, name) in known
         )
@@ -61,16 +63,21 @@ class TableBuilder:
             published=self.suite.published,
             profile=self.profile,
             seed=self.seed,
-            metrics=self.table.metrics,
+            seeds=self.seeds,
+            metrics=self.table.metric_names,
             degradation=self.table.degradation,
             scoring=self.suite.scoring,
             data=data,
+            tests=tuple(test.summary for test in self.suite.tests),
             notes=self._notes(rows, missing),
             versions=_VERSIONS,
             hardware=" and ".join(sorted({row.hardware for row in rows})),
             fingerprint=protocol_fingerprint(self.table, self.suite),
         )
         return Results(protocol=protocol, rows=rows)
+
+    def _order(self, dataset: str) -> tuple[bool, str]:
+        return any(dataset in test.datasets for test in self.suite.tests), dataset
 
     def _compared(self, row: Row, known: Mapping[tuple[str, str], Row]) -> Row:
         listed = self.wanted[row.method]
@@ -81,8 +88,10 @@ class TableBuilder:
         return row.model_copy(update=update)
 
     def _paper(self, dataset: str, listed: TableRow) -> Mapping[Figure, float]:
-        own = next(each for each in self.suite.benchmarks if dataset in each.datasets)
-        return {} if own.summary.simulated else listed.paper_on.get(own.known_as, listed.paper)
+        own = next(each for each in self.suite.scored if dataset in each.datasets)
+        if own.summary.simulated or own in self.suite.tests:
+            return {}
+        return listed.paper_on.get(own.known_as, listed.paper)
 
     def _missing(self, rows: Sequence[Row]) -> list[str]:
         due = {(p.benchmark.datasets[0], n) for p in self.plans for m in p.methods for n in m.rows}
@@ -102,13 +111,13 @@ class TableBuilder:
     def _notes(self, rows: Sequence[Row], missing: Sequence[str]) -> tuple[str, ...]:
         """What a reader must know before quoting a figure."""
         table, suite = self.table, self.suite
-        benchmarks = {name: each for each in suite.benchmarks for name in each.datasets}
+        benchmarks = {name: each for each in suite.scored for name in each.datasets}
         found = []
         if missing:
             found.append(f"This table is partial. Run the command again for {', '.join(missing)}.")
         for plan in self.plans:
             found += [f"{name} is left out: {why}." for name, why in plan.left_out.items()]
-        for benchmark in suite.benchmarks:
+        for benchmark in suite.scored:
             data, prefix = benchmark.summary, suite.prefix(benchmark)
             if data.simulated:
                 caveat = "The data is simulated, so these figures say little about a real camera."
@@ -118,10 +127,16 @@ class TableBuilder:
                 f"(split: {data.split})."
             )
         found.append(f"Degradation: {table.degradation}. {DESCRIPTIONS[table.degradation]}")
+        interval, covers = "±", ". It leaves out the variation between training runs."
+        if any(row.deviations for row in rows):
+            interval, covers = "After a gain or a difference, ±", " and the seeds."
+            found.append(
+                f"Rows trained here are means of {self.seeds} seeds. After a metric, ± is its "
+                "standard deviation over them."
+            )
         for gap in filter(None, (row.gain or row.difference for row in rows)):
             found.append(
-                f"± is a paired 95% interval over {gap.scenes} test scenes. It leaves out the "
-                "variation between training runs."
+                f"{interval} is a paired 95% interval over {gap.scenes} test scenes{covers}"
                 if gap.scenes > 1
                 else "One test scene gives no confidence interval."
             )
@@ -132,7 +147,9 @@ class TableBuilder:
         if any("undertrained" in row.marks for row in rows):
             found.append("Undertrained rows would change with more training, so do not rank them.")
         found += [
-            suite.prefix(benchmarks[row.dataset]) + text for row in rows for text in row.caveats
+            (suite.prefix(benchmarks[row.dataset]) if len(suite.benchmarks) > 1 else "") + text
+            for row in rows
+            for text in row.caveats
         ]
         found += [
             f"@{row.disturbance}: the same weights, tested with "
@@ -147,9 +164,12 @@ class TableBuilder:
             found.append(
                 f"The paper's figures{source} come from {origin}: compare gains over bicubic."
             )
+        if any(row.flops for row in rows):
+            found.append("FLOPs are those of the timed call, and count a multiply-add as two.")
         if hardware := sorted({row.hardware for row in rows if row.hardware}):
             found.append(f"Timed on {' and '.join(hardware)}.")
         found += [warning for benchmark in suite.benchmarks for warning in benchmark.warnings]
+        found += [suite.prefix(test) + warning for test in suite.tests for warning in test.warnings]
         return tuple(dict.fromkeys(found))
 
 
@@ -164,9 +184,13 @@ class TableWriter:
     def __init__(self, folder: Path, builder: TableBuilder, overwrite: bool) -> None:
         self.folder, self._builder = folder, builder
         self._earlier = None if overwrite else self._read()
+        earlier = self._earlier.rows if self._earlier else ()
         self._rows = {
-            (r.dataset, r.method): r for r in (self._earlier.rows if self._earlier else ())
+            (row.dataset, row.method): row
+            for row in earlier
+            if not row.curve or max(len(row.seeds), 1) == builder.seeds
         }
+        self._runs: dict[tuple[str, str], list[Row]] = defaultdict(list)
         self._views: dict[tuple[int, str], dict[int, View]] = {}
 
     def holds(self, cell: Cell) -> bool:
@@ -175,15 +199,27 @@ class TableWriter:
         return all((dataset, name) in self._rows for name in cell.method.rows)
 
     def add(self, cell: Cell) -> None:
-        """Enter what a cell has saved. Rows that the table has from the same weights stay."""
+        """Enter what a cell has saved. A row appears once all its seeds have been added, in order.
+
+        Rows that the table has from the same weights keep their scores and their time.
+        """
         before = dict(self._rows)
         for name in cell.method.rows:
-            rows, self._views[cell.benchmark, name] = read_row(cell, name)
+            rows, views = read_row(cell, name)
+            self._views.setdefault((cell.benchmark, name), views)
             for row in rows:
-                if self._rows.setdefault((row.dataset, name), row).fingerprint != row.fingerprint:
-                    self._rows[row.dataset, name] = row
+                runs = self._runs[row.dataset, name]
+                runs.append(row)
+                if len(runs) == (self._builder.seeds if cell.method.training else 1):
+                    self._enter(over_seeds(runs))
         if self._rows != before:
             self.write_partial()
+
+    def _enter(self, row: Row) -> None:
+        old = self._rows.get((row.dataset, row.method))
+        if old and old.fingerprint == row.fingerprint:
+            row = old.model_copy(update=row.model_dump(include={"flops", "trained_on", "seeds"}))
+        self._rows[row.dataset, row.method] = row
 
     def write_partial(self) -> Results | None:
         """Write the table if it has some rows and lacks others. It has no close-ups yet."""
@@ -204,7 +240,7 @@ class TableWriter:
         return results, False
 
     def crops(self) -> tuple[Crop, ...]:
-        """The close-ups of the cells that were added."""
+        """The close-ups of the cells that were added, from each method's first seed."""
         views, wanted = self._views, self._builder.wanted
         return tuple(
             close_up.crop({name: views[at, name][image] for name in wanted if (at, name) in views})
@@ -225,5 +261,16 @@ class TableWriter:
             raise OutputError(
                 f"{path}: also holds {', '.join(sorted(dropped))}, which this run would drop. "
                 "Extend --methods, choose another folder with -o, or pass --overwrite."
+            )
+        tests = {test.summary.names[0] for test in self._builder.suite.tests}
+        if dropped := {test.names[0] for test in earlier.protocol.tests} - tests:
+            raise OutputError(
+                f"{path}: also holds scores on {', '.join(sorted(dropped))}, which this run would "
+                "drop. Add --test, choose another folder with -o, or pass --overwrite."
+            )
+        if earlier.protocol.seeds > self._builder.seeds:
+            raise OutputError(
+                f"{path}: holds {earlier.protocol.seeds} seeds, of which this run would drop some. "
+                "Raise --seeds, choose another folder with -o, or pass --overwrite."
             )
         return earlier

@@ -33,6 +33,8 @@ class Case:
         guide: H×W×3 uint8 RGB, for kinds of data that have one.
         shape: that of an estimate.
         score: from an estimate in the input's units to its metrics.
+        compared: from an estimate to the parts of the truth, of itself and of the mask that are
+            scored. Each is H×W or bands×H×W.
     """
 
     dataset: str
@@ -42,6 +44,7 @@ class Case:
     guide: np.ndarray | None
     shape: tuple[int, ...]
     score: Callable[[np.ndarray], Mapping[str, float]]
+    compared: Callable[[np.ndarray], tuple[np.ndarray, ...]]
 
 
 class View(NamedTuple):

@@ -1,18 +1,15 @@
 """Test inputs for another program, and the scores of what it makes of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from mmsr.bench.benchmark import Benchmark, Case
 from mmsr.bench.results import BASELINE, Entry, Results
 from mmsr.bench.table import TableFile, TableRow, load_table
 from mmsr.data.cubes import FORMAT as CUBES
 from mmsr.data.cubes import dataset_format
-from mmsr.data.export import free_stem
 from mmsr.data.export import inputs as exported
 from mmsr.data.export.inputs import INPUTS, Input, Inputs
 from mmsr.data.resize import Degradation, enlarge
@@ -40,6 +37,7 @@ def export_inputs(
     data: Files,
     folder: str | Path,
     *,
+    test: Files = (),
     scale: int | None = None,
     degradation: Degradation | None = None,
     overwrite: bool = False,
@@ -53,26 +51,28 @@ def export_inputs(
         InputError: the table or the data is unusable.
         OutputError: `folder` holds other inputs, or cannot be written.
     """
-    spec, data, folder = load_table(table, scale, degradation), as_paths(data), Path(folder)
-    check_datasets(data)
+    spec, folder = load_table(table, scale, degradation), Path(folder)
+    (data, test), spec = spec.datasets(as_paths(data), as_paths(test)), spec.for_export()
+    check_datasets([*data, *test])
 
     from mmsr.bench.scoring import protocol_fingerprint
     from mmsr.bench.suite import open_suite
 
-    with open_suite(spec, data, progress) as suite:
+    with open_suite(spec, data, progress, tests=test) as suite:
         summary, protocol = suite.summary, protocol_fingerprint(spec, suite)
-        stems = [stem for stem, _ in _named_cases(suite.benchmarks)]
+        stems = [stem for own in suite.stems.values() for stem in own]
+        cases = (case for benchmark in suite.scored for case in benchmark.cases())
         claim = claim_folder(
             folder,
             {"protocol": protocol, "pictures": stems},
             results=[INPUTS],
             others=("low/*.tif", "guide/*.png"),
-            inputs=data,
+            inputs=[*data, *test],
             overwrite=overwrite,
         )
         with claim as job:
             written, listed = False, []
-            for stem, case in _named_cases(suite.benchmarks):
+            for stem, case in zip(stems, cases, strict=True):
                 files = {f"low/{stem}.tif": case.low.astype(np.float32)}
                 if case.guide is not None:
                     files[f"guide/{stem}.png"] = case.guide
@@ -86,7 +86,7 @@ def export_inputs(
                 record = Inputs(
                     scale=spec.scale,
                     degradation=spec.degradation,
-                    table=spec.model_dump(exclude={"rows"}),
+                    table=spec.model_dump(exclude={"rows"}, exclude_defaults=True),
                     scoring=suite.scoring,
                     protocol=protocol,
                     data=summary.model_dump(),
@@ -104,11 +104,14 @@ def score_predictions(
     table: str | Path | None = None,
     *,
     inputs: str | Path | None = None,
+    test: Files = (),
     scale: int | None = None,
     degradation: Degradation | None = None,
     progress: Progress = silent,
 ) -> Results:
     """Score a folder that holds one output for each exported input, under the input's stem.
+
+    The stems may share an ending, as in `0001_SwinIR.png`.
 
     Outputs have the size of the truth at every scale, so the scale and the degradation come from
     the export: the folder `inputs`, or one that lies near `predictions`. Without either, `table`
@@ -118,10 +121,11 @@ def score_predictions(
         InputError: the export is unknown, or an output is missing, unreadable, of the wrong size
             or in other units.
     """
-    predictions, data = Path(predictions), as_paths(data)
+    predictions, data, test = Path(predictions), as_paths(data), as_paths(test)
     chosen = load_table(table, scale, degradation) if table else None
     name = f"{predictions.resolve().name}/"
-    check_datasets(data)
+    data, test = chosen.datasets(data, test) if chosen else (data, test)
+    check_datasets([*data, *test])
     if not predictions.is_dir():
         raise InputError(f"{predictions}: is not a folder. Give the one that holds the outputs.")
     near = (
@@ -130,28 +134,21 @@ def score_predictions(
     spec = _table_of(predictions, near, chosen, data, scale, degradation)
 
     from mmsr.bench.assembly import TableBuilder
+    from mmsr.bench.outside import Outputs
     from mmsr.bench.scoring import protocol_fingerprint, score
     from mmsr.bench.suite import open_suite
 
-    with open_suite(spec, data, progress) as suite:
+    with open_suite(spec, data, progress, tests=test) as suite:
         protocol = protocol_fingerprint(spec, suite)
-        cases = {stem: (case.shape, case.low) for stem, case in _named_cases(suite.benchmarks)}
         if not chosen and all(each.table and each.protocol != protocol for each in near.values()):
             raise InputError(
                 f"{min(near)}: was exported from other data. Pass the same --data as for the "
                 "export, or name another export with --inputs."
             )
-        files = exported.find_outputs(predictions, cases)
-        estimates = (exported.read_output(files[stem], *case) for stem, case in cases.items())
-        caveat = (
-            f"{name} holds another program's outputs, made from ×{spec.scale} inputs; its training "
-            "and speed are unknown."
-        )
-        entry = Entry(method=name, marks=("outside",), caveats=(caveat,))
-        rows = []
-        for benchmark in suite.benchmarks:
-            own = islice(estimates, benchmark.summary.test)
-            rows += score(entry, own, spec, suite, benchmark, progress)
+        outputs, rows = Outputs.find(predictions, suite), []
+        entry = outputs.entry(name, spec.scale)
+        for benchmark in suite.scored:
+            rows += score(entry, outputs.estimates(benchmark), spec, suite, benchmark, progress)
             smooth = (enlarge(case.low, spec.scale) for case in benchmark.cases())
             rows += score(Entry(method=BASELINE), smooth, spec, suite, benchmark, progress)
         label = Path(table).stem if table else spec.kind
@@ -194,11 +191,5 @@ def _table_of(
     names = list(dataset_names(data)) if data else ["simulated"]
     folder, export = min(near.items(), key=lambda each: each[1].data.get("names") != names)
     usual = load_table("2" if data and dataset_format(data[0]) == CUBES else "1", export.scale)
-    return TableFile.parse(usual.model_dump() | (export.table or {}), str(folder / INPUTS))
-
-
-def _named_cases(benchmarks: Sequence[Benchmark]) -> Iterator[tuple[str, Case]]:
-    """Each with a stem that is safe and unique on any file system."""
-    taken, several = set[str](), len(benchmarks) > 1 or len(benchmarks[0].summary.names) > 1
-    for case in (case for benchmark in benchmarks for case in benchmark.cases()):
-        yield free_stem(f"{case.dataset}-{case.name}" if several else case.name, taken), case
+    recorded = TableFile.parse(usual.model_dump() | (export.table or {}), str(folder / INPUTS))
+    return recorded.for_export()

@@ -11,7 +11,7 @@ from mmsr.bench.results import Entry
 from mmsr.models.inference import tuned
 from mmsr.models.runtime.device import describe
 from mmsr.models.runtime.upscaler import Upscaler
-from mmsr.models.weights import ModelCard, load_weights
+from mmsr.models.weights import DataSummary, ModelCard, load_weights
 from mmsr.outputs.fingerprint import files_fingerprint, fingerprint
 from mmsr.train.checkpoint import Validation
 from mmsr.train.folder import TrainedModel
@@ -38,8 +38,13 @@ def load_method(
     else:
         blueprint = recipe.blueprint(None, benchmark.kind, benchmark.bands)
         network = blueprint.build(benchmark.scale, recipe.name)
-        entry = Entry(method=recipe.name, steps=0, fingerprint=recipe.model_dump_json())
-    origin = entry.model_dump(exclude={"further_data"})
+        entry = Entry(
+            method=recipe.name,
+            steps=0,
+            trained_on="not trained",
+            fingerprint=recipe.model_dump_json(),
+        )
+    origin = entry.model_dump(exclude={"further_data", "trained_on", "flops"})
     known = {
         "parameters": method.parameters,
         "size_mb": 4 * method.parameters / 1e6,
@@ -62,8 +67,10 @@ def _trained_here(
     caveats = {"undertrained": f"{recipe.name} is undertrained: {reason}."} if reason else {}
     if recipe.init:
         caveats["more data"] = f"{recipe.name} is fine-tuned from {Path(recipe.init).name}."
+    start = Path(recipe.init).name
     return Entry(
         method=recipe.name,
+        trained_on=_sources(benchmark.summary, benchmark.further_data(training), start),
         steps=history.steps,
         budget=f"{amount:.10g} {unit}",
         train_seconds=history.seconds,
@@ -87,6 +94,7 @@ def _trained_elsewhere(name: str, weights: Path, card: ModelCard, benchmark: Ben
         caveats["more data"] = f"{name} also learned from {more}."
     return Entry(
         method=name,
+        trained_on=_sources(seen, card.further_data, card.started_from and "earlier weights"),
         steps=card.steps,
         budget=f"{card.steps} steps",
         marks=tuple(caveats),
@@ -94,6 +102,13 @@ def _trained_elsewhere(name: str, weights: Path, card: ModelCard, benchmark: Ben
         further_data=card.further_data,
         fingerprint=files_fingerprint([weights]),
     )
+
+
+def _sources(data: DataSummary, further_data: str, start: str) -> str:
+    """What weights learned from, in a few words. The row's notes have the details."""
+    inputs = "" if data.degradation == "bicubic" else f" ({data.degradation} inputs)"
+    words = ", ".join(data.names) + inputs + (" and auxiliary data" if further_data else "")
+    return f"{words}, starting from {start}" if start else words
 
 
 def undertraining(curve: Sequence[Validation], epochs: float, enough: float) -> str | None:

@@ -1,6 +1,5 @@
 """From the methods that a table names to the networks behind its rows."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,13 +7,14 @@ from typing import NamedTuple
 
 from mmsr import __version__
 from mmsr.bench.benchmark import Benchmark, Remark
-from mmsr.bench.table import TableFile, TableRow
+from mmsr.bench.table import TableFile, TableRow, is_built_in
 from mmsr.errors import InputError, MissingDependencyError
 from mmsr.models.descriptor import descriptor_of
 from mmsr.models.registry import count_parameters
 from mmsr.models.shipped import shipped_weights
 from mmsr.models.weights import ModelCard, load_weights, read_card
 from mmsr.train.folder import WEIGHTS
+from mmsr.train.profiles import chosen_training
 from mmsr.train.recipe import Budget, Recipe, Training, load_recipe
 
 _FUSIONS = {
@@ -30,7 +30,8 @@ class Method:
 
     `rows` gives the disturbance of each row that it fills, by the row's name. `parameters` depends
     on the data, and is known once the method is in a `Plan`. `code` is the recipe file that imports
-    a user's network. An `optional` one is left out where it cannot run.
+    a user's network or loss. An `optional` one is left out where it cannot run. Another program has
+    only a folder of `outputs`, and what it was `trained_on`.
     """
 
     recipe: Recipe
@@ -42,6 +43,8 @@ class Method:
     parameters: int = 0
     code: str = ""
     optional: bool = False
+    outputs: Path | None = None
+    trained_on: str = ""
 
     @property
     def needs_rgb(self) -> bool:
@@ -81,7 +84,7 @@ def plan(methods: Sequence[Method], benchmark: Benchmark) -> Plan:
 
 def _refusal(method: Method, benchmark: Benchmark) -> str:
     """Why a method is left out of a table; empty if it is not."""
-    if method.optional:
+    if method.optional and not method.outputs:
         blueprint = method.recipe.blueprint(method.training, benchmark.kind, benchmark.bands)
         try:
             needs = descriptor_of(blueprint.build(benchmark.scale, method.recipe.name))
@@ -105,11 +108,10 @@ def select_methods(
     """The table's rows, or `chosen` in their place. Raises `InputError`."""
     rows, methods = dict[str, TableRow](), dict[str, Method]()
     for row in [_chosen_row(table, str(text)) for text in chosen] or table.rows:
-        disturbed = re.fullmatch(r"(.+)@([\w-]+)", row.method)
-        source, disturbance = disturbed.groups() if disturbed else (row.method, "")
+        source, disturbance = row.parts
         key = row.name or source
         if key not in methods:
-            methods[key] = _varied(_method(source, table, profile), row, budget)
+            methods[key] = _varied(_method(source, table, row.profile or profile), row, budget)
             methods[key] = replace(methods[key], optional=row.optional and not chosen)
         stem = methods[key].recipe.name
         name = f"{stem}@{disturbance}" if disturbance else stem
@@ -126,12 +128,43 @@ def select_methods(
 
 
 def _chosen_row(table: TableFile, text: str) -> TableRow:
-    """A recipe file named like one of the table's methods takes that row, with its comparisons."""
-    label = Path(text).stem if Path(text).suffix.lower() in (".yaml", ".yml") else text
-    for row in table.rows:
-        if (row.name or row.method).lower() == label.lower():
-            return row if row.name and label == text else row.model_copy(update={"method": text})
-    return TableRow(method=text)
+    """The row that the table prints as `text`, or a new one.
+
+    A recipe file that is named like a row takes its place, with its comparisons. So does
+    `NAME=FILE`, but without the paper's figures.
+    """
+    listed = {
+        "@".join(filter(None, (row.name or _name_of(row.parts[0]), row.parts[1]))).lower(): row
+        for row in table.rows
+    }
+    name, equals, source = text.partition("=")
+    if equals and not Path(text).exists():
+        against = listed[name.lower()].against if name.lower() in listed else None
+        return TableRow.parse({"method": source, "name": name, "against": against}, text)
+    is_recipe = Path(text).suffix.lower() in (".yaml", ".yml")
+    if row := listed.get((Path(text).stem if is_recipe else text).lower()):
+        return row.model_copy(update={"method": text}) if is_recipe else row
+    return next(
+        (row for row in table.rows if row.method == text and not row.name), TableRow(method=text)
+    )
+
+
+def _file_of(source: str) -> Path:
+    """A training run's folder stands for its weights."""
+    weights = Path(source, WEIGHTS)
+    return weights if weights.is_file() and not is_built_in(source) else Path(source)
+
+
+def _name_of(source: str) -> str:
+    """What a table calls a method whose row has no name."""
+    if is_built_in(source):
+        return source.lower()
+    path = _file_of(source)
+    if path.name == WEIGHTS:
+        return f"{path.resolve().parent.name}/{path.stem}"
+    if path.is_dir():
+        return f"{path.resolve().name}/"
+    return path.stem if path.suffix.lower() in (".yaml", ".yml") else path.name
 
 
 def fusion_architecture(name: str) -> str:
@@ -145,35 +178,44 @@ def _method(source: str, table: TableFile, profile: str) -> Method:
         return Method(recipe, remarks=(Remark(f"{source} is {_FUSIONS[source]}."),))
     model = source.lower().removesuffix("-shipped")
     shipped = model != source.lower()
-    path = shipped_weights(model, table.scale) if shipped else Path(source)
+    path = shipped_weights(model, table.scale) if shipped else _file_of(source)
+    if path.is_dir() and not is_built_in(source):
+        return Method(Recipe(name=_name_of(source), architecture=""), outputs=path)
     if path.suffix != ".safetensors":
         recipe = load_recipe(source)
         noted = (Remark(f"{recipe.name} is {recipe.note}."),) if recipe.note else ()
-        training = recipe.training(profile) if recipe.profiles else None
-        code = source if ":" in recipe.architecture else ""
-        return Method(recipe, training, remarks=() if recipe.init else noted, code=code)
+        cubes = table.kind != "thermal"
+        training, notes = chosen_training(recipe, profile, cubes) if recipe.profiles else (None, [])
+        remarks = (*(() if recipe.init else noted), *map(Remark, notes))
+        return Method(recipe, training, remarks=remarks, code="" if is_built_in(source) else source)
     card = read_card(path)
     if card.scale != table.scale:
         raise InputError(
             f"{path}: enlarges ×{card.scale}, and the table is at ×{table.scale}. "
             "Give weights for that scale, or another table."
         )
-    name = f"{path.resolve().parent.name}/{path.stem}" if path.name == WEIGHTS else path.name
-    name = source.lower() if shipped else name
-    recipe = Recipe(name=name, architecture=card.architecture, arguments=card.arguments)
+    recipe = Recipe(name=_name_of(source), architecture=card.architecture, arguments=card.arguments)
     return Method(recipe, weights=path, card=card)
 
 
 def _varied(method: Method, row: TableRow, budget: Budget | None) -> Method:
     """With the row's own name and settings, and the budget that all rows share."""
     recipe, training = method.recipe, method.training
-    if row.training and not training:
-        raise InputError(f"{row.method}: is not trained here. Drop `training` from its row.")
+    for key in ("training", "profile", "init"):
+        if getattr(row, key) and not training:
+            raise InputError(f"{row.method}: is not trained here. Drop `{key}` from its row.")
+    if row.trained_on and not method.outputs:
+        raise InputError(f"{row.method}: is no folder of outputs. Drop `trained_on` from its row.")
+    if row.recipe:
+        load_recipe(row.recipe)
     if training:
         training = Training.parse(training.model_dump() | row.training, f"The row {row.name}")
         training = training.model_copy(update={"budget": budget or training.budget})
-    recipe = recipe.model_copy(update={"name": row.name or recipe.name})
-    return replace(method, recipe=recipe, training=training)
+    recipe = recipe.model_copy(
+        update={"name": row.name or recipe.name, "init": row.init or recipe.init}
+    )
+    code = method.code or row.recipe
+    return replace(method, recipe=recipe, training=training, code=code, trained_on=row.trained_on)
 
 
 def _check(method: Method, benchmark: Benchmark) -> None:
@@ -181,6 +223,8 @@ def _check(method: Method, benchmark: Benchmark) -> None:
         benchmark.require("train", "val")
         benchmark.further_data(method.training)
     for name, disturbance in method.rows.items():
+        if disturbance and method.outputs:
+            raise InputError(f"{name}: holds finished outputs, whose input is fixed. Drop the @.")
         if disturbance and disturbance not in benchmark.disturbances:
             known = ", ".join(benchmark.disturbances)
             remedy = f"After @, give one of {known}" if known else "This table has none; drop the @"
@@ -199,6 +243,8 @@ def _check(method: Method, benchmark: Benchmark) -> None:
 
 def _fitted(method: Method, benchmark: Benchmark) -> Method:
     """With its size on these data, and what a reader must know of its training."""
+    if method.outputs:
+        return method
     if method.weights:
         return replace(method, parameters=count_parameters(load_weights(method.weights)[0]))
     recipe, training, remarks = method.recipe, method.training, list(method.remarks)

@@ -1,6 +1,6 @@
 """What `results.json` holds."""
 
-from typing import Self
+from typing import Self, get_args
 
 import pydantic
 from pydantic import Field
@@ -23,7 +23,10 @@ class PictureScore(Settings):
 
 
 class Difference(Settings):
-    """A row less the row `against`, with its 95% interval. One scene gives no interval."""
+    """A row less the row `against`, with its 95% interval. One scene gives no interval.
+
+    The interval covers the choice of test scenes, and the seeds of rows that have several.
+    """
 
     against: str
     mean: float
@@ -40,6 +43,9 @@ class Entry(Settings):
         steps: how long it trained; the weights scored are those that validated best.
         budget: the training that it was given, in words.
         size_mb: its parameters as float32, in 10⁶ bytes.
+        flops: of the call that is timed, in convolutions, matrix products and attention. A
+            multiplication and its addition count as two.
+        trained_on: the data that it learned from, in words.
         marks: such as `undertrained`; `caveats` explain them.
         further_data: the RGB pictures and the camera response that it learned from, with digests.
         curve: its validations during training.
@@ -52,6 +58,8 @@ class Entry(Settings):
     budget: str = ""
     parameters: int | None = None
     size_mb: float | None = None
+    flops: int | None = None
+    trained_on: str = ""
     time_ms: float | None = None
     train_seconds: float | None = None
     marks: tuple[str, ...] = ()
@@ -63,9 +71,12 @@ class Entry(Settings):
 
 
 class Row(Entry):
-    """One method on one dataset's test pictures.
+    """One method on one dataset's test pictures. With several seeds, its scores are their means.
 
     Attributes:
+        own_metrics: the user's, by name.
+        seeds: the table's first metric for each seed; empty if it was not trained here.
+        deviations: each metric's sample standard deviation over several seeds.
         gain: over bicubic, in the table's first metric.
         difference: from the row that the table file names.
         paper: the paper's figures, from the paper's own data; empty on simulated data.
@@ -82,12 +93,19 @@ class Row(Entry):
     mpsnr: float | None = None
     ergas: float | None = None
     sam: float | None = None
+    own_metrics: dict[str, float] = Field(default_factory=dict)
+    seeds: tuple[float, ...] = ()
+    deviations: dict[str, float] = Field(default_factory=dict)
     gain: Difference | None = None
     difference: Difference | None = None
     paper: dict[Figure, float] = Field(default_factory=dict)
     protocol: str
     pictures: int
     scores: tuple[PictureScore, ...]
+
+    def metric(self, name: str) -> float | None:
+        """A built-in metric or one of the user's, if the row has it."""
+        return getattr(self, name) if name in get_args(Metric) else self.own_metrics.get(name)
 
 
 class TableProtocol(Settings):
@@ -96,6 +114,8 @@ class TableProtocol(Settings):
     Attributes:
         partial: some of the table's rows are still missing.
         published: scored with the two slips of the hyperspectral paper's tables.
+        seed: that of the first run. Further `seeds` count up from it.
+        tests: the further datasets, which are only scored.
         notes: the caveats that every export repeats.
         fingerprint: of the data, the scale and the scoring.
     """
@@ -107,10 +127,12 @@ class TableProtocol(Settings):
     published: bool = False
     profile: str | None
     seed: int | None
-    metrics: tuple[Metric, ...]
+    seeds: int = 1
+    metrics: tuple[str, ...]
     degradation: Degradation = "bicubic"
     scoring: str
     data: DataSummary
+    tests: tuple[DataSummary, ...] = ()
     notes: tuple[str, ...]
     versions: dict[str, str]
     hardware: str

@@ -16,7 +16,7 @@ from mmsr.outputs.claim import refuse_inputs
 from mmsr.outputs.job import claim_folder, refuse_changed, replace_old
 from mmsr.progress import Progress, silent
 from mmsr.train import folder as run_folder
-from mmsr.train.recipe import Budget
+from mmsr.train.recipe import Budget, load_recipe
 from mmsr.train.task import Files, as_paths, check_datasets
 
 CELLS = "cells"
@@ -50,12 +50,15 @@ def run_bench(
     folder: str | Path,
     *,
     methods: Sequence[str | Path] = (),
+    recipes: Sequence[str | Path] = (),
+    test: Files = (),
     cubes: CubeOptions | None = None,
     scale: int | None = None,
     degradation: Degradation | None = None,
-    profile: str = "quick",
+    profile: str | None = None,
     budget: Budget | None = None,
     seed: int = 0,
+    seeds: int | None = None,
     device: str = "auto",
     trained: str | Path | None = None,
     overwrite: bool = False,
@@ -67,8 +70,12 @@ def run_bench(
     With no `data`, simulated data is used, as are simulated RGB pictures where `cubes` gives none.
     Each dataset of cubes is trained on and scored by itself.
 
-    `methods`, `scale` and `degradation` replace the table's own, and `budget`
-    gives each of them the same length of training. Training runs are kept in `trained`, by default
+    `data`, `methods`, `test`, `scale`, `degradation`, `profile`, `budget` and `seeds` replace the
+    table's own. A `budget` gives each method the same length of training. Each is trained `seeds`
+    times, from `seed` on, and is also scored on all of each `test` file. `recipes` import the
+    networks of a user's weights.
+
+    Training runs are kept in `trained`, by default
     `folder`, so tables can share them. With `overwrite` all is scored again, but training that is
     finished and unchanged is still reused; the old table stays, with its own runs, until the
     new one is whole. Before any training, `forecast` is told roughly how many
@@ -82,14 +89,20 @@ def run_bench(
         DivergedError: a loss stopped being a number.
         BenchInterrupted: Ctrl-C, once some rows were scored.
     """
-    data, folder, cubes = tuple(as_paths(data)), Path(folder), cubes or CubeOptions()
+    folder, cubes = Path(folder), cubes or CubeOptions()
     spec, leads = load_table(table, scale, degradation), run_folder.is_leader()
+    data, test = map(tuple, spec.datasets(as_paths(data), as_paths(test)))
+    profile, budget = profile or spec.profile, budget or spec.budget
+    if (seeds := spec.seeds if seeds is None else seeds) < 1:
+        raise InputError(f"--seeds {seeds}: would train nothing. Give 1 or more.")
     if spec.kind == "thermal" and cubes != CubeOptions():
         raise InputError(
             f"{spec.title}: is a thermal table, and --rgb, --camera-response and --protocol are "
             "for cubes. Drop them."
         )
-    check_datasets(data, cubes.rgb, cubes.camera_response)
+    check_datasets([*data, *test], cubes.rgb, cubes.camera_response)
+    for recipe in recipes:
+        load_recipe(recipe)
     (rows, chosen), runs = select_methods(spec, methods, profile, budget), Path(trained or folder)
     settings: dict[str, object] = {
         "table": spec.model_dump(include={"kind", "scale", "degradation"}, exclude_defaults=True),
@@ -103,17 +116,23 @@ def run_bench(
 
     from mmsr.bench.assembly import TableBuilder, TableWriter
     from mmsr.bench.cell import Cell, fill_cell, train_cell
+    from mmsr.bench.outside import check_outputs
     from mmsr.bench.speed import forecast_s
     from mmsr.bench.suite import open_suite
 
-    recipes = tuple(method.code for method in chosen if method.code)
-    shared = spec, data, cubes, recipes, hardware, overwrite, folder / CELLS
-    with open_suite(spec, data, progress, cubes, any(each.needs_rgb for each in chosen)) as suite:
+    code = (*map(str, recipes), *(method.code for method in chosen if method.code))
+    needs_rgb = any(each.needs_rgb for each in chosen)
+    shared = spec, data, test, cubes, code, hardware, overwrite, folder / CELLS
+    with open_suite(spec, data, progress, cubes, needs_rgb, test) as suite:
         plans = [plan(chosen, benchmark) for benchmark in suite.benchmarks]
+        for outputs in filter(None, (method.outputs for method in chosen)):
+            check_outputs(outputs, spec, suite)
         cells = [
-            Cell(*shared, at, method, seed, suite.run_folder(at, runs, method.recipe.name))
+            Cell(*shared, at, method, own, run if own == seed else run / f"seed-{own}")
             for at, each in enumerate(plans)
             for method in each.methods
+            for run in [suite.run_folder(at, runs, method.recipe.name)]
+            for own in range(seed, seed + (seeds if method.training else 1))
         ]
         if overwrite:
             written = (cell.run / run_folder.WEIGHTS for cell in cells if cell.method.training)
@@ -123,8 +142,12 @@ def run_bench(
                 train_cell(cell, suite, progress)
             return None
 
-        builder = TableBuilder(Path(table).stem, spec, suite, rows, plans, profile, budget, seed)
-        settings.update(protocol=[spec.metrics[0], suite.scoring], data=suite.summary.fingerprint)
+        builder = TableBuilder(
+            Path(table).stem, spec, suite, rows, plans, profile, budget, seed, seeds
+        )
+        settings.update(
+            protocol=[spec.metric_names[0], suite.scoring], data=suite.summary.fingerprint
+        )
         files = (*FILES, f"{CELLS}/*.npz")
         claim = claim_folder(folder, settings, results=[RESULTS], others=files, overwrite=overwrite)
         with claim as job:

@@ -1,4 +1,4 @@
-"""A network's speed, and from it how long a table will take."""
+"""A network's speed and FLOPs, and how long a table will take."""
 
 import statistics
 import time
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
 
 from mmsr.bench.benchmark import Benchmark
 from mmsr.bench.methods import Method
@@ -32,8 +34,18 @@ def median_time_ms(
     return 1000 * statistics.median(times[1:])
 
 
+@torch.no_grad()
+def count_flops(network: nn.Module, inputs: tuple[Tensor, Tensor | None]) -> int:
+    """Those of one call. Attention runs unfused, since the counter misses a fused CPU kernel."""
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        network(*inputs)
+    return counter.get_total_flops()
+
+
 def forecast_s(method: Method, benchmark: Benchmark, device: torch.device, run: Path) -> float:
     """Roughly the seconds that scoring takes, with training from the start unless `run` is done."""
+    if method.outputs:
+        return 0
     training, inputs = method.training, benchmark.timing_inputs(device)
     blueprint = method.recipe.blueprint(training, benchmark.kind, benchmark.bands)
     with within_memory(method.recipe.name, FREE_MEMORY):

@@ -1,21 +1,24 @@
 """All the data of one table."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from mmsr.bench.benchmark import Benchmark
-from mmsr.bench.cubes import CubeBenchmark
-from mmsr.bench.guided_cubes import GuidedCubeBenchmark
+from mmsr.bench.kinds.cubes import CubeBenchmark
+from mmsr.bench.kinds.guided_cubes import GuidedCubeBenchmark
+from mmsr.bench.kinds.thermal import ThermalBenchmark
 from mmsr.bench.table import CubeOptions, TableFile
-from mmsr.bench.thermal import ThermalBenchmark
 from mmsr.data.cubes import CubesFile
+from mmsr.data.export import free_stem
 from mmsr.data.leaks import Placed, find_leaks
 from mmsr.errors import InputError
 from mmsr.listing import some
+from mmsr.models.own import load_function
 from mmsr.models.weights import DataSummary
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress
@@ -24,13 +27,43 @@ from mmsr.simulate.pairs import simulate_pairs
 from mmsr.train.cubes.setting import CubeSetting
 from mmsr.train.task import dataset_names
 
+_CUBES: dict[str, type[CubeBenchmark]] = {
+    "cubes": CubeBenchmark,
+    "guided-cubes": GuidedCubeBenchmark,
+}
+
 
 @dataclass(frozen=True)
 class Suite:
-    """Benchmarks under one protocol, each of which trains its own networks."""
+    """Benchmarks under one protocol, each of which trains its own networks.
+
+    Attributes:
+        tests: further datasets, on all of which every network is scored too.
+        metrics: the user's own, by name. `code` has a digest of each.
+    """
 
     benchmarks: tuple[Benchmark, ...]
     published: bool = False
+    tests: tuple[Benchmark, ...] = ()
+    metrics: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    code: tuple[str, ...] = ()
+
+    @property
+    def scored(self) -> tuple[Benchmark, ...]:
+        return self.benchmarks + self.tests
+
+    @cached_property
+    def stems(self) -> Mapping[Benchmark, list[str]]:
+        """A name for each test image that is safe and unique on any file system."""
+        taken, several = set[str](), len(self.summary.names) > 1 or len(self.benchmarks) > 1
+        return {
+            own: [
+                free_stem(f"{case.dataset}-{case.name}" if prefixed else case.name, taken)
+                for case in own.cases()
+            ]
+            for own in self.scored
+            for prefixed in [several or own in self.tests]
+        }
 
     @property
     def scoring(self) -> str:
@@ -54,7 +87,7 @@ class Suite:
 
     def prefix(self, benchmark: Benchmark) -> str:
         """What tells a benchmark's notes from the others'."""
-        return f"{benchmark.summary.names[0]}: " if len(self.benchmarks) > 1 else ""
+        return f"{benchmark.summary.names[0]}: " if len(self.scored) > 1 else ""
 
     def run_folder(self, benchmark: int, runs: Path, method: str) -> Path:
         """Where a method's training run on a benchmark is kept."""
@@ -69,6 +102,7 @@ def open_suite(
     progress: Progress,
     options: CubeOptions | None = None,
     needs_rgb: bool = False,
+    tests: Sequence[Path] = (),
 ) -> Iterator[Suite]:
     """A table's data. What is not given is simulated.
 
@@ -78,6 +112,11 @@ def open_suite(
     """
     options = options or CubeOptions()
     thermal = table.kind == "thermal"
+    own = {
+        name: load_function(metric, Path("metrics"))  # `load_table` has located the files.
+        for name, metric in zip(table.metric_names, table.metrics, strict=True)
+        if ":" in metric
+    }
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if not data and table.degradation == "stored":
             raise InputError(
@@ -96,10 +135,44 @@ def open_suite(
             pairs.warnings = [*pairs.warnings, *pairs.data.guide_faults(progress)]
         else:
             benchmarks = _cubes(table, data, options, progress)
-        for benchmark in benchmarks:
+        named = zip(dataset_names([*data, *tests])[len(data) :], tests, strict=True)
+        further = [_test(table, *each, benchmarks, options, progress) for each in named]
+        for benchmark in (*benchmarks, *further):
             benchmark.require("test")
-            benchmark.warnings = [*benchmark.warnings, *leak_notes(benchmark.data.placed, progress)]
-        yield Suite(tuple(benchmarks), options.published)
+        for benchmark in benchmarks:
+            placed = [item for each in (benchmark, *further) for item in each.data.placed]
+            benchmark.warnings = [*benchmark.warnings, *leak_notes(placed, progress)]
+        metrics = {name: function for name, (function, _) in own.items()}
+        code = tuple(name + digest.rpartition("@")[2] for name, (_, digest) in own.items())
+        yield Suite(tuple(benchmarks), options.published, tuple(further), metrics, code)
+
+
+def _test(
+    table: TableFile,
+    name: str,
+    path: Path,
+    trained: Sequence[Benchmark],
+    options: CubeOptions,
+    progress: Progress,
+) -> Benchmark:
+    """A dataset that is all for testing the networks of `trained`."""
+    if table.kind == "thermal":
+        pairs = ThermalBenchmark([path], table.scale, progress, table.degradation, name)
+        pairs.warnings = [*pairs.warnings, *pairs.data.guide_faults(progress)]
+        return pairs
+    if len(trained) > 1:
+        raise InputError(
+            f"{path}: would be scored with the networks of {len(trained)} datasets of cubes, since "
+            "each trains its own. Give one --data with --test."
+        )
+    setting = CubeSetting(camera_response=options.camera_response, only_test=True)
+    cubes = _CUBES[table.kind](name, [path], table.scale, setting, options.published, progress)
+    if cubes.bands != trained[0].bands:
+        raise InputError(
+            f"{path}: has {cubes.bands} bands, and {trained[0].summary.names[0]} has "
+            f"{trained[0].bands}. Test on cubes with the same bands."
+        )
+    return cubes
 
 
 def _cubes(
@@ -120,7 +193,7 @@ def _cubes(
                 "with high-resolution cubes of the same bands."
             )
     setting = CubeSetting(options.rgb, options.camera_response, table.semi_supervised)
-    benchmark = GuidedCubeBenchmark if table.kind == "guided-cubes" else CubeBenchmark
+    benchmark = _CUBES[table.kind]
     joined = {path: [each for each in inputs_only if bands[each] == bands[path]] for path in data}
     return [
         benchmark(name, [path, *joined[path]], table.scale, setting, options.published, progress)

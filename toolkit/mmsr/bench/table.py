@@ -1,17 +1,21 @@
 """Table files: which methods a table compares, at which scale and by which measures."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import pydantic
 from pydantic import Field
 
+from mmsr.data.fetch.cards import find_dataset
 from mmsr.data.resize import Degradation
 from mmsr.errors import InputError
-from mmsr.models.shipped import SCALES
+from mmsr.models.shipped import NAMES, SCALES
 from mmsr.settings import Settings
+from mmsr.train.recipe import Budget, built_in_recipes
 
 Metric = Literal["psnr", "ssim", "rmse_k", "rmse", "mpsnr", "ergas", "sam"]
 Figure = Metric | Literal["time_ms", "size_mb"]
@@ -23,9 +27,14 @@ class TableRow(Settings):
     """One row.
 
     Attributes:
-        method: a built-in name, a recipe or a weights file; `METHOD@dark` disturbs its input.
+        method: a built-in name, a recipe, a weights file or a folder of another program's outputs.
+            `METHOD@dark` disturbs its input.
         name: the row's name, if it is not the method's.
         training: keys of the recipe's profile that this row sets otherwise; it needs a `name`.
+        profile: its own, in place of the table's; it needs a `name`.
+        init: the weights or the shipped model that it is fine-tuned from; it needs a `name`.
+        recipe: for weights of a user's own network, the recipe that imports its code.
+        trained_on: for another program's outputs, what that program was trained on.
         against: the name of a row whose difference from this one is shown, with its interval.
         optional: it is left out, with a note, if it needs an extra that is not installed or a
             guide that the data lacks.
@@ -36,6 +45,10 @@ class TableRow(Settings):
     method: str
     name: str | None = Field(default=None, pattern=r"^\w[\w.-]*$")
     training: dict[str, pydantic.JsonValue] = Field(default_factory=dict)
+    profile: str = ""
+    init: str = ""
+    recipe: str = ""
+    trained_on: str = ""
     against: str | None = None
     optional: bool = False
     paper: dict[Figure, float] = Field(default_factory=dict)
@@ -43,30 +56,68 @@ class TableRow(Settings):
 
     @pydantic.model_validator(mode="after")
     def _named_if_varied(self) -> Self:
-        if self.training and not self.name:
-            raise ValueError("a row with its own `training` needs a `name`")
+        for key in ("training", "profile", "init"):
+            if getattr(self, key) and not self.name:
+                raise ValueError(f"a row with its own `{key}` needs a `name`")
         return self
+
+    @property
+    def parts(self) -> tuple[str, str]:
+        """`method` without its disturbance, and the disturbance."""
+        disturbed = re.fullmatch(r"(.+)@([\w-]+)", self.method)
+        return (disturbed[1], disturbed[2]) if disturbed else (self.method, "")
 
 
 class TableFile(Settings):
     """One table. Its first metric is the one whose gain over bicubic is shown.
 
     In a `semi_supervised` table of cubes, only the labelled training scenes keep their truth.
+    A metric is built in, or a user's function as `FILE.py:NAME`. The keys from `degradation` on are
+    the defaults of the options of `mmsr bench` that have their names.
     """
 
     title: str
     kind: Literal["thermal", "cubes", "guided-cubes"]
     scale: int = Field(ge=2)
-    metrics: tuple[Metric, ...] = Field(min_length=1)
+    metrics: tuple[str, ...] = Field(min_length=1)
     rows: tuple[TableRow, ...] = Field(min_length=1)
     paper: str = ""
     semi_supervised: bool = False
     degradation: Degradation = "bicubic"
+    data: tuple[str, ...] = ()
+    test: tuple[str, ...] = ()
+    seeds: int = Field(default=1, ge=1)
+    profile: str = "quick"
+    budget: Budget | None = None
+
+    @property
+    def metric_names(self) -> tuple[str, ...]:
+        """A user's function goes by its name, with its file's too where that name is taken."""
+        short = [metric.rpartition(":")[2] for metric in self.metrics]
+        taken = {*get_args(Metric), "time_ms", "size_mb", *(n for n in short if short.count(n) > 1)}
+        return tuple(
+            Path(metric).name if name in taken else name
+            for metric, name in zip(self.metrics, short, strict=True)
+        )
+
+    def datasets(self, data: Sequence[Path], test: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+        """The files that were given, or else the table's. Raises `InputError`."""
+        return list(data or map(find_dataset, self.data)), list(
+            test or map(find_dataset, self.test)
+        )
+
+    def for_export(self) -> Self:
+        """With its protocol alone: no path of the user's, and no code that a reader would run."""
+        built_in = tuple(metric for metric in self.metrics if ":" not in metric)
+        return self.model_copy(
+            update={"metrics": built_in or _METRICS[self.kind], "data": (), "test": ()}
+        )
 
     @pydantic.model_validator(mode="after")
     def _metrics_of_its_kind(self) -> Self:
-        if not set(self.metrics) <= set(_METRICS[self.kind]):
-            raise ValueError(f"metrics: choose among {', '.join(_METRICS[self.kind])}")
+        if not {metric for metric in self.metrics if ":" not in metric} <= set(_METRICS[self.kind]):
+            known = ", ".join(_METRICS[self.kind])
+            raise ValueError(f"metrics: choose among {known}, or give a function as FILE.py:NAME")
         if self.kind != "thermal" and self.degradation != "bicubic":
             raise ValueError("a table of cubes takes only the degradation bicubic")
         return self
@@ -99,7 +150,7 @@ def load_table(
     path = known.get(str(table), Path(table))
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{table}: no such table. Give one of {', '.join(known)}, or a .yaml.")
-    own = TableFile.load(path)
+    own = _located(TableFile.load(path), path.parent)
     scale, degradation = scale or own.scale, degradation or own.degradation
     if (scale, degradation) == (own.scale, own.degradation):
         return own
@@ -119,3 +170,32 @@ def load_table(
         "degradation": degradation,
     }
     return TableFile.parse(own.model_dump() | changes, f"--table {table}")
+
+
+def is_built_in(method: str) -> bool:
+    """Whether a name is that of a built-in recipe, or of a shipped model."""
+    return method.lower().removesuffix("-shipped") in (*built_in_recipes(), *NAMES)
+
+
+def _located(table: TableFile, folder: Path) -> TableFile:
+    """Files that are not in the working folder are sought in the table's own `folder`."""
+
+    def place(name: str) -> str:
+        beside = name and not Path(name).exists() and (folder / name).exists()
+        return str(folder / name) if beside and not is_built_in(name) else name
+
+    def row(own: TableRow) -> TableRow:
+        source, disturbance = own.parts
+        method = "@".join(filter(None, (place(source), disturbance)))
+        paths = {"method": method, "init": place(own.init), "recipe": place(own.recipe)}
+        return own.model_copy(update=paths)
+
+    metrics = (metric.rpartition(":") for metric in table.metrics)
+    return table.model_copy(
+        update={
+            "rows": tuple(map(row, table.rows)),
+            "metrics": tuple(place(file) + colon + name for file, colon, name in metrics),
+            "data": tuple(map(place, table.data)),
+            "test": tuple(map(place, table.test)),
+        }
+    )

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 data_option = click.option(
     "--data", type=DATASET, multiple=True, help="A dataset; repeats.  [default: simulated]"
 )
+test_option = click.option(
+    "--test", type=DATASET, multiple=True, help="A dataset that is only scored, whole; repeats."
+)
 scale_option = click.option(
     "--scale", type=click.IntRange(2), metavar="S", help="[default: the table's]"
 )
@@ -35,6 +38,7 @@ scale_option = click.option(
 @click.option("--table", metavar="NAME|FILE", help="A table from --list, or a file of your own.")
 @click.option("--list", "list_tables", is_flag=True, help="Show the built-in tables.")
 @data_option
+@test_option
 @rgb_option
 @response_option
 @click.option(
@@ -44,7 +48,21 @@ scale_option = click.option(
     show_default=True,
     help="published repeats the two slips of the hyperspectral paper's tables.",
 )
-@click.option("--methods", metavar="A,B", default="", help="Names, recipes or weights files.")
+@click.option(
+    "--methods",
+    metavar="A,B",
+    default="",
+    help="Names, recipes, weights or folders of outputs. NAME=FILE names the row.",
+)
+@click.option(
+    "--recipe", "recipes", type=PATH, multiple=True, help="Imports your weights' network."
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Train each method N times, from --seed on.  [default: the table's, or 1]",
+)
 @scale_option
 @degradation_option
 @click.option("-o", "--output", type=PATH, help="The folder.  [default: runs/table-NAME-DATA]")
@@ -54,10 +72,13 @@ def bench(
     table: str | None,
     list_tables: bool,
     data: tuple[Path, ...],
+    test: tuple[Path, ...],
     rgb: tuple[Path, ...],
     camera_response: Path | None,
     protocol: str,
     methods: str,
+    recipes: tuple[Path, ...],
+    seeds: int | None,
     scale: int | None,
     degradation: "Degradation | None",
     output: Path | None,
@@ -85,7 +106,8 @@ def bench(
       mmsr bench --table 1 --data pairs.h5 --methods bicubic,cgsr,cgsr@dark,mine.safetensors
       mmsr bench --table 1 --data pairs.h5 --scale 4 --profile cpu
       mmsr bench --table 1 --data pairs.h5 --degradation sensor
-      mmsr bench --table pbvs --data pbvs.h5
+      mmsr bench --table pbvs --data pbvs.h5 --seeds 3 --test other.h5
+      mmsr bench --table pbvs --data pbvs.h5 --methods bicubic,SwinIR=results/swinir,ours=runs/mine
       mmsr bench --table fusion --data pairs.h5 --trained runs/table-1
       mmsr bench --table 2 --data cave.h5 --data harvard.h5 --rgb div2k.h5
       mmsr bench --table 3 --data cave.h5 --methods bicubic --protocol published
@@ -96,10 +118,11 @@ def bench(
     if table is None:
         raise click.UsageError("Name a table, as in --table 1. `mmsr bench --list` shows them.")
     from mmsr.bench.run import BenchInterrupted, run_bench
-    from mmsr.bench.table import CubeOptions
+    from mmsr.bench.table import CubeOptions, load_table
     from mmsr.train.folder import is_leader
 
-    source = data[0].stem if data else "simulated"
+    named = data or load_table(table).data
+    source = Path(named[0]).stem if named else "simulated"
     source += "-published" if protocol == "published" else ""
     source += f"-x{scale}" if scale else ""
     source += f"-{degradation}" if degradation not in (None, "bicubic") else ""
@@ -112,12 +135,15 @@ def bench(
                 data,
                 folder,
                 methods=[name.strip() for name in methods.split(",") if name.strip()],
+                recipes=recipes,
+                test=test,
                 cubes=CubeOptions(rgb, camera_response, protocol == "published"),
                 scale=scale,
                 degradation=degradation,
-                profile=profile or "quick",
+                profile=profile,
                 budget=budget,
                 seed=seed,
+                seeds=seeds,
                 device=device,
                 trained=trained,
                 overwrite=overwrite,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mmsr.cli.bench import data_option, print_results, scale_option
+from mmsr.cli.bench import data_option, print_results, scale_option, test_option
 from mmsr.cli.console import PATH, json_option, progress_bar
 from mmsr.cli.train import degradation_option
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("predictions", type=PATH)
 @data_option
+@test_option
 @click.option("--inputs", type=PATH, metavar="DIR", help="The export.  [default: one nearby]")
 @click.option("--table", metavar="NAME|FILE", help="The protocol.  [default: the export's]")
 @scale_option
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 def score(
     predictions: Path,
     data: tuple[Path, ...],
+    test: tuple[Path, ...],
     inputs: Path | None,
     table: str | None,
     scale: int | None,
@@ -33,8 +35,9 @@ def score(
     """Score another program's outputs by a table's protocol.
 
     PREDICTIONS is a folder with one TIFF, PNG or .npy file for each input of `mmsr data export
-    --inputs`, under the same stem and in the same units. A cube is a multi-band TIFF or a
-    bands×H×W .npy file. An incomplete set is refused.
+    --inputs`, under the same stem and in the same units. The stems may share an ending, as in
+    0001_SwinIR.png. A cube is a multi-band TIFF or a bands×H×W .npy file. An incomplete set is
+    refused.
 
     The scale and the degradation come from the export, which is found if it lies beside
     PREDICTIONS or in the working folder. Otherwise give --inputs or --table.
@@ -56,6 +59,7 @@ def score(
             data,
             table,
             inputs=inputs,
+            test=test,
             scale=scale,
             degradation=degradation,
             progress=progress,

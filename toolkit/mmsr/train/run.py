@@ -19,6 +19,7 @@ from mmsr.train.folder import (
     chosen_settings,
     is_leader,
 )
+from mmsr.train.profiles import chosen_training
 from mmsr.train.recipe import Budget, load_recipe
 from mmsr.train.task import Files, Task, as_paths, check_datasets
 
@@ -56,9 +57,10 @@ def train_model(
     data, folder = as_paths(data), Path(folder)
     recipe = load_recipe(method)
     profile = profile or ("fine-tune" if init and "fine-tune" in recipe.profiles else "quick")
-    training, cubes = recipe.training(profile, budget), cubes or CubeSetting()
+    cubes = cubes or CubeSetting()
     check_datasets(data, cubes.rgb, cubes.camera_response)
     of_cubes = bool(data) and dataset_format(data[0]) == CUBES
+    training, notes = chosen_training(recipe, profile, of_cubes, budget)
     if data and not of_cubes and cubes != CubeSetting():
         raise InputError(f"{data[0]}: holds pairs, but the options given are for cubes. Drop them.")
     if of_cubes and degradation != "bicubic":
@@ -82,4 +84,5 @@ def train_model(
         task = ThermalTask(data, scale, progress, degradation)
         unused = override_notes(training, degradation)
         task.warnings = [*task.warnings, *task.data.guide_faults(progress), *unused]
+    task.warnings = [*task.warnings, *notes]
     return train_and_test(task, recipe, training, folder, seed, hardware, overwrite, progress, init)

@@ -40,13 +40,18 @@ def to_csv(results: Results) -> str:
 
 def _record(row: Row, protocol: TableProtocol) -> dict[str, object]:
     fields = ("method", "dataset", "scale", "steps", "parameters", "size_mb", "time_ms")
-    record = {name: getattr(row, name) for name in (*fields, *protocol.metrics, "budget")}
+    record = {name: getattr(row, name) for name in fields}
+    record |= {name: row.metric(name) for name in protocol.metrics} | {"budget": row.budget}
     for name, difference in (("gain", row.gain), ("difference", row.difference)):
         for part in ("mean", "low", "high", "against"):
             record[f"{name}_{part}"] = getattr(difference, part, None)
     return record | {
         "marks": ", ".join(row.marks),
         "degradation": row.degradation,
+        "trained_on": row.trained_on,
+        "flops": row.flops,
+        "seeds": len(row.seeds),
+        **{f"{name}_std": row.deviations.get(name) for name in protocol.metrics},
         "further_data": row.further_data,
         "simulated": protocol.simulated,
         "partial": protocol.partial,

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mmsr.bench.results import Difference, Results, Row
-from mmsr.bench.table import Figure
 
-FIGURES: dict[Figure, tuple[str, str]] = {
+FIGURES: dict[str, tuple[str, str]] = {
     "psnr": ("PSNR (dB)", ".3f"),
     "ssim": ("SSIM", ".4f"),
     "rmse_k": ("RMSE (K)", ".3f"),
@@ -51,7 +50,8 @@ def to_grid(results: Results) -> Grid:
     if len(protocol.data.names) > 1 or len({row.dataset for row in rows}) > 1:
         columns.insert(0, Column("Dataset", tuple(row.dataset for row in rows), numeric=False))
     for metric in protocol.metrics:
-        columns.append(_numbers(*FIGURES[metric], [getattr(row, metric) for row in rows]))
+        heading, style = layout(metric)
+        columns.append(Column(heading, tuple(_score(row, metric, style) for row in rows)))
         if metric == protocol.metrics[0]:
             columns.append(Column("Gain", tuple(_interval(row.gain) for row in rows)))
     others = tuple(row.difference.against if row.difference else ABSENT for row in rows)
@@ -60,13 +60,29 @@ def to_grid(results: Results) -> Grid:
         Column("Difference", tuple(_interval(row.difference) for row in rows)),
         _numbers(*FIGURES["time_ms"], [row.time_ms for row in rows]),
         _numbers(*FIGURES["size_mb"], [row.size_mb or None for row in rows]),
+        _numbers("Parameters", ",", [row.parameters or None for row in rows]),
+        _numbers("GFLOPs", ".4g", [row.flops / 1e9 if row.flops else None for row in rows]),
+        Column("Trained on", tuple(row.trained_on or ABSENT for row in rows), False, True),
         Column("Budget", tuple(map(_budget, rows))),
         Column("Marks", tuple(", ".join(row.marks) or ABSENT for row in rows), False, True),
     ]
+    papers = [dict[str, float](row.paper.items()) for row in rows]
     for figure, (heading, _) in FIGURES.items():
-        columns.append(_numbers(f"Paper's {heading}", "g", [r.paper.get(figure) for r in rows]))
+        columns.append(_numbers(f"Paper's {heading}", "g", [each.get(figure) for each in papers]))
     filled = [column for column in columns if set(column.cells) != {ABSENT}]
     return Grid(protocol.title, tuple(filled), protocol.notes)
+
+
+def layout(metric: str) -> tuple[str, str]:
+    """A metric's heading and the format of its values. A user's metric is headed by its name."""
+    return FIGURES.get(metric, (metric, "#.4g"))
+
+
+def _score(row: Row, metric: str, style: str) -> str:
+    if (value := row.metric(metric)) is None:
+        return ABSENT
+    deviation = row.deviations.get(metric)
+    return format(value, style) + ("" if deviation is None else f" ± {deviation:{style}}")
 
 
 def _interval(difference: Difference | None) -> str:

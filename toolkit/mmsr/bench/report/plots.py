@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmsr.bench.report.grid import FIGURES
+from mmsr.bench.report.grid import layout
 from mmsr.bench.results import Results, Row
 from mmsr.report.charts import Chart, Series
 
@@ -12,14 +12,14 @@ def quality_against_time(results: Results) -> list[Chart]:
     metric = results.protocol.metrics[0]
     dots: dict[str, list[Series]] = {}
     for row in results.rows:
-        if row.time_ms and not row.disturbance and (value := getattr(row, metric)) is not None:
+        if row.time_ms and not row.disturbance and (value := row.metric(metric)) is not None:
             dot = Series(_label(row), np.array([row.time_ms]), np.array([value]), True, row.method)
             dots.setdefault(row.dataset, []).append(dot)
     return [
         Chart(
             f"Quality against time, on {dataset}",
             "Time (ms)",
-            FIGURES[metric][0],
+            layout(metric)[0],
             series,
             log_x=True,
         )
@@ -30,7 +30,10 @@ def quality_against_time(results: Results) -> list[Chart]:
 
 def validation_curves(results: Results) -> Chart | None:
     """Each trained method's gain over bicubic, against the share of its budget."""
-    trained = {row.fingerprint: row for row in results.rows if row.curve and not row.disturbance}
+    trained: dict[str, Row] = {}
+    for row in results.rows:
+        if row.curve and not row.disturbance:
+            trained.setdefault(row.fingerprint, row)
     several = len({row.method for row in trained.values()}) < len(trained)
     series = [
         Series(

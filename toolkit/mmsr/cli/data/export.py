@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from mmsr.cli.bench import data_option, scale_option
+from mmsr.cli.bench import data_option, scale_option, test_option
 from mmsr.cli.console import PATH, json_option, note, overwrite_option, print_json, progress_bar
 from mmsr.cli.data.info import show
 from mmsr.cli.train import degradation_option
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @click.option("--table", metavar="NAME|FILE", help="The table whose --inputs to write.")
 @click.option("--inputs", is_flag=True, help="Write the table's low-resolution test inputs.")
 @data_option
+@test_option
 @scale_option
 @degradation_option
 @click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="The folder.")
@@ -33,6 +34,7 @@ def export(
     table: str | None,
     inputs: bool,
     data: tuple[Path, ...],
+    test: tuple[Path, ...],
     scale: int | None,
     degradation: "Degradation | None",
     output: Path,
@@ -53,7 +55,7 @@ def export(
       mmsr data export --table 1 --inputs --data pairs.h5 -o inputs
       mmsr data export --table 1 --inputs --data pairs.h5 --degradation sensor -o noisy
     """
-    if file and not (table or inputs or data or scale or degradation):
+    if file and not (table or inputs or data or test or scale or degradation):
         from mmsr.data.export import export_dataset
 
         with progress_bar() as bar:
@@ -68,6 +70,7 @@ def export(
                 table,
                 data,
                 output,
+                test=test,
                 scale=scale,
                 degradation=degradation,
                 overwrite=overwrite,

@@ -1,6 +1,8 @@
 """An export of test inputs, and the outputs that another program makes of them."""
 
 import io
+import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -56,12 +58,12 @@ def exports_near(outputs: Path) -> dict[Path, Inputs]:
 
     They are sought in and directly under `outputs`, its parent and the working folder.
     """
-    stems, found = {path.stem for path in outputs.iterdir()}, {}
+    found = {}
     for place in (outputs.resolve(), outputs.resolve().parent, Path.cwd()):
         for file in (*place.glob(INPUTS), *sorted(place.glob(f"*/{INPUTS}"))):
             with suppress(InputError):
                 export = Inputs.read(file.parent)
-                if stems.intersection(each.name for each in export.pictures):
+                if _by_ending(outputs, [each.name for each in export.pictures]):
                     found[file.parent] = export
     return found
 
@@ -76,18 +78,39 @@ def encode_input(image: np.ndarray, suffix: str) -> bytes:
 
 
 def find_outputs(folder: Path, stems: Collection[str]) -> dict[str, Path]:
-    """The one image or `.npy` file of each stem. Raises `InputError` unless all are there."""
-    found: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        if path.stem in stems and path.suffix.lower() in (*SUFFIXES, ".npy"):
-            if path.stem in found:
-                raise InputError(f"{path}: has the stem of {found[path.stem].name}. Remove one.")
-            found[path.stem] = path
+    """The one image or `.npy` file of each stem. All may share an ending, as in `0001_SwinIR.png`.
+
+    Raises:
+        InputError: one is missing or ambiguous.
+    """
+    endings = _by_ending(folder, stems)
+    most = max(map(len, endings.values()), default=0)
+    best = [ending for ending, found in endings.items() if len(found) == most]
+    found = endings[min(best)] if best else {}
     if missing := [stem for stem in stems if stem not in found]:
         raise InputError(
             f"{folder}: lacks {len(missing)} of the {len(stems)} test pictures ({some(missing)}). "
             "Write one output for each input of `mmsr data export --inputs`, under the same stem."
         )
+    if len(best) > 1 and "" not in best:
+        raise InputError(
+            f"{folder}: holds several sets of outputs, which end in {some(best)}. Give each set a "
+            "folder of its own."
+        )
+    for first, *others in found.values():
+        if others:
+            raise InputError(f"{others[0]}: has the stem of {first.name}. Remove one.")
+    return {stem: found[stem][0] for stem in stems}
+
+
+def _by_ending(folder: Path, stems: Collection[str]) -> dict[str, dict[str, list[Path]]]:
+    """The files that are named after a stem, by what follows the stem and then by the stem."""
+    found, known = defaultdict[str, dict[str, list[Path]]](dict), set(stems)
+    for path in sorted(folder.iterdir()):
+        if path.suffix.lower() in (*SUFFIXES, ".npy"):
+            for end in re.finditer(r"[_. -]|x\d|$", path.stem):
+                if (stem := path.stem[: end.start()]) in known:
+                    found[path.stem[end.start() :]].setdefault(stem, []).append(path)
     return found
 
 

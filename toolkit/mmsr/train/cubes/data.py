@@ -48,6 +48,7 @@ def load_cube_data(
     scale: int,
     *,
     semi_supervised: bool = False,
+    only_test: bool = False,
     progress: Progress = silent,
 ) -> CubeData:
     """Read datasets of one band count, splitting by scene what has no split, and a lone cube by
@@ -56,6 +57,7 @@ def load_cube_data(
     Args:
         semi_supervised: only the training cubes marked `labelled`, or a quarter of the scenes if
             none is marked otherwise, keep their truth. Validation takes from those alone.
+        only_test: every cube that has a truth is for testing, whatever its split.
 
     Raises:
         InputError: a file is unreadable, empty, or has other bands than the first.
@@ -71,10 +73,13 @@ def load_cube_data(
                 f"{first.shape[0]}. Train on cubes of one camera, and give RGB data with --rgb."
             )
     known_as = str(entries[0][0].provenance.get("known_as", ""))
-    lone = len(entries) == 1 and not first.split and not first.low_resolution
+    lone = len(entries) == 1 and not first.split and not (first.low_resolution or only_test)
     sides: list[str | None] = ["train"]
     method = _BY_BLOCKS
-    if not lone:
+    if only_test:
+        sides = [None if info.low_resolution else "test" for *_, info in entries]
+        method = "all for testing"
+    elif not lone:
         files, infos = [file for file, *_ in entries], [info for *_, info in entries]
         sides, method = _sides(join_scenes(files, infos, progress), semi_supervised)
     stored: dict[str, list[StoredCube]] = {"train": [], "val": [], "test": []}
@@ -104,7 +109,9 @@ def load_cube_data(
             i.attributes.get("simulated") or f.provenance.get("simulated") for f, _, i in entries
         ),
         split=method + (f"; {len(unlabelled)} more at low resolution only" if unlabelled else ""),
-        **{side: len(cubes) for side, cubes in stored.items()},
+        train=len(stored["train"]),
+        val=len(stored["val"]),
+        test=len(stored["test"]),
     )
     left_out = [f"Left out as too small or empty: {', '.join(unusable[:5])}."] if unusable else []
     facts = (first.shape[0], first.wavelengths_nm, known_as, summary, left_out, placed)

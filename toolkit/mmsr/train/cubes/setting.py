@@ -7,8 +7,9 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class CubeSetting:
-    """What cubes need beyond their datasets. See `load_cube_data` for `semi_supervised`."""
+    """What cubes need beyond their datasets. See `load_cube_data` for the last two."""
 
     rgb: Sequence[Path] = ()
     camera_response: Path | None = None
     semi_supervised: bool = False
+    only_test: bool = False

@@ -54,7 +54,11 @@ class CubeTask:
         self.scale, self.setting = scale, setting or CubeSetting()
         self.source = ", ".join(map(str, paths))
         self.data = load_cube_data(
-            paths, scale, semi_supervised=self.setting.semi_supervised, progress=progress
+            paths,
+            scale,
+            semi_supervised=self.setting.semi_supervised,
+            only_test=self.setting.only_test,
+            progress=progress,
         )
         self._load_rgb = cache(partial(load_rgb, self.setting.rgb))
         self.summary, self.bands = self.data.summary, self.data.bands

@@ -14,7 +14,7 @@ from mmsr.data.leaks import Placed
 from mmsr.data.origin import refuse_estimate
 from mmsr.data.pairs import SPLITS, UNGUIDED, PairInfo, PairsFile
 from mmsr.data.resize import Degradation
-from mmsr.data.split import assign_splits
+from mmsr.data.split import Splits, assign_splits
 from mmsr.errors import InputError
 from mmsr.models.thermal import input_statistics
 from mmsr.models.weights import DataSummary
@@ -117,15 +117,17 @@ def load_thermal_data(
     scale: int,
     progress: Progress = silent,
     degradation: Degradation = "bicubic",
+    test_name: str = "",
 ) -> ThermalData:
     """Read datasets, splitting by scene what has no split.
 
     The split does not follow a run's seed, so that runs with any seed share their test scenes.
+    With a `test_name`, the one file is called so, and all its pairs are for testing.
 
     Raises:
         InputError: a file is unreadable, empty, upscaled or given twice, or lacks stored inputs.
     """
-    names = dataset_names(paths)
+    names = (test_name,) if test_name else dataset_names(paths)
     stored: dict[str, list[StoredPair]] = {split: [] for split in SPLITS}
     unusable, unchecked, simulated, inputs = [], 0, False, []
     files = [PairsFile(path) for path in paths]
@@ -141,8 +143,11 @@ def load_thermal_data(
         refuse_estimate(file.path, info)
         if degradation == "stored" and info.input_scale != scale:
             raise InputError(_no_input(file.path, info, scale))
-    infos = join_scenes([file for file, *_ in entries], [info for *_, info in entries], progress)
-    splits = assign_splits(infos)
+    infos = [info for *_, info in entries]
+    if test_name:
+        splits = Splits(("test",) * len(infos), "all for testing", added="")
+    else:
+        splits = assign_splits(join_scenes([file for file, *_ in entries], infos, progress))
     for done, ((file, dataset, info), split) in enumerate(zip(entries, splits.of, strict=True)):
         progress("Reading pairs", done, len(entries))
         if split is None:

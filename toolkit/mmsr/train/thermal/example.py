@@ -71,12 +71,12 @@ class ThermalExample:
 
     def psnr(self, estimate: np.ndarray) -> float:
         """The PSNR of an H×W estimate, in dB."""
-        truth, estimate, valid = self._compared(estimate)
+        truth, estimate, valid = self.compared(estimate)
         return metrics.psnr(truth, estimate, self.peak, valid)
 
     def scores(self, estimate: np.ndarray) -> dict[str, float]:
         """`psnr`, `ssim` and, where the temperature scale is known, `rmse_k`."""
-        truth, estimate, valid = self._compared(estimate)
+        truth, estimate, valid = self.compared(estimate)
         scores = {
             "psnr": metrics.psnr(truth, estimate, self.peak, valid),
             "ssim": metrics.ssim(truth, estimate, self.peak, valid),
@@ -85,7 +85,8 @@ class ThermalExample:
             scores["rmse_k"] = metrics.rmse(truth, estimate, valid) * self.kelvin_per_count
         return scores
 
-    def _compared(self, estimate: np.ndarray) -> tuple[np.ndarray, ...]:
+    def compared(self, estimate: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The truth, the estimate and the mask as they are scored: clipped, without the border."""
         if self.truth.dtype == np.uint8:
             estimate = estimate.clip(0, 255)
         return tuple(_inner(layer, self.scale) for layer in (self.truth, estimate, self.valid))

@@ -46,10 +46,11 @@ class ThermalTask:
         scale: int,
         progress: Progress = silent,
         degradation: Degradation = "bicubic",
+        test_name: str = "",
     ) -> None:
         self.scale, self.degradation = scale, degradation
         self.source = ", ".join(map(str, paths))
-        self.data = load_thermal_data(paths, scale, progress, degradation)
+        self.data = load_thermal_data(paths, scale, progress, degradation, test_name)
         self.summary = self.data.summary
         self.warnings: Sequence[str] = self.data.warnings
         self._shapes = [pair.shape for pair in self.data.train.stored]

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mmsr.bench.cubes import TIMED_OUTPUT, CubeBenchmark
+from mmsr.bench.kinds.cubes import TIMED_OUTPUT, CubeBenchmark
 from mmsr.bench.methods import fusion_architecture
 from mmsr.camera_response import (
     NotVisibleError,

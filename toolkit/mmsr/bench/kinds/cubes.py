@@ -91,8 +91,8 @@ class CubeBenchmark(CubeTask):
     def cases(self) -> Iterator[Case]:
         for index, cube in enumerate(self._test):
             low, shape = self._low(index), (self.bands, *cube.shape)
-            score = partial(self._score, index)
-            yield Case(self.datasets[0], cube.name, cube.scene, low, None, shape, score)
+            scoring = partial(self._score, index), partial(self._compared, index)
+            yield Case(self.datasets[0], cube.name, cube.scene, low, None, shape, *scoring)
 
     def estimates(self, upscaler: Upscaler, disturbance: str = "") -> Iterator[np.ndarray]:
         return (upscaler.restore(self._low(index)) for index in range(len(self._test)))
@@ -115,6 +115,10 @@ class CubeBenchmark(CubeTask):
 
     def _example(self, index: int) -> CubeExample:
         return CubeExample.of(self._test[index], self.scale)
+
+    def _compared(self, index: int, estimate: np.ndarray) -> tuple[np.ndarray, ...]:
+        cube = self._example(index)
+        return cube.truth[cube.band_valid], estimate[cube.band_valid], cube.valid
 
     def _score(self, index: int, estimate: np.ndarray) -> Mapping[str, float]:
         return self._example(index).scores(estimate, self._ergas_scale)

@@ -62,8 +62,8 @@ class ThermalBenchmark(ThermalTask):
     def cases(self) -> Iterator[Case]:
         for each in self.data.test:
             dataset, guide = self._dataset(each), each.guide.transpose(1, 2, 0)
-            shape = each.truth.shape
-            yield Case(dataset, each.name, each.scene, each.low, guide, shape, each.scores)
+            scoring = each.truth.shape, each.scores, each.compared
+            yield Case(dataset, each.name, each.scene, each.low, guide, *scoring)
 
     def estimates(self, upscaler: Upscaler, disturbance: str = "") -> Iterator[np.ndarray]:
         for index, example in enumerate(self.data.test):

@@ -1,0 +1,1 @@
+"""The `Benchmark` of each kind of data."""
