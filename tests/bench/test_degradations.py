@@ -82,6 +82,8 @@ def test_a_run_states_its_inputs_and_the_keys_that_they_override(data, tmp_path)
     recipe = write_recipe(tmp_path / "net.yaml", steps=1, hot_spot_share=0.5)
     trained = train_model(recipe, data, tmp_path / "run", degradation="stored")
     assert trained.data.degradation == "stored" and "hot_spot_share" in trained.warnings[-1]
+    [row] = run_bench("1", data, tmp_path / "out", methods=[trained.weights]).results.rows
+    assert (row.trained_on, row.marks) == ("d (stored inputs)", ("given weights", "other inputs"))
     with pytest.raises(OutputError, match="differs in its data"):
         train_model(recipe, data, tmp_path / "run", degradation="area")
     with pytest.raises(InputError, match="is at ×8, not ×4"):

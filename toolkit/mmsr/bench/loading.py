@@ -90,6 +90,8 @@ def _trained_elsewhere(name: str, weights: Path, card: ModelCard, benchmark: Ben
             f"{name} learned from other data ({'simulated: ' if seen.simulated else ''}"
             f"{', '.join(seen.names)}), which may hold these test pictures."
         )
+    elif seen.degradation != benchmark.summary.degradation:
+        caveats["other inputs"] = f"{name} was trained with the degradation {seen.degradation}."
     if more := "; ".join(filter(None, (card.further_data, card.started_from))):
         caveats["more data"] = f"{name} also learned from {more}."
     return Entry(

@@ -62,7 +62,7 @@ def to_grid(results: Results) -> Grid:
         _numbers(*FIGURES["size_mb"], [row.size_mb or None for row in rows]),
         _numbers("Parameters", ",", [row.parameters or None for row in rows]),
         _numbers("GFLOPs", ".4g", [row.flops / 1e9 if row.flops else None for row in rows]),
-        Column("Trained on", tuple(row.trained_on or ABSENT for row in rows), False, True),
+        Column("Trained on", tuple(row.trained_on or ABSENT for row in rows), numeric=False),
         Column("Budget", tuple(map(_budget, rows))),
         Column("Marks", tuple(", ".join(row.marks) or ABSENT for row in rows), False, True),
     ]
