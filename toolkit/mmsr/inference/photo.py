@@ -9,7 +9,7 @@ from mmsr.formats.guide import Guide, as_bytes
 from mmsr.inference.outcome import GuideUse
 from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.registration.geometry import Mapping, rescaling, size_of
-from mmsr.registration.photo import NoMatchError, centred_guess
+from mmsr.registration.photo import BlankError, NoMatchError, centred_guess
 from mmsr.registration.refinement import Refinement, place
 from mmsr.registration.sampler import Sampler
 from mmsr.threads import one_blas_thread
@@ -71,7 +71,12 @@ def register_guide(guide: Guide, thermal: np.ndarray) -> Mapping:
     if own := guide.embedded:
         guess = centred_guess(size, guide.size, own.real_to_ir or 1, own.offset_xy)
         guess = rescaling(guide.size, size_of(photo)) @ guess
-    found = place(thermal, photo, guess=guess)
+    try:
+        found = place(thermal, photo, guess=guess)
+    except BlankError:
+        if not (guide.georeferenced and guide.channels):
+            raise
+        return Mapping(size, rescaling(size, guide.size))  # as on a map that is mostly empty
     if isinstance(found, Refinement):
         return Mapping(size, rescaling(size, guide.size), found.shift if found.moved else None)
     to_guide = rescaling(size_of(photo), guide.size)
