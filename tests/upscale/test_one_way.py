@@ -92,10 +92,10 @@ def test_a_large_georeferenced_guide_is_read_in_tiles_with_the_same_result(run, 
 
 def test_a_mostly_empty_map_keeps_its_georeferenced_guide(scene):
     low, photo, _ = scene()
-    sparse = np.pad(low, (0, 400), constant_values=np.nan)
-    wide = np.pad(photo, [(0, 1600), (0, 1600), (0, 0)])
+    sparse = np.pad(low, (30, 200), constant_values=np.nan)
+    wide = np.pad(photo, [(120, 800), (120, 800), (0, 0)])
     found = register_guide(Guide.of("map", wide, georeferenced=True), sparse)
-    assert_allclose(found.coordinates(found.size)[10, 20], (81.5, 41.5), atol=0.5)
+    assert_allclose(found.coordinates(found.size)[40, 50], (201.5, 161.5), atol=0.5)
 
 
 def test_frames_can_share_their_normalisation_bounds_and_registration(scene):

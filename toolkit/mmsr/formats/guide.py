@@ -72,6 +72,15 @@ class Guide:
         """Its width and height."""
         return self.shape[1], self.shape[0]
 
+    def cropped(self, rows: slice, columns: slice) -> Self:
+        """A window of it, which is read only when it is asked for."""
+        down, across = range(self.shape[0])[rows], range(self.shape[1])[columns]
+
+        def read(rows: slice, columns: slice) -> np.ndarray:
+            return self.read(*(slice(r.start, r.stop) for r in (down[rows], across[columns])))
+
+        return replace(self, shape=(len(down), len(across), self.shape[2]), read=read)
+
     def whole(self) -> np.ndarray:
         """All of its stored values. Raises `InputError` if they are too many."""
         images.check_size(Path(self.name), *self.shape[:2])

@@ -8,7 +8,7 @@ import numpy as np
 from mmsr.formats.guide import Guide, as_bytes
 from mmsr.inference.outcome import GuideUse
 from mmsr.models.runtime.upscaler import Upscaler
-from mmsr.registration.geometry import Mapping, rescaling, size_of
+from mmsr.registration.geometry import Mapping, rescaling, size_of, translation
 from mmsr.registration.photo import BlankError, NoMatchError, centred_guess
 from mmsr.registration.refinement import Refinement, place
 from mmsr.registration.sampler import Sampler
@@ -67,6 +67,22 @@ def placed_photo(
 @one_blas_thread()
 def register_guide(guide: Guide, thermal: np.ndarray) -> Mapping:
     """Where each pixel of an H×W thermal image lies in its guide. Raises `NoMatchError`."""
+    left, top, width, height = cv2.boundingRect(np.isfinite(thermal).view(np.uint8))
+    if not guide.georeferenced or 2 * width * height > thermal.size or min(width, height) < 2:
+        return _registered(guide, thermal)
+    # A map's empty margins would make registration coarse, and their border looks like an edge.
+    scale, box = guide.size[0] // thermal.shape[1], np.s_[top : top + height, left : left + width]
+    found = _registered(
+        guide.cropped(*(slice(a.start * scale, a.stop * scale) for a in box)), thermal[box]
+    )
+    field = np.zeros((*thermal.shape, 2), np.float32)
+    if found.field is not None:
+        field[box] = cv2.resize(found.field, found.size)
+    moved = translation(left * scale, top * scale) @ found.homography @ translation(-left, -top)
+    return Mapping(size_of(thermal), moved, field)
+
+
+def _registered(guide: Guide, thermal: np.ndarray) -> Mapping:
     photo, size, guess = guide.photo(_MATCHED_PIXELS), size_of(thermal), None
     if own := guide.embedded:
         guess = centred_guess(size, guide.size, own.real_to_ir or 1, own.offset_xy)
