@@ -159,8 +159,9 @@ def test_the_check_claims_no_more_for_a_noisy_photo_than_its_noise_allows(run):
     [((-0.4, None), "--model bicubic"), ((-1, -0.5), "--model bicubic"), ((2, 1.8), "--no-guide")],
 )
 def test_a_check_that_finds_a_loss_gives_the_remedy(gains_db, remedy):
-    assert remedy in Check(4, (64, 64), *gains_db).loss
-    assert not Check(4, (64, 64), -0.4, 1).loss
+    assert remedy in Check(4, (64, 64), *gains_db).loss()
+    assert not Check(4, (64, 64), -0.4, 1).loss(deblurred=True)
+    assert "Drop --deblur" in Check(4, (64, 64), -0.4).loss(deblurred=True)
 
 
 @pytest.mark.parametrize("output", ["", "-o out.npy"])

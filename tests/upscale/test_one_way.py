@@ -179,3 +179,68 @@ def test_a_folders_name_may_hold_a_dot(run, scene):
     run("in/a.npy -o site.north/ --model bicubic")
     run("in -o site.south --model bicubic")
     assert_allclose(np.load("site.north/a.npy"), np.load("site.south/a.npy"))
+
+
+def test_a_folder_is_not_given_the_name_of_a_file(run, scene):
+    save_frames(scene, "a")
+    assert "no format that is written" in run("in -o sharp.h5 --model bicubic", 2).stderr
+    assert not Path("sharp.h5").exists()
+
+
+def test_a_transparent_part_of_a_guide_is_missing_in_a_png_as_in_a_tiff(run, scene):
+    low, photo, _ = scene()
+    rgba = np.dstack([photo, np.full(photo.shape[:2], 255, np.uint8)])
+    rgba[:, 90:] = 255, 255, 255, 0
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(rgba).save("guide.tif")
+    Image.fromarray(np.rot90(rgba)).save("guide.png", exif=exif)
+    for name in ("guide.tif", "guide.png"):
+        guide = open_guide(Path(name), ThermalPicture(low).as_cube(Path("low")))
+        assert_array_equal(guide.seen(), rgba[..., 3] > 0)
+        assert_array_equal(guide.photo(), photo * (rgba[..., 3:] > 0))
+
+
+def test_a_guide_may_be_a_table_or_an_envi_data_file(run, scene):
+    low, photo, _ = scene()
+    source = ThermalPicture(low).as_cube(Path("low"))
+    spectral.envi.save_image("guide.hdr", photo)
+    np.savetxt("guide.csv", photo[..., 0], "%d", ",")
+    assert_array_equal(open_guide(Path("guide.img"), source).photo(), photo)
+    assert_array_equal(open_guide(Path("guide.csv"), source).photo()[..., 0], photo[..., 0])
+    assert guides.guide_files(Path("guide.img")) == (Path("guide.hdr"), Path("guide.img"))
+
+
+def test_a_dim_guide_of_more_than_8_bits_is_not_burnt_out():
+    counts = np.arange(360, dtype=np.uint16).reshape(18, 20)
+    assert_array_equal(Guide.of("guide", counts).photo()[..., 0], np.rint(counts * (255 / 511)))
+
+
+def test_what_cannot_be_deblurred_is_named_once(run, scene, cube):
+    save_frames(scene, "a")
+    spectral.envi.save_image("in/c.hdr", cube()[0].transpose(1, 2, 0))
+    assert run("in -o out --deblur --model bicubic", 2).stderr.count("Drop --deblur") == 1
+    assert "c.hdr: is taken as a cube" in run("in -o out --deblur", 2).stderr
+    assert Path("out/a.npy").exists()
+
+
+def test_a_folder_of_one_file_is_reported_as_a_folder(run, scene):
+    save_frames(scene, "a")
+    [output] = json.loads(run("in --check --json --model bicubic").stdout)["outputs"]
+    assert output["check"] == json.loads(run("in/a.npy --check --json --model bicubic").stdout)
+
+
+def test_options_that_an_input_has_no_use_for_get_a_note(run, scene, cube):
+    save_frames(scene, "a")
+    values = cube()[0].transpose(1, 2, 0)
+    scipy.io.savemat("c.mat", {"cube": values, "good": np.ones(values.shape[:2])})
+    told = run("in/a.npy -o a.npy --mask-key good --full-scale 9 --model bicubic").stderr
+    assert "--mask-key are not used" in told and "--full-scale is not used" in told
+    told = run("c.mat -o c.tif --as cube --band-axis 2 --mask-key good --model bicubic").stderr
+    assert "not used" not in told
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1)])
+def test_an_image_may_be_one_pixel_wide(shape):
+    low = np.linspace(290, 291, max(shape)).reshape(shape)
+    assert_allclose(mmsr.upscale(low), low.repeat(4, 0).repeat(4, 1), atol=0.15)

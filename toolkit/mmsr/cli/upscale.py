@@ -143,6 +143,7 @@ def upscale(
             progress=bar,
         )
     several = len(result.outputs) != 1 or bool(result.failures)
+    several = several or source in Path(result.outputs[0].input).parents  # a folder of one
     for each in result.outputs:
         for message in each.notes:
             note(message)
@@ -165,7 +166,8 @@ def upscale(
             )
             click.echo(click.format_filename(line))
     if as_json:
-        print_json(asdict(result if output or several else result.outputs[0].check))
+        alone = None if output or several else result.outputs[0].check
+        print_json(asdict(alone or result))
     if result.failures:
         listed = "".join(f"\n  {failure.message}" for failure in result.failures)
         total = len({*(str(f.input) for f in result.failures), *(o.input for o in result.outputs)})
@@ -173,9 +175,9 @@ def upscale(
 
 
 def _gains(check: "Check") -> str:
-    gains = f"{check.unguided_db:+.2f} dB over bicubic"
+    gains = f"{check.unguided_db:+z.2f} dB over bicubic"
     if check.guided_db is not None:
-        gains += f" without the guide, and {check.guided_db:+.2f} dB with it"
+        gains += f" without the guide, and {check.guided_db:+z.2f} dB with it"
     return f"check: {check.size[0]}×{check.size[1]} shrunk ×{check.scale} and restored: {gains}"
 
 

@@ -11,10 +11,12 @@ from typing import Any, Self
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL.ExifTags import Base
 
 from mmsr.errors import InputError
-from mmsr.formats import CUBE_READERS, images, tiff
-from mmsr.formats.gdal import georeference_of
+from mmsr.formats import CUBE_READERS, THERMAL_READERS, exif, images, tiff
+from mmsr.formats.cube.envi import envi_files, header_of
+from mmsr.formats.gdal import georeference_of, holds_values
 from mmsr.formats.georeference import Georeference, Read, Reprojection
 from mmsr.formats.source import CubeSource, EmbeddedPhoto, ReadOptions, reading
 
@@ -152,7 +154,7 @@ class Guide:
         if least < -0.02 * peak:
             return 1.5 * least - 0.5 * peak, peak if peak > least else peak + 1
         for white in (1, 255, 65535):
-            if white / 300 < peak < 1.5 * white and _has_256_levels(self._known, white):
+            if white / 300 < peak < 1.1 * white and _has_256_levels(self._known, white):
                 return 0, white
         if peak > 255 and np.array_equal(self._known, np.rint(self._known)):
             return 0, 2.0 ** math.ceil(math.log2(peak + 1)) - 1
@@ -212,6 +214,14 @@ def open_guide(
     return guide
 
 
+def guide_files(path: Path) -> tuple[Path, ...]:
+    """The files that a guide is read from: for ENVI, given either, its header and its data."""
+    suffix = path.suffix.lower()
+    named = suffix != ".dat" and suffix in (*CUBE_READERS, *THERMAL_READERS)
+    is_envi = path.is_file() and (suffix == ".hdr" or (not named and header_of(path)))
+    return envi_files(path) if is_envi else (path,)
+
+
 def own_photo(source: CubeSource) -> Guide | None:
     """The photo that a FLIR camera stored in a thermal JPEG. A damaged one is no loss to that."""
     if source.photo:
@@ -240,15 +250,34 @@ def _has_256_levels(values: np.ndarray, white: float) -> bool:
 def _in_file(path: Path) -> tuple[Guide, Georeference | None]:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path of the guide.")
-    reader, is_tiff = CUBE_READERS.get(path.suffix.lower()), path.suffix.lower() in tiff.SUFFIXES
+    suffix = guide_files(path)[0].suffix.lower()
+    reader, is_tiff = CUBE_READERS.get(suffix), suffix in tiff.SUFFIXES
+    if reader is None and suffix in THERMAL_READERS and suffix not in images.SUFFIXES:
+        return Guide.of(str(path), THERMAL_READERS[suffix](path, True).values), None
     if reader is None or (is_tiff and tiff.is_rendered(path)):
         place = georeference_of(path)
-        return Guide.of(str(path), images.read_picture(path, upright=not place)), place
+        return _in_picture(path, upright=not place), place
     source = reader(path, ReadOptions())
     if is_tiff or source.spectral or source.georeference or source.shape[0] == min(source.shape):
         return _in_source(source), source.georeference
     stored = source.read().transpose(["BHW".index(axis) for axis in source.axes])
     return Guide.of(str(path), stored), None
+
+
+def _in_picture(path: Path, upright: bool) -> Guide:
+    """Where a PNG is transparent, it has no data."""
+    if not images.has_alpha(path):
+        return Guide.of(str(path), images.read_picture(path, upright=upright))
+    orientation = exif.read_tags(path)[0].get(Base.Orientation, 1) if upright else 1
+    pixels = exif.upright(images.read_picture(path), orientation)
+    colour, alpha = pixels[..., :3], pixels[..., 3:]
+    if alpha.all() or not alpha.any() or holds_values(alpha[..., 0]):
+        return Guide.of(str(path), colour)
+
+    def read(*window: slice) -> np.ndarray:
+        return np.where(alpha[window] > 0, colour[window], np.float32(np.nan))
+
+    return Guide(str(path), colour.shape, colour.dtype, read)
 
 
 def _in_source(source: CubeSource) -> Guide:

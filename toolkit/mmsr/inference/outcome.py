@@ -25,14 +25,14 @@ class Check:
     unguided_db: float
     guided_db: float | None = None
 
-    @property
-    def loss(self) -> str:
+    def loss(self, deblurred: bool = False) -> str:
         """What was lost and what to do about it, for the user. It is empty if nothing was."""
         guided_db = self.unguided_db if self.guided_db is None else self.guided_db
         if max(self.unguided_db, guided_db) < -_NEGLIGIBLE_DB:
+            remedy = "Drop --deblur" if deblurred else "Pass --model bicubic"
             return (
                 f"the check found the model {-guided_db:.2f} dB worse than bicubic on this input. "
-                "Pass --model bicubic."
+                f"{remedy}."
             )
         if guided_db < self.unguided_db - _NEGLIGIBLE_DB:
             return (

@@ -166,6 +166,9 @@ class ThermalNetwork:
 
     def __call__(self, low: np.ndarray, guide: np.ndarray | None) -> np.ndarray:
         """From a 1×h×w tile and its guide, 1×sh×sw float64, a type that Apple's GPUs lack."""
+        if guide is None and 1 in low.shape[1:]:  # A network mirrors two pixels at each border.
+            axis = low.shape.index(1, 1)
+            return np.split(self(low.repeat(2, axis), None), 2, axis)[0]
         standard = ((low - self._mean) / self._deviation).astype(np.float32)
         high = self._model.run(standard, guide, self._network, *self._statistics)
         return high.astype(np.float64) * self._deviation + self._mean

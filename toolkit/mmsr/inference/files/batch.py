@@ -136,7 +136,9 @@ class Batch:
 
         from mmsr.inference.pipelines import prepare
 
-        return prepare(source, guide, self._models, settings)
+        upscaling = prepare(source, guide, self._models, settings)
+        upscaling.notes += tuple(_unused_options(upscaling, settings))
+        return upscaling
 
     def _with_extras(
         self, job: Job, digest: str, done: Output, upscaling: Callable[[], Upscaling]
@@ -158,8 +160,17 @@ class Batch:
             if done.output is None:
                 raise
             return replace(done, notes=(*done.notes, str(error)))  # The output is still good.
-        told = [checked.loss] if checked.loss else []
+        told = [loss] if (loss := checked.loss(self._settings.deblur)) else []
         if done.guided and checked.guided_db is None:
             told.append("once shrunk, is too small to check its guide on.")
         notes = (*done.notes, *(f"{done.input}: {each}" for each in told))
         return replace(done, check=checked, notes=notes)
+
+
+def _unused_options(upscaling: Upscaling, settings: UpscaleSettings) -> Iterator[str]:
+    """Notes, and not refusals, since other inputs of a folder may need these options."""
+    source, model, reading = upscaling.source, upscaling.model, settings.reading
+    if (reading.key or reading.mask_key) and not source.format.startswith(("mat", "hdf5")):
+        yield f"{source.path}: holds no variables, so --key and --mask-key are not used."
+    if settings.full_scale and (model.kind == "thermal" or model.descriptor.equivariant):
+        yield f"{source.path}: --full-scale is not used, since {model.name} does not depend on it."

@@ -9,8 +9,9 @@ from mmsr.data.container import is_dataset
 from mmsr.data.import_cubes.folders import find_cubes
 from mmsr.data.import_pairs.folders import mixed_pictures, nearby_views, view_name
 from mmsr.errors import InputError, MmsrError, OutputError
-from mmsr.formats import CUBE_READERS, WRITERS, images, output_files
-from mmsr.formats.inputs import cube_paths, input_files, list_thermal
+from mmsr.formats import CUBE_READERS, THERMAL_READERS, WRITERS, images, output_files
+from mmsr.formats.guide import guide_files
+from mmsr.formats.inputs import REFUSED, input_files, list_thermal
 from mmsr.inference.outcome import Failure
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.outputs.claim import refuse_inputs
@@ -50,10 +51,8 @@ class Job:
 
     @property
     def guide_files(self) -> tuple[Path, ...]:
-        """The guide, with its data if it is an ENVI header."""
-        if self.guide and self.guide.suffix.lower() == ".hdr" and self.guide.is_file():
-            return cube_paths(self.guide)
-        return (self.guide,) if self.guide else ()
+        """The files that its guide is read from."""
+        return guide_files(self.guide) if self.guide else ()
 
 
 @dataclass(frozen=True)
@@ -89,10 +88,11 @@ def plan_files(
         raise OutputError(f"{output}: names a file, and {source} is a folder. Name a folder.")
     if series:
         return Plan(series, goes_on=not is_file)
-    plan, guides = Plan([], goes_on=True), guide and GuideFolder(guide)
+    plan, guides = Plan([], goes_on=True), GuideFolder(guide) if guide else None
     for path in _list_inputs(source):
         try:
-            job = Job(input_files(path), output, guides and guides.find(path), guides=guide)
+            partner = guides.find(path) if guides else None
+            job = Job(input_files(path), output, partner, guides=guide)
             plan.jobs.append(_in_folder(job, settings.float32))
         except MmsrError as error:
             plan.failures.append(Failure(path, str(error)))
@@ -101,11 +101,14 @@ def plan_files(
 
 def names_file(output: str | Path, for_several: bool) -> bool:
     """Whether OUTPUT is a file and not a folder. Raises `OutputError` for an unknown format."""
-    path, known = Path(output), Path(output).suffix.lower() in WRITERS
+    path, suffix = Path(output), Path(output).suffix.lower()
     if path.is_dir() or str(output).endswith(("/", os.sep)):
         return False
-    if known or for_several or not path.suffix[1:2].isalpha():
-        return known or (for_several and path.is_file())
+    if suffix in WRITERS or (for_several and path.is_file()):
+        return True
+    is_read = suffix in (*CUBE_READERS, *THERMAL_READERS, *REFUSED)  # so it is meant as a file
+    if not suffix[1:2].isalpha() or (for_several and not is_read):
+        return False
     raise OutputError(
         f"{output}: is of no format that is written. End it in one of {', '.join(WRITERS)}, "
         "or in / if it is a folder."

@@ -59,6 +59,8 @@ class Models:
 
     def get_ready(self, deblur: bool) -> None:
         """Choose the device, and load the model if it does not depend on the input."""
+        if deblur and self._weightless:
+            raise _cannot_deblur(self._name)
         if self._device and self.kind:
             self.load(self.kind, self._scale, deblur=deblur)
 
@@ -91,6 +93,8 @@ class Models:
     ) -> Upscaler:
         """The model for an input. A guide's scale serves if neither user nor weights set one."""
         name, kind, bands = source.path, source.kind, source.shape[0]
+        if deblur and (self.kind or kind) == "cube":
+            raise InputError(f"{name}: is taken as a cube, which is not deblurred. Drop --deblur.")
         scale = scale or (None if self._file else guides_scale)
         model = self.load(kind, scale, bands, deblur)
         if (taken := 1 if model.kind == "thermal" else model.bands) not in (None, bands):
@@ -131,10 +135,7 @@ class Models:
         path = self.weights(kind, scale)
         deblurs = bool(path and read_card(path).arguments.get("deblurs"))
         if deblur and not deblurs:
-            raise InputError(
-                f"{name}: cannot be asked to deblur. Drop --deblur, which is for thermal images "
-                "with mmsr-thermal or a fine-tuning of it."
-            )
+            raise _cannot_deblur(name)
         if path is None:
             assert self._weightless
             network = tuned(self._weightless.with_bands(bands).build(scale, name))
@@ -150,3 +151,10 @@ class Models:
         taken = None if taken is None else int(taken)
         faithful = deblurs and not deblur
         return Upscaler(network, scale, self._device, card.kind, name, maker, taken, faithful)
+
+
+def _cannot_deblur(model: str) -> InputError:
+    return InputError(
+        f"{model}: cannot be asked to deblur. Drop --deblur, which is for thermal images "
+        "with mmsr-thermal or a fine-tuning of it."
+    )
