@@ -46,9 +46,10 @@ def forecast_s(method: Method, benchmark: Benchmark, device: torch.device, run: 
     """Roughly the seconds that scoring takes, with training from the start unless `run` is done."""
     if method.outputs:
         return 0
-    training, inputs = method.training, benchmark.timing_inputs(device)
+    training = method.training
     blueprint = method.recipe.blueprint(training, benchmark.kind, benchmark.bands)
     with within_memory(method.recipe.name, FREE_MEMORY):
+        inputs = benchmark.timing_inputs(device)
         network = tuned(blueprint.build(benchmark.scale, method.recipe.name)).to(device)
         call_s = median_time_ms(network, inputs, runs=1) / 1000
     sample_s = call_s / inputs[0].numel()
