@@ -75,7 +75,7 @@ def test_names_stay_text(tmp_path):
     _, table, markdown, latex, html = ((tmp_path / "out" / name).read_text() for name in FILES)
     assert [row["dataset"] for row in csv.DictReader(table.splitlines())] == ["'=1+1", "a_b%|<i>"]
     assert r"| a\_b%\|\<i\> |" in markdown
-    assert r"a\_b\%\textbar{}\textless{}i\textgreater{} &" in latex
+    assert r"a\_b\%\textbar{}\textless{}i\textgreater{}}" in latex
     assert "&lt;script&gt;" in html and "<script>" not in html and "<i>" not in html
 
 

@@ -175,6 +175,14 @@ def test_a_recipe_with_one_profile_runs_under_any_built_in_one(home):
         chosen_training(recipe, "fast", of_cubes=False)
 
 
+def test_a_row_trains_with_a_loss_from_beside_the_table_file(home, rows, tmp_path):
+    row = "  - {method: mine.yaml, name: worse, training: {loss: 'away.py:error'}}\n"
+    (home / "away.py").write_text(METRIC.replace("return ", "return -"))
+    (home / "loss.yaml").write_text(TABLE + row)
+    run = run_bench(home / "loss.yaml", [], tmp_path, methods=["worse"], seeds=1, device="cpu")
+    assert run.results.rows[0].psnr < rows["d", "mine"].seeds[0]
+
+
 def test_cubes_take_a_test_file_and_an_own_metric(home, tmp_path):
     for seed, (name, bands) in enumerate({"a": 4, "b": 4, "c": 5}.items()):
         (tmp_path / name).mkdir()

@@ -64,13 +64,31 @@ def test_the_tutorial_runs_as_it_stands(tmp_path):
     assert all((tmp_path / name).is_file() for name in made)
 
 
+def test_the_experiment_goes_from_its_files_to_those_that_its_article_includes(stand_ins):
+    page = ROOT / "docs/experiment.md"
+    for code, name in re.findall(r"```(?:python|yaml)\n(# (\S+)\n.*?)```", page.read_text(), re.S):
+        Path(name).write_text(code)
+    for name in ("pairs.h5", "street.h5"):
+        stand_ins.provide(name)
+    trained = []
+    for arguments in (a for kind, code in blocks(page) if kind == "sh" for a in commands(code)):
+        run([*arguments, "--steps", "2"])
+        trained.append({path: path.stat().st_mtime_ns for path in Path().rglob("*.safetensors")})
+    assert len(trained[0]) == 6 and trained[0] == trained[1]
+    included = re.findall(r"\{(results/.*?)\}", page.read_text())
+    assert len(included) == 3 and all(Path(name).is_file() for name in included)
+    table = Path("results/results.tex").read_text()
+    assert all(text in table for text in ("{tab:paper}", "Ours (L1)", "{Street}", "of 3 seeds"))
+
+
 @pytest.mark.parametrize(
     ("language", "code"),
     [
         pytest.param(*block, id=f"{page.stem}-{number}")
         for page in PAGES
         for number, block in enumerate(blocks(page), 1)
-        if page.stem != "tutorial" and (block[0] == "python" or any(commands(block[1])))
+        if page.stem not in ("tutorial", "experiment")
+        and (block[0] == "python" or any(commands(block[1])))
     ],
 )
 def test_a_block_runs_with_one_step_of_training_and_a_tables_first_rows(

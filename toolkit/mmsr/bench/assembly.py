@@ -70,6 +70,7 @@ class TableBuilder:
             data=data,
             tests=tuple(test.summary for test in self.suite.tests),
             notes=self._notes(rows, missing),
+            presentation=self.table.presentation,
             versions=_VERSIONS,
             hardware=" and ".join(sorted({row.hardware for row in rows})),
             fingerprint=protocol_fingerprint(self.table, self.suite),

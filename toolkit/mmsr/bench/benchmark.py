@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from mmsr.train.thermal.data import ThermalData
 
 CROPS, CROP_SIZE = 3, 128
+Window = tuple[slice, slice]
+"""The rows and columns of a square."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,36 @@ class Crop:
     charts: tuple[Chart, ...] = ()
 
 
+@dataclass(frozen=True)
+class Strip:
+    """One place in a test image, for a paper's figure. Images are H×W×3 uint8 RGB.
+
+    Attributes:
+        whole: the ground truth, in which `window` lies.
+        given: the crops of the guide, if there is one, and of the input.
+        estimates: each row's crop, and its PSNR on the whole image.
+    """
+
+    name: str
+    whole: np.ndarray
+    window: Window
+    given: tuple[Panel, ...]
+    estimates: Mapping[str, tuple[np.ndarray, float]]
+    truth: np.ndarray
+
+    @property
+    def panels(self) -> tuple[Panel, ...]:
+        """`given` and `estimates`, as the report captions them."""
+        own = (Panel(f"{name}, {db:.2f} dB", crop) for name, (crop, db) in self.estimates.items())
+        return *self.given, *own
+
+
 class CloseUp(Protocol):
     """A place in a test picture, chosen without looking at any trained method's output."""
 
     def view(self, estimate: np.ndarray) -> View: ...
+
+    def strip(self, views: Mapping[str, View]) -> Strip: ...
 
     def crop(self, views: Mapping[str, View]) -> Crop: ...
 
@@ -118,6 +146,9 @@ class Benchmark(Task, Protocol):
     def close_ups(self) -> Mapping[int, CloseUp]:
         """Those of a few of `cases`, by position."""
 
+    def close_up(self, index: int, window: Window | None = None) -> CloseUp:
+        """That of one of `cases`, by default where interpolation loses most."""
+
     def refusal(self, training: Training) -> str:
         """Why this data can never serve such a training; empty if it can."""
 
@@ -139,7 +170,7 @@ def evenly_spread(count: int) -> list[int]:
     return sorted(set(np.linspace(0, count - 1, CROPS).astype(int).tolist()))
 
 
-def heaviest_window(weights: np.ndarray) -> tuple[slice, slice]:
+def heaviest_window(weights: np.ndarray) -> Window:
     """The rows and columns of the square that holds the most weight."""
     size = min(CROP_SIZE, *weights.shape)
     table = cv2.integral(weights)

@@ -65,6 +65,8 @@ def run_cell(cell: Cell, progress: Progress = silent) -> bool:
     """`fill_cell` in a process that has loaded nothing yet."""
     for recipe in cell.recipes:
         load_recipe(recipe)
+    for row in cell.table.rows:
+        row.imported_training()
     data = cell.table, cell.data, progress, cell.cubes, cell.method.needs_rgb, cell.tests
     with open_suite(*data) as suite:
         return fill_cell(cell, suite, progress)

@@ -133,10 +133,7 @@ def _chosen_row(table: TableFile, text: str) -> TableRow:
     A recipe file that is named like a row takes its place, with its comparisons. So does
     `NAME=FILE`, but without the paper's figures.
     """
-    listed = {
-        "@".join(filter(None, (row.name or _name_of(row.parts[0]), row.parts[1]))).lower(): row
-        for row in table.rows
-    }
+    listed = {row_name(row).lower(): row for row in table.rows}
     name, equals, source = text.partition("=")
     if equals and not Path(text).exists():
         against = listed[name.lower()].against if name.lower() in listed else None
@@ -147,6 +144,11 @@ def _chosen_row(table: TableFile, text: str) -> TableRow:
     return next(
         (row for row in table.rows if row.method == text and not row.name), TableRow(method=text)
     )
+
+
+def row_name(row: TableRow) -> str:
+    """What a table prints for the row."""
+    return "@".join(filter(None, (row.name or _name_of(row.parts[0]), row.parts[1])))
 
 
 def _file_of(source: str) -> Path:
@@ -209,7 +211,8 @@ def _varied(method: Method, row: TableRow, budget: Budget | None) -> Method:
     if row.recipe:
         load_recipe(row.recipe)
     if training:
-        training = Training.parse(training.model_dump() | row.training, f"The row {row.name}")
+        keys = training.model_dump() | row.imported_training()
+        training = Training.parse(keys, f"The row {row.name}")
         training = training.model_copy(update={"budget": budget or training.budget})
     recipe = recipe.model_copy(
         update={"name": row.name or recipe.name, "init": row.init or recipe.init}

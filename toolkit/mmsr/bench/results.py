@@ -5,7 +5,7 @@ from typing import Self, get_args
 import pydantic
 from pydantic import Field
 
-from mmsr.bench.table import Figure, Metric
+from mmsr.bench.table import Figure, Metric, Presentation
 from mmsr.data.resize import Degradation
 from mmsr.models.weights import DataSummary
 from mmsr.settings import Settings
@@ -134,6 +134,7 @@ class TableProtocol(Settings):
     data: DataSummary
     tests: tuple[DataSummary, ...] = ()
     notes: tuple[str, ...]
+    presentation: Presentation = Presentation()
     versions: dict[str, str]
     hardware: str
     fingerprint: str

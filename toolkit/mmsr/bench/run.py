@@ -6,9 +6,9 @@ from pathlib import Path
 
 from mmsr.bench.benchmark import Crop
 from mmsr.bench.methods import plan, select_methods
-from mmsr.bench.report import FILES, REPORT, RESULTS, Section, to_section
+from mmsr.bench.report import FILES, ON_REQUEST, REPORT, RESULTS, Section, to_section
 from mmsr.bench.results import Results
-from mmsr.bench.table import CubeOptions, load_table
+from mmsr.bench.table import CubeOptions, Presentation, load_table
 from mmsr.data.resize import Degradation
 from mmsr.errors import InputError
 from mmsr.models.runtime.device import choose_device
@@ -61,6 +61,8 @@ def run_bench(
     seeds: int | None = None,
     device: str = "auto",
     trained: str | Path | None = None,
+    presentation: Presentation | None = None,
+    save_outputs: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
     forecast: Callable[[Mapping[str, float]], None] | None = None,
@@ -74,6 +76,9 @@ def run_bench(
     table's own. A `budget` gives each method the same length of training. Each is trained `seeds`
     times, from `seed` on, and is also scored on all of each `test` file. `recipes` import the
     networks of a user's weights.
+
+    The keys that are set in `presentation` replace the table's. `save_outputs` writes each row's
+    outputs. Neither changes any training or score.
 
     Training runs are kept in `trained`, by default
     `folder`, so tables can share them. With `overwrite` all is scored again, but training that is
@@ -91,6 +96,7 @@ def run_bench(
     """
     folder, cubes = Path(folder), cubes or CubeOptions()
     spec, leads = load_table(table, scale, degradation), run_folder.is_leader()
+    spec = spec.presented(presentation or Presentation())
     data, test = map(tuple, spec.datasets(as_paths(data), as_paths(test)))
     profile, budget = profile or spec.profile, budget or spec.budget
     if (seeds := spec.seeds if seeds is None else seeds) < 1:
@@ -117,6 +123,7 @@ def run_bench(
     from mmsr.bench.assembly import TableBuilder, TableWriter
     from mmsr.bench.cell import Cell, fill_cell, train_cell
     from mmsr.bench.outside import check_outputs
+    from mmsr.bench.presenting import Presenter, check_names, find_places
     from mmsr.bench.speed import forecast_s
     from mmsr.bench.suite import open_suite
 
@@ -124,6 +131,8 @@ def run_bench(
     needs_rgb = any(each.needs_rgb for each in chosen)
     shared = spec, data, test, cubes, code, hardware, overwrite, folder / CELLS
     with open_suite(spec, data, progress, cubes, needs_rgb, test) as suite:
+        check_names(spec, rows, suite)
+        places = find_places(spec.presentation.crops, suite)
         plans = [plan(chosen, benchmark) for benchmark in suite.benchmarks]
         for outputs in filter(None, (method.outputs for method in chosen)):
             check_outputs(outputs, spec, suite)
@@ -148,8 +157,15 @@ def run_bench(
         settings.update(
             protocol=[spec.metric_names[0], suite.scoring], data=suite.summary.fingerprint
         )
-        files = (*FILES, f"{CELLS}/*.npz")
-        claim = claim_folder(folder, settings, results=[RESULTS], others=files, overwrite=overwrite)
+        read = [file for each in chosen if each.outputs for file in each.outputs.glob("*.tif")]
+        claim = claim_folder(
+            folder,
+            settings,
+            results=[RESULTS],
+            others=(*FILES, *ON_REQUEST, f"{CELLS}/*.npz"),
+            inputs=read if overwrite else (),
+            overwrite=overwrite,
+        )
         with claim as job:
             writer = TableWriter(job.folder, builder, overwrite)
             if forecast and (due := [cell for cell in cells if not writer.holds(cell)]):
@@ -159,9 +175,9 @@ def run_bench(
                     own = cell.method, suite.benchmarks[cell.benchmark], hardware, cell.run
                     seconds[cell.method.recipe.name] += forecast_s(*own)
                 forecast(seconds)
-            waiting = []
+            cells, waiting = [replace(each, saved=job.folder / CELLS) for each in cells], []
             try:
-                for cell in (replace(each, saved=job.folder / CELLS) for each in cells):
+                for cell in cells:
                     waiting += [cell.run] if fill_cell(cell, suite, progress) else []
                     writer.add(cell)
             except KeyboardInterrupt:
@@ -169,6 +185,10 @@ def run_bench(
                     raise BenchInterrupted(so_far, job.folder) from None
                 raise
             results, reused = writer.finish()
+            firsts = [cell for cell in cells if cell.seed == seed]
+            presenter = Presenter(job.folder, suite, firsts, list(rows), progress)
+            reused &= not presenter.write_figures(results, places)
+            reused &= not presenter.write_outputs(save_outputs)
             for run in waiting:
                 replace_old(run, run_folder.RESULTS + run_folder.OTHERS)
     return BenchRun(results, writer.crops, folder / REPORT, reused)

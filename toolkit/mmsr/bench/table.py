@@ -15,7 +15,7 @@ from mmsr.data.resize import Degradation
 from mmsr.errors import InputError
 from mmsr.models.shipped import NAMES, SCALES
 from mmsr.settings import Settings
-from mmsr.train.recipe import Budget, built_in_recipes
+from mmsr.train.recipe import Budget, built_in_recipes, register_loss
 
 Metric = Literal["psnr", "ssim", "rmse_k", "rmse", "mpsnr", "ergas", "sam"]
 Figure = Metric | Literal["time_ms", "size_mb"]
@@ -61,11 +61,39 @@ class TableRow(Settings):
                 raise ValueError(f"a row with its own `{key}` needs a `name`")
         return self
 
+    def imported_training(self) -> dict[str, pydantic.JsonValue]:
+        """`training`, with a loss of the user's imported. `load_table` has located its file."""
+        if "loss" not in self.training:
+            return self.training
+        return self.training | {"loss": register_loss(str(self.training["loss"]), Path("rows"))}
+
     @property
     def parts(self) -> tuple[str, str]:
         """`method` without its disturbance, and the disturbance."""
         disturbed = re.fullmatch(r"(.+)@([\w-]+)", self.method)
         return (disturbed[1], disturbed[2]) if disturbed else (self.method, "")
+
+
+class Presentation(Settings):
+    """How a table appears in a paper. No training and no score depends on it.
+
+    Attributes:
+        caption: of the LaTeX table, in place of the short one that mmsr writes.
+        columns: of the LaTeX table: its metrics, or any of `mmsr.bench.report.latex.COLUMNS`.
+        labels: what the LaTeX table and the figures call rows, datasets and columns, by name.
+        best: which value of a user's metric is set in bold.
+        figures: write the comparison figure and the plots. The next two keys imply it.
+        crops: of the comparison figure, each as `IMAGE` or `IMAGE:X,Y,SIZE`.
+        figure_rows: the rows in that figure, if not all.
+    """
+
+    caption: str = ""
+    columns: tuple[str, ...] = ()
+    labels: dict[str, str] = Field(default_factory=dict)
+    best: dict[str, Literal["highest", "lowest"]] = Field(default_factory=dict)
+    figures: bool = False
+    crops: tuple[str, ...] = ()
+    figure_rows: tuple[str, ...] = ()
 
 
 class TableFile(Settings):
@@ -89,6 +117,7 @@ class TableFile(Settings):
     seeds: int = Field(default=1, ge=1)
     profile: str = "quick"
     budget: Budget | None = None
+    presentation: Presentation = Presentation()
 
     @property
     def metric_names(self) -> tuple[str, ...]:
@@ -106,12 +135,16 @@ class TableFile(Settings):
             test or map(find_dataset, self.test)
         )
 
+    def presented(self, given: Presentation) -> Self:
+        """With the keys that are set in `given`, in place of its own presentation's."""
+        own = self.presentation.model_copy(update=given.model_dump(exclude_unset=True))
+        return self.model_copy(update={"presentation": own})
+
     def for_export(self) -> Self:
         """With its protocol alone: no path of the user's, and no code that a reader would run."""
         built_in = tuple(metric for metric in self.metrics if ":" not in metric)
-        return self.model_copy(
-            update={"metrics": built_in or _METRICS[self.kind], "data": (), "test": ()}
-        )
+        dropped = {"data": (), "test": (), "presentation": Presentation()}
+        return self.model_copy(update={"metrics": built_in or _METRICS[self.kind], **dropped})
 
     @pydantic.model_validator(mode="after")
     def _metrics_of_its_kind(self) -> Self:
@@ -184,17 +217,21 @@ def _located(table: TableFile, folder: Path) -> TableFile:
         beside = name and not Path(name).exists() and (folder / name).exists()
         return str(folder / name) if beside and not is_built_in(name) else name
 
+    def function(reference: str) -> str:
+        file, colon, name = reference.rpartition(":")
+        return place(file) + colon + name
+
     def row(own: TableRow) -> TableRow:
         source, disturbance = own.parts
         method = "@".join(filter(None, (place(source), disturbance)))
         paths = {"method": method, "init": place(own.init), "recipe": place(own.recipe)}
-        return own.model_copy(update=paths)
+        loss = {"loss": function(str(own.training["loss"]))} if "loss" in own.training else {}
+        return own.model_copy(update={**paths, "training": own.training | loss})
 
-    metrics = (metric.rpartition(":") for metric in table.metrics)
     return table.model_copy(
         update={
             "rows": tuple(map(row, table.rows)),
-            "metrics": tuple(place(file) + colon + name for file, colon, name in metrics),
+            "metrics": tuple(map(function, table.metrics)),
             "data": tuple(map(place, table.data)),
             "test": tuple(map(place, table.test)),
         }

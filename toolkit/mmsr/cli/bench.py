@@ -67,6 +67,27 @@ scale_option = click.option(
 @degradation_option
 @click.option("-o", "--output", type=PATH, help="The folder.  [default: runs/table-NAME-DATA]")
 @click.option("--trained", type=PATH, help="Keep or reuse training runs here.  [default: -o]")
+@click.option(
+    "--columns", metavar="A,B", help="Of the LaTeX table.  [default: metrics, parameters]"
+)
+@click.option(
+    "--label",
+    "labels",
+    metavar="NAME=TEXT",
+    multiple=True,
+    help="What the paper calls a row, a dataset or a column; repeats.",
+)
+@click.option("--caption", metavar="TEXT", help="Of the LaTeX table.")
+@click.option("--figures", is_flag=True, help="Write comparison.pdf and plots.pdf.")
+@click.option(
+    "--crop",
+    "crops",
+    metavar="IMAGE[:X,Y,SIZE]",
+    multiple=True,
+    help="A test image for comparison.pdf, and a square in it; repeats.",
+)
+@click.option("--figure-rows", metavar="A,B", help="The rows in comparison.pdf.  [default: all]")
+@click.option("--save-outputs", is_flag=True, help="Write each row's outputs to row-outputs/.")
 @training_options
 def bench(
     table: str | None,
@@ -83,6 +104,13 @@ def bench(
     degradation: "Degradation | None",
     output: Path | None,
     trained: Path | None,
+    columns: str | None,
+    labels: tuple[str, ...],
+    caption: str | None,
+    figures: bool,
+    crops: tuple[str, ...],
+    figure_rows: str | None,
+    save_outputs: bool,
     profile: str | None,
     steps: int | None,
     minutes: float | None,
@@ -98,6 +126,10 @@ def bench(
     same budget. Each dataset of cubes is trained on and scored by itself; without --rgb, the RGB
     task learns from simulated pictures.
 
+    The options from --columns to --save-outputs prepare a paper, and never cause any training.
+    Besides the table's metrics, the columns are gain, difference, parameters, flops, time_ms,
+    size_mb, trained_on and budget.
+
     \b
     Examples:
       mmsr bench --list
@@ -108,6 +140,8 @@ def bench(
       mmsr bench --table 1 --data pairs.h5 --degradation sensor
       mmsr bench --table pbvs --data pbvs.h5 --seeds 3 --test other.h5
       mmsr bench --table pbvs --data pbvs.h5 --methods bicubic,SwinIR=results/swinir,ours=runs/mine
+      mmsr bench --table 1 --data pairs.h5 --columns psnr,gain,flops --label "cgsr=CGSR (ours)"
+      mmsr bench --table 1 --data pairs.h5 --crop 0012 --crop 0031:200,120,96 --save-outputs
       mmsr bench --table fusion --data pairs.h5 --trained runs/table-1
       mmsr bench --table 2 --data cave.h5 --data harvard.h5 --rgb div2k.h5
       mmsr bench --table 3 --data cave.h5 --methods bicubic --protocol published
@@ -117,10 +151,22 @@ def bench(
         return
     if table is None:
         raise click.UsageError("Name a table, as in --table 1. `mmsr bench --list` shows them.")
+    from mmsr.bench.report import COMPARISON, OUTPUTS, PLOTS
     from mmsr.bench.run import BenchInterrupted, run_bench
-    from mmsr.bench.table import CubeOptions, load_table
+    from mmsr.bench.table import CubeOptions, Presentation, load_table
     from mmsr.train.folder import is_leader
 
+    if bare := [label for label in labels if "=" not in label]:
+        raise click.UsageError(f'--label {bare[0]}: has no "=". Write it as NAME=TEXT.')
+    given = {
+        "columns": _listed(columns),
+        "labels": dict(label.split("=", 1) for label in labels),
+        "caption": caption,
+        "figures": figures,
+        "crops": crops,
+        "figure_rows": _listed(figure_rows),
+    }
+    presentation = Presentation.parse({k: v for k, v in given.items() if v}, "The options")
     named = data or load_table(table).data
     source = Path(named[0]).stem if named else "simulated"
     source += "-published" if protocol == "published" else ""
@@ -134,7 +180,7 @@ def bench(
                 table,
                 data,
                 folder,
-                methods=[name.strip() for name in methods.split(",") if name.strip()],
+                methods=_listed(methods),
                 recipes=recipes,
                 test=test,
                 cubes=CubeOptions(rgb, camera_response, protocol == "published"),
@@ -146,6 +192,8 @@ def bench(
                 seeds=seeds,
                 device=device,
                 trained=trained,
+                presentation=presentation,
+                save_outputs=save_outputs,
                 overwrite=overwrite,
                 progress=progress,
                 forecast=_print_forecast,
@@ -161,6 +209,13 @@ def bench(
     print_results(run.results, as_json)
     if not as_json:
         click.echo(f"\nReport: {run.report}")
+        for title, name in (("Figure", COMPARISON), ("Plots", PLOTS), ("Outputs", OUTPUTS)):
+            if (folder / name).exists():
+                click.echo(f"{title}: {folder / name}")
+
+
+def _listed(names: str | None) -> list[str]:
+    return [name.strip() for name in (names or "").split(",") if name.strip()]
 
 
 def print_results(results: "Results", as_json: bool) -> None:

@@ -1,6 +1,8 @@
-"""Line and dot charts, which matplotlib draws into a page."""
+"""Line and dot charts, which matplotlib draws into a page or for print."""
 
 import io
+import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -16,8 +18,11 @@ _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "mmsr",
     "text.parse_math": False,
-    "font.size": 9,
+    "font.size": 10.5,
 }
+PRINT_STYLE: Any = {"pdf.fonttype": 42, "text.parse_math": False, "font.size": 8}
+"""Publishers refuse the Type 3 fonts that matplotlib embeds by default."""
+_MARKERS, _DASHES = "osD^vPX<>p*", ("-", "--", "-.", ":")
 
 
 @dataclass(frozen=True)
@@ -53,11 +58,44 @@ class Chart:
     @rc_context(_STYLE)
     def svg(self) -> str:
         """The `<svg>` element, in which matplotlib has escaped all text."""
-        figure, text = Figure((5.6, 3.2)), io.StringIO()
-        axes = figure.add_axes((0.13, 0.14, 0.85, 0.82), xlabel=self.x_label, ylabel=self.y_label)
+        figure, text = self._draw(5.6, _STYLE["font.size"]), io.StringIO()
+        figure.savefig(text, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+        return "<svg" + text.getvalue().partition("<svg")[2]
+
+    @rc_context(PRINT_STYLE)
+    def for_print(self) -> Figure:
+        """As wide as one column of an article. Save it under `PRINT_STYLE`."""
+        return self._draw(3.3, PRINT_STYLE["font.size"])
+
+    def _draw(self, width_in: float, points: float) -> Figure:
+        """The legend lies below the axes, where it hides nothing. The figure grows to hold it."""
+        em = points / 72
+        letters = int(width_in / em / 0.6)
+        labels = [textwrap.fill(each.label, letters - 8) for each in self.series if each.label]
+        across = max(1, letters // (max(map(len, labels), default=0) + 7))
+        lines = math.ceil(len(labels) / across) + sum(label.count("\n") for label in labels)
+        below, plot = (4.1 + 1.5 * lines) * em, 0.5 * width_in
+        figure = Figure((width_in, height := below + plot + 1.4 * em))
+        axes, handles = figure.add_subplot(xlabel=self.x_label, ylabel=self.y_label), []
         for series, colour in self.coloured():
-            style, many = "o" if series.dots else "-", series.dots and len(series.x) >= 200
-            axes.plot(series.x, series.y, style, color=colour, ms=1 if many else 4, rasterized=many)
+            at, many = _COLOURS.index(colour), series.dots and len(series.x) >= 200
+            style = _MARKERS[at % len(_MARKERS)] if series.dots else _DASHES[at // 4]
+            size = 1 if many else 4 if len(series.x) > 1 else 0.7 * points
+            drawn = axes.plot(series.x, series.y, style, color=colour, ms=size, rasterized=many)
+            handles += drawn if series.label else []
+        if labels:
+            spacing: Any = {"borderpad": 0, "labelspacing": 0.3, "columnspacing": 1}
+            legend = figure.legend(
+                handles,
+                ["-"] * len(labels),
+                loc="lower center",
+                ncols=across,
+                frameon=False,
+                **spacing,
+            )
+            for handle, text, label in zip(legend.get_lines(), legend.texts, labels, strict=True):
+                text.set_text(label)  # `legend` would hide a label that starts with "_".
+                handle.set_markersize(0.6 * points)
         if self.from_zero:
             axes.axhline(0, color="0.6", linewidth=0.8)
         if self.equal_axes:
@@ -70,5 +108,8 @@ class Chart:
         elif all((series.x % 1 == 0).all() for series in self.series):
             axes.locator_params("x", integer=True)
         axes.grid(color="0.92")
-        figure.savefig(text, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-        return "<svg" + text.getvalue().partition("<svg")[2]
+        ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))
+        left = (2.6 + 0.64 * max(map(len, ticks))) * em
+        right = 1 - 1.2 * em / width_in
+        figure.subplots_adjust(left / width_in, below / height, right, (below + plot) / height)
+        return figure

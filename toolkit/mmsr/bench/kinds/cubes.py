@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmsr.bench.benchmark import Case, CloseUp, Remark, evenly_spread
+from mmsr.bench.benchmark import Case, CloseUp, Remark, Window, evenly_spread
 from mmsr.bench.report.cube_crops import CubeCloseUp
 from mmsr.camera_response import NotVisibleError
 from mmsr.data.cubes import CubesFile
@@ -103,11 +103,11 @@ class CubeBenchmark(CubeTask):
 
     @cached_property
     def close_ups(self) -> Mapping[int, CloseUp]:
-        name, nm = self.datasets[0], self.data.wavelengths_nm
-        return {
-            n: CubeCloseUp(f"{name}: {self._test[n].name}", self._example(n), nm, self._ideal(n))
-            for n in evenly_spread(len(self._test))
-        }
+        return {n: self.close_up(n) for n in evenly_spread(len(self._test))}
+
+    def close_up(self, index: int, window: Window | None = None) -> CloseUp:
+        name, nm = f"{self.datasets[0]}: {self._test[index].name}", self.data.wavelengths_nm
+        return CubeCloseUp(name, self._example(index), nm, self._ideal(index), window)
 
     def _ideal(self, index: int) -> np.ndarray | None:
         """A test cube's ideal guide, where the benchmark has guides."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from mmsr.bench import guides
-from mmsr.bench.benchmark import Case, CloseUp, Remark, evenly_spread
+from mmsr.bench.benchmark import Case, CloseUp, Remark, Window, evenly_spread
 from mmsr.bench.report.thermal_crops import ThermalCloseUp
 from mmsr.models.runtime.upscaler import Upscaler
 from mmsr.train.recipe import Training
@@ -83,7 +83,10 @@ class ThermalBenchmark(ThermalTask):
 
     @cached_property
     def close_ups(self) -> Mapping[int, CloseUp]:
-        return {n: ThermalCloseUp(self.data.test[n]) for n in evenly_spread(len(self.data.test))}
+        return {n: self.close_up(n) for n in evenly_spread(len(self.data.test))}
+
+    def close_up(self, index: int, window: Window | None = None) -> CloseUp:
+        return ThermalCloseUp(self.data.test[index], window, self.guided)
 
     @cached_property
     def _depths(self) -> dict[str, set[str]]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mmsr.bench.benchmark import Crop, Panel
-from mmsr.bench.report.formats import to_csv, to_latex, to_markdown
+from mmsr.bench.report.formats import to_csv, to_markdown
 from mmsr.bench.report.grid import Grid, to_grid
+from mmsr.bench.report.latex import to_latex
 from mmsr.bench.report.plots import quality_against_time, validation_curves
 from mmsr.bench.results import Results
 from mmsr.outputs.atomic import write_text
@@ -15,6 +16,8 @@ from mmsr.report.page import picture_uri, write_page
 
 RESULTS, REPORT = "results.json", "report.html"
 FILES = (RESULTS, "results.csv", "results.md", "results.tex", REPORT)
+COMPARISON, PLOTS, OUTPUTS = "comparison.pdf", "plots.pdf", "row-outputs"
+ON_REQUEST = (COMPARISON, PLOTS, f"{OUTPUTS}/*/*.tif", f"{OUTPUTS}/*/.source-*")
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def write_exports(folder: Path, results: Results, crops: Sequence[Crop]) -> None
     write_page(folder / REPORT, "bench.html", section=section, protocol=results.protocol)
     write_text(folder / "results.csv", to_csv(results))
     write_text(folder / "results.md", to_markdown(section.grid))
-    write_text(folder / "results.tex", to_latex(section.grid))
+    write_text(folder / "results.tex", to_latex(results))
     write_text(folder / RESULTS, results.model_dump_json(indent=2) + "\n")
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from mmsr.bench.benchmark import Crop, Panel, View, heaviest_window
+from mmsr.bench.benchmark import Crop, Panel, Strip, View, Window, heaviest_window
 from mmsr.camera_response import colour_matrix
 from mmsr.data.resize import enlarge
 from mmsr.report.before_after import hatched
@@ -20,7 +20,7 @@ _PIXELS = (("red", (255, 0, 0), "the worst", 1.0), ("cyan", (0, 255, 255), "a me
 
 
 class CubeCloseUp:
-    """The place in which interpolation loses most. Its error sets the scale of every error map."""
+    """By default, where interpolation loses most. That loss sets the scale of the error maps."""
 
     def __init__(
         self,
@@ -28,11 +28,12 @@ class CubeCloseUp:
         example: CubeExample,
         wavelengths_nm: np.ndarray | None,
         guide: np.ndarray | None,
+        window: Window | None,
     ) -> None:
         self._name, self._example, self._wavelengths_nm = name, example, wavelengths_nm
         smooth = enlarge(example.low, example.scale)
         lost = _error_map(smooth - example.truth, example.band_valid) * example.valid
-        rows, columns = heaviest_window(lost)
+        rows, columns = window or heaviest_window(lost)
         self._window = (slice(None), rows, columns)
         self._lost, self._valid = lost[rows, columns], example.valid[rows, columns]
         self._truth = example.truth[self._window]
@@ -43,28 +44,33 @@ class CubeCloseUp:
         errors = self._example.counted(estimate - self._example.truth)
         return View(estimate[self._window].copy(), np.square(errors).mean(axis=1))
 
+    def strip(self, views: Mapping[str, View]) -> Strip:
+        """The crops share one white level."""
+        example, colours = self._example, colour_matrix(self._wavelengths_nm, len(self._truth))[0]
+        shown = partial(in_colour, colours=colours, reference=self._truth)
+        blocks = example.low.repeat(example.scale, 1).repeat(example.scale, 2)[self._window]
+        guides = (Panel("Ideal guide, raw", in_colour(g, np.eye(3), g)) for g in self._guides)
+        return Strip(
+            self._name,
+            in_colour(example.truth, colours, example.truth),
+            self._window[1:],
+            (*guides, Panel("Input", shown(blocks))),
+            {name: (shown(view.window), mpsnr(view.whole)) for name, view in views.items()},
+            shown(self._truth),
+        )
+
     def crop(self, views: Mapping[str, View]) -> Crop:
         """The ideal H×W×3 guide, the input, each method and the truth; their errors; the charts."""
         example, worst = self._example, float(np.percentile(self._lost, 99.5))
-        colours, kind = colour_matrix(self._wavelengths_nm, len(self._truth))
-        rendered = partial(in_colour, colours=colours, reference=self._truth)
-        truth, charts = rendered(self._truth), [self._errors_by_band(views)]
+        strip, kind = self.strip(views), colour_matrix(self._wavelengths_nm, len(self._truth))[1]
+        truth, charts = strip.truth, [self._errors_by_band(views)]
         ranked = np.argwhere(self._valid)[self._lost[self._valid].argsort()].tolist()
         for ring, colour, rank, share in _PIXELS if ranked else ():
             row, column = ranked[round(share * (len(ranked) - 1))]
             cv2.circle(truth, (column, row), 3, colour)
             title = f"The spectrum in the {ring} ring, {rank} pixel for interpolation"
             charts.append(self._spectra(title, row, column, views))
-        blocks = example.low.repeat(example.scale, 1).repeat(example.scale, 2)[self._window]
-        panels = (
-            *(Panel("Ideal guide, raw", in_colour(each, np.eye(3), each)) for each in self._guides),
-            Panel("Input", rendered(blocks)),
-            *(
-                Panel(f"{method}, {mpsnr(view.whole):.2f} dB", rendered(view.window))
-                for method, view in views.items()
-            ),
-            Panel(f"Truth, in {kind}", truth),
-        )
+        panels = (*strip.panels, Panel(f"Truth, in {kind}", truth))
         maps = (
             _error_map(view.window - self._truth, example.band_valid) for view in views.values()
         )

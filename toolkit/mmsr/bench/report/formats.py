@@ -1,4 +1,4 @@
-"""Results as CSV, Markdown and LaTeX, in which a user's names stay plain text."""
+"""Results as CSV and Markdown, in which a user's names stay plain text."""
 
 import csv
 import io
@@ -6,24 +6,6 @@ import re
 
 from mmsr.bench.report.grid import Grid
 from mmsr.bench.results import Results, Row, TableProtocol
-
-_LATEX = str.maketrans(
-    {
-        **{character: f"\\{character}" for character in "&%$#_{}"},
-        **{
-            character: f"{{{character}}}" for character in "[]*"
-        },  # Else `\\` takes them as its own.
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "±": r"$\pm$",
-        "°": r"$^\circ$",
-        "×": r"$\times$",
-    }
-)
 
 
 def to_csv(results: Results) -> str:
@@ -74,29 +56,6 @@ def to_markdown(grid: Grid) -> str:
     return f"# {_markdown(grid.title)}\n\n{table}\n{notes}"
 
 
-def to_latex(grid: Grid) -> str:
-    """A `table` that needs no package, with the notes in its caption."""
-    heading, *body = (
-        " & ".join(map(_latex, cells)) + r" \\"
-        for cells in ([column.heading for column in grid.columns], *grid.rows)
-    )
-    alignment = "".join("r" if column.numeric else "l" for column in grid.columns)
-    lines = [
-        r"\begin{table}",
-        r"\centering\small",
-        rf"\caption{{{_latex(' '.join((f'{grid.title}.', *grid.notes)))}}}",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\hline",
-        heading,
-        r"\hline",
-        *body,
-        r"\hline",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
 def _no_formula(text: str) -> str:
     """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
     line = _one_line(text)
@@ -105,10 +64,6 @@ def _no_formula(text: str) -> str:
 
 def _markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|~$&#])", r"\\\1", _one_line(text))
-
-
-def _latex(text: str) -> str:
-    return _one_line(text).translate(_LATEX)
 
 
 def _one_line(text: str) -> str:

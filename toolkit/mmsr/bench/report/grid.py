@@ -1,7 +1,8 @@
-"""Results as rows of text, the same for the terminal, Markdown, LaTeX and HTML."""
+"""Results as rows of text, the same for the terminal, Markdown and HTML."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 from mmsr.bench.results import Difference, Results, Row
 
@@ -21,12 +22,12 @@ ABSENT = "-"
 
 @dataclass(frozen=True)
 class Column:
-    """A heading and one cell a row."""
+    """A heading and one cell a row. A page has a table for each `part`; 0 is in them all."""
 
     heading: str
     cells: tuple[str, ...]
     numeric: bool = True
-    wraps: bool = False
+    part: int = 1
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,25 @@ class Grid:
         """The cells, row by row."""
         return list(zip(*(column.cells for column in self.columns), strict=True))
 
+    @property
+    def parts(self) -> list["Grid"]:
+        """Tables narrow enough for a page: the scores, the costs, and the paper's figures."""
+        grids = []
+        for part in sorted({column.part for column in self.columns} - {0}):
+            own = [column for column in self.columns if column.part in (0, part)]
+            rows = zip(*(column.cells for column in own if column.part), strict=True)
+            filled = [set(cells) != {ABSENT} for cells in rows]
+            kept = (replace(each, cells=tuple(compress(each.cells, filled))) for each in own)
+            grids.append(replace(self, columns=tuple(kept)))
+        return grids
+
 
 def to_grid(results: Results) -> Grid:
     """Lay results out, leaving out the columns that no row fills."""
     rows, protocol = results.rows, results.protocol
-    columns = [Column("Method", tuple(row.method for row in rows), numeric=False)]
+    columns = [Column("Method", tuple(row.method for row in rows), False, 0)]
     if len(protocol.data.names) > 1 or len({row.dataset for row in rows}) > 1:
-        columns.insert(0, Column("Dataset", tuple(row.dataset for row in rows), numeric=False))
+        columns.insert(0, Column("Dataset", tuple(row.dataset for row in rows), False, 0))
     for metric in protocol.metrics:
         heading, style = layout(metric)
         columns.append(Column(heading, tuple(_score(row, metric, style) for row in rows)))
@@ -58,17 +71,21 @@ def to_grid(results: Results) -> Grid:
     columns += [
         Column("Against", others, numeric=False),
         Column("Difference", tuple(_interval(row.difference) for row in rows)),
+    ]
+    costs = [
         _numbers(*FIGURES["time_ms"], [row.time_ms for row in rows]),
         _numbers(*FIGURES["size_mb"], [row.size_mb or None for row in rows]),
         _numbers("Parameters", ",", [row.parameters or None for row in rows]),
         _numbers("GFLOPs", ".4g", [row.flops / 1e9 if row.flops else None for row in rows]),
         Column("Trained on", tuple(row.trained_on or ABSENT for row in rows), numeric=False),
         Column("Budget", tuple(map(_budget, rows))),
-        Column("Marks", tuple(", ".join(row.marks) or ABSENT for row in rows), False, True),
     ]
+    columns += [replace(column, part=2) for column in costs]
+    columns.append(Column("Marks", tuple(", ".join(row.marks) or ABSENT for row in rows), False))
     papers = [dict[str, float](row.paper.items()) for row in rows]
     for figure, (heading, _) in FIGURES.items():
-        columns.append(_numbers(f"Paper's {heading}", "g", [each.get(figure) for each in papers]))
+        column = _numbers(f"Paper's {heading}", "g", [each.get(figure) for each in papers])
+        columns.append(replace(column, part=3))
     filled = [column for column in columns if set(column.cells) != {ABSENT}]
     return Grid(protocol.title, tuple(filled), protocol.notes)
 

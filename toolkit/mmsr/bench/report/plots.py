@@ -1,5 +1,7 @@
 """The charts of a table's report."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mmsr.bench.report.grid import layout
@@ -48,6 +50,21 @@ def validation_curves(results: Results) -> Chart | None:
     title = "Validation curves. The table scores the weights that each run kept"
     axes = ("Budget spent (%)", "Gain over bicubic (dB)")
     return Chart(title, *axes, series, from_zero=True) if series else None
+
+
+def paper_plots(results: Results) -> list[Chart]:
+    """The validation curves, then quality against time, with the user's labels and no marks."""
+    labels, keys = results.protocol.presentation.labels, [row.method for row in results.rows]
+    keys = [labels.get(key, key) for key in keys]
+    rows = tuple(
+        row.model_copy(
+            update={"method": key, "dataset": labels.get(row.dataset, row.dataset), "marks": ()}
+        )
+        for row, key in zip(results.rows, keys, strict=True)
+    )
+    named = results.model_copy(update={"rows": rows})
+    charts = filter(None, (validation_curves(named), *quality_against_time(named)))
+    return [replace(chart, keys=keys) for chart in charts]
 
 
 def _label(row: Row) -> str:
