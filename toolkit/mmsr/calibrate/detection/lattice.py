@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mmsr.calibrate.features import Features
+from mmsr.calibrate.detection.features import Features
 from mmsr.rig.board import Board
 
 Cell = tuple[int, int]

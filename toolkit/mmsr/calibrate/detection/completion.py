@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mmsr.calibrate.lattice import BASES, Cell, Grid, predict
+from mmsr.calibrate.detection.lattice import BASES, Cell, Grid, predict
 from mmsr.rig.board import MAX_SIDE
 
 _STEPS, _SEARCH = 24, 6

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from mmsr.calibrate.completion import completions
-from mmsr.calibrate.features import blob_features, corner_features
-from mmsr.calibrate.lattice import Grid, extent, grid_of, lattices, place_board
+from mmsr.calibrate.detection.completion import completions
+from mmsr.calibrate.detection.features import blob_features, corner_features
+from mmsr.calibrate.detection.lattice import Grid, extent, grid_of, lattices, place_board
 from mmsr.rig.board import Board
 
 _SMALLEST, _WIDEST = 16, 1400
