@@ -21,7 +21,6 @@ import click
 import cv2
 import numpy as np
 import rasterio
-from mmsr.inference.files.sources import open_source
 from scipy.optimize import nnls
 
 import mmsr
@@ -31,6 +30,7 @@ from mmsr.data.resize import crop_to_multiple, enlarge, shrink
 from mmsr.filters import fill_samples
 from mmsr.formats.guide import open_guide
 from mmsr.formats.images import encode_picture
+from mmsr.formats.inputs import open_input
 from mmsr.formats.source import ReadOptions
 from mmsr.fusion.blur import Blur
 from mmsr.fusion.classical import gsa, mtf_glp
@@ -164,7 +164,7 @@ def faithful(inputs):
     for given in inputs:
         path, *guide = map(Path, given.split(","))
         files = band_jobs(path, Path(), None)[0].inputs if path.is_dir() else [path]
-        source = open_source(files, "cube", ReadOptions())
+        source = open_input(files, "cube", ReadOptions())
         values = source.read()
         valid = ~source.missing(values)
         if source.band_valid is not None:

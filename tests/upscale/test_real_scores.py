@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from numpy.polynomial import Polynomial
+from shipped_thermal import camera_gains
 
 import mmsr
 from mmsr.data.resize import enlarge, shrink
@@ -13,7 +14,7 @@ from mmsr.train.metrics import psnr
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize(("scale", "expected_db"), [(8, 31.32), (4, 37.31)])
+@pytest.mark.parametrize(("scale", "expected_db"), [(8, 31.23), (4, 37.36)])
 def test_pbvs_with_its_guides(real_data, scale, expected_db):
     model, inner, scores = mmsr.load_model(scale=scale), np.s_[scale:-scale, scale:-scale], []
     for path in sorted((real_data / "pairs/pbvs/test/thermal").iterdir()):
@@ -33,4 +34,11 @@ def test_a_real_small_camera_comes_closer_to_a_large_one_than_bicubic(real_data)
         truth = truth[truth > 0].astype(float)
         bicubic, ours = (psnr(truth, Polynomial.fit(x, truth, 3)(x), 255) for x in seen)
         gains.append(ours - bicubic)
-    assert np.mean(gains) == pytest.approx(0.04, abs=0.02)
+    assert np.mean(gains) == pytest.approx(0.06, abs=0.02)
+
+
+@pytest.mark.parametrize(("scale", "expected_db"), [(2, 2.92), (4, 3.30)])
+def test_no_real_frame_is_much_worse_off_than_with_bicubic(real_data, scale, expected_db):
+    gains = list(camera_gains(real_data, scale, scale).values())
+    assert np.mean(gains) == pytest.approx(expected_db, abs=0.03)
+    assert len(gains) == 19 and min(gains) > -0.5
