@@ -26,6 +26,7 @@ from scipy.optimize import nnls
 import mmsr
 from mmsr.camera_response import broad_bands, read_camera_response
 from mmsr.data.cubes import CubesFile
+from mmsr.data.import_cubes.folders import find_cubes
 from mmsr.data.resize import crop_to_multiple, enlarge, shrink
 from mmsr.filters import fill_samples
 from mmsr.formats.guide import open_guide
@@ -35,7 +36,6 @@ from mmsr.formats.source import ReadOptions
 from mmsr.fusion.blur import Blur
 from mmsr.fusion.classical import gsa, mtf_glp
 from mmsr.fusion.filters import detail
-from mmsr.inference.files.jobs import band_jobs
 from mmsr.inference.settings import UpscaleSettings
 from mmsr.simulate.photos import Processing, as_photo
 from mmsr.train.metrics import cube_scores
@@ -163,7 +163,7 @@ def faithful(inputs):
     """The largest change of a band's mean, and how much of the finest texture is kept."""
     for given in inputs:
         path, *guide = map(Path, given.split(","))
-        files = band_jobs(path, Path(), None)[0].inputs if path.is_dir() else [path]
+        files = find_cubes(path, "cube").cubes[0].paths if path.is_dir() else [path]
         source = open_input(files, "cube", ReadOptions())
         values = source.read()
         valid = ~source.missing(values)

@@ -23,7 +23,7 @@ def test_a_soft_image_stays_soft_unless_it_is_deblurred(scene, scale):
     low, model = averaged(soft, scale), mmsr.load_model(scale=scale)
     faithful, deblurred = model(low), model(low, deblur=True)
     assert error(faithful, soft) < error(enlarge(low, scale), soft)
-    assert error(deblurred, sharp) < 0.95 * error(faithful, sharp)
+    assert error(deblurred, sharp) < error(faithful, sharp) - 0.05
 
 
 def test_the_command_deblurs_as_python_does_and_refuses_where_it_cannot(run, scene, cube):

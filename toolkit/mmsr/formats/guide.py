@@ -193,7 +193,7 @@ def open_guide(
         InputError: it is missing, damaged or no image, or lies elsewhere on the map.
     """
     if isinstance(given, Path):
-        guide, place = _in_file(given)
+        guide, place = _in_file(given, given in onto.files)
     elif isinstance(given, CubeSource):
         guide, place = _in_source(given), given.georeference
     else:
@@ -247,7 +247,7 @@ def _has_256_levels(values: np.ndarray, white: float) -> bool:
     return bool(values.size and np.mean(np.abs(levels - np.rint(levels)) < 1e-3) > 0.99)
 
 
-def _in_file(path: Path) -> tuple[Guide, Georeference | None]:
+def _in_file(path: Path, is_input: bool) -> tuple[Guide, Georeference | None]:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path of the guide.")
     suffix = guide_files(path)[0].suffix.lower()
@@ -256,7 +256,7 @@ def _in_file(path: Path) -> tuple[Guide, Georeference | None]:
         return Guide.of(str(path), THERMAL_READERS[suffix](path, True).values), None
     if reader is None or (is_tiff and tiff.is_rendered(path)):
         place = georeference_of(path)
-        return _in_picture(path, upright=not place), place
+        return _in_picture(path, not place, is_input), place
     source = reader(path, ReadOptions())
     if is_tiff or source.spectral or source.georeference or source.shape[0] == min(source.shape):
         return _in_source(source), source.georeference
@@ -264,9 +264,10 @@ def _in_file(path: Path) -> tuple[Guide, Georeference | None]:
     return Guide.of(str(path), stored), None
 
 
-def _in_picture(path: Path, upright: bool) -> Guide:
-    """Where a PNG is transparent, it has no data."""
-    if not images.has_alpha(path):
+def _in_picture(path: Path, upright: bool, is_input: bool) -> Guide:
+    """Where a PNG is transparent, it has no data. But if it is the input too, as MFNet's files are,
+    its alpha is the thermal image."""
+    if is_input or not images.has_alpha(path):
         return Guide.of(str(path), images.read_picture(path, upright=upright))
     orientation = exif.read_tags(path)[0].get(Base.Orientation, 1) if upright else 1
     pixels = exif.upright(images.read_picture(path), orientation)

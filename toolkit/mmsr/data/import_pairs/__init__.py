@@ -171,7 +171,7 @@ def _read_pair(files: PairFiles, source: Path, guide_scale: int, unit: ThermalUn
         return replace(pair, attributes={**pair.attributes, UNGUIDED: True})
     guide = open_guide(files.visible, thermal.as_cube(files.thermal), guide_scale)
     visible = fit_guide(guide.photo(), thermal.values.shape, guide_scale, files.visible)
-    seen = guide.seen() if guide.georeferenced else np.ones(visible.shape[:2], bool)
+    seen = fit_guide(guide.seen() * np.uint8(255), thermal.values.shape, guide_scale, "") > 127
     pair, beside = (
         stored_pair(files, source, thermal, visible, seen, unit),
         exported_arrays(files.thermal),
