@@ -51,21 +51,27 @@ def test_the_papers_network_gives_the_recorded_output():
     np.testing.assert_allclose(found, OUTPUTS["fl-mfrn-x8"], atol=1e-4)
 
 
-def test_a_stopped_run_resumes_from_its_checkpoint(tmp_path):
-    shutil.copytree(EXAMPLES / "stopped-run", tmp_path / "run")
-    # The changelog's upgrade step.
-    recipe = (EXAMPLES / "mmsr-thermal.yaml").read_text().replace("{patch", "{loss: rms, patch")
-    (tmp_path / "mmsr-thermal.yaml").write_text(f"architecture: mmsr-thermal\n{recipe}")
+def resume(run, recipe, folder):
+    """A copy of a stopped run once it is finished, and the shares of its budget as it went on."""
+    shutil.copytree(run, folder)
     shares = []
     trained = train_model(
-        tmp_path / "mmsr-thermal.yaml",
+        recipe,
         [EXAMPLES / "pairs.h5"],
-        tmp_path / "run",
+        folder,
         scale=4,
         budget=Budget(steps=8),
         device="cpu",
         progress=lambda stage, done, total: stage.startswith("Training") and shares.append(done),
     )
+    return trained, shares
+
+
+def test_a_stopped_run_resumes_from_its_checkpoint(tmp_path):
+    # The changelog's upgrade step.
+    text = (EXAMPLES / "mmsr-thermal.yaml").read_text().replace("{patch", "{loss: rms, patch")
+    (recipe := tmp_path / "mmsr-thermal.yaml").write_text(f"architecture: mmsr-thermal\n{text}")
+    trained, shares = resume(EXAMPLES / "stopped-run", recipe, tmp_path / "run")
     assert shares[0] == 0.5
     curve = [[point.step, point.gain_db] for point in trained.history.curve]
     np.testing.assert_allclose(curve, RECORDED["curve"], atol=0.01)
@@ -110,15 +116,5 @@ def test_the_second_thermal_networks_weights_give_the_recorded_output(scale):
 
 
 def test_a_stopped_run_of_the_second_thermal_network_resumes(tmp_path):
-    shutil.copytree(SECOND / "stopped-run", tmp_path / "run")
-    shares = []
-    trained = train_model(
-        SECOND / "mmsr-thermal.yaml",
-        [EXAMPLES / "pairs.h5"],
-        tmp_path / "run",
-        scale=4,
-        budget=Budget(steps=8),
-        device="cpu",
-        progress=lambda stage, done, total: stage.startswith("Training") and shares.append(done),
-    )
+    trained, shares = resume(SECOND / "stopped-run", SECOND / "mmsr-thermal.yaml", tmp_path / "run")
     assert (shares[0], trained.history.steps) == (0.5, 8)

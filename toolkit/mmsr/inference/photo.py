@@ -59,7 +59,7 @@ def placed_photo(
             f"{guide.name}: is no larger than the thermal picture, so it adds little. "
             f"Give one {scale} times as large, as `mmsr align --guide-scale {scale}` makes."
         )
-    if model.descriptor.guide_channels == 3 and guide.channels[3:] and guide.shape[2] == 4:
+    if model.descriptor.guide_channels == 3 and guide.shape[2] == 4 and guide.channels[3:]:
         notes.append(f"{guide.name}: its fourth channel is not used; the first three are RGB.")
     return Photo(guide, registration, scale), GuideUse(guide.name, True), tuple(notes)
 
