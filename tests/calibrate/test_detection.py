@@ -57,7 +57,7 @@ def test_every_board_gives_the_true_lens(small, tmp_path):
 
 
 @pytest.mark.parametrize("spec", ["chess:8x6", "circles:5x4"])
-@pytest.mark.parametrize("shape", [(120, 160), (8, 8), (3, 200)])
+@pytest.mark.parametrize("shape", [(120, 160), (8, 8), (3, 200), (3000, 16)])
 @pytest.mark.parametrize("levels", [1, 255])
 def test_a_blank_or_noisy_picture_has_no_board(spec, shape, levels):
     picture = np.random.default_rng(0).integers(0, levels, shape, np.uint8)

@@ -76,8 +76,6 @@ def _rainbow_position(colours: np.ndarray) -> np.ndarray:
 
 def detect_board(picture: np.ndarray, board: Board) -> Detection:
     """Look for the board in an H×W or RGB image."""
-    if min(picture.shape[:2]) < _SMALLEST:
-        return Detection(None)
     return (_detect_charuco if board.kind == "charuco" else _detect_grid)(picture, board)
 
 
@@ -92,11 +90,16 @@ def in_one_layout(views: dict[str, Detection]) -> dict[str, Detection]:
 
 
 def _search_images(picture: np.ndarray) -> Iterator[tuple[int, np.ndarray, int]]:
-    """Each of `grey_channels` as its index, a downscaled copy, and the downscaling factor."""
+    """Each of `grey_channels` as its index, a downscaled copy, and the downscaling factor.
+
+    There are none if the copies would be too narrow to show a board.
+    """
     for channel, grey in enumerate(grey_channels(picture)):
         zoom = 1
         while max(grey.shape) > _WIDEST:
             grey, zoom = cv2.pyrDown(grey), zoom * 2
+        if min(grey.shape) < _SMALLEST:
+            return
         yield channel, grey - grey.mean(), zoom
 
 
