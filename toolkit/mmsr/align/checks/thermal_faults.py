@@ -23,14 +23,14 @@ def blurred_frames(frames: Frames, thermal: Sequence[int]) -> set[int]:
 
 def level_jumps(session: Session, links: Sequence[Link], among: range) -> list[tuple[float, float]]:
     """The timestamp, and the size in kelvin, of each step in the level of the whole image."""
-    kelvin_per_count = session.rig.cameras["thermal"].kelvin_per_count
-    if kelvin_per_count is None:  # automatic gain moves the level all the time
+    thermal = [link for link in links if link.stream == "thermal"]
+    scale = session.temperature_scale(session.thermal(thermal[0].a)) if thermal else None
+    if scale is None:  # automatic gain moves the level all the time
         return []
     jumps, reference, level = [], -1, 0.0
-    for link in links:
-        if link.stream == "thermal":
-            step = kelvin_per_count * (link.level_change - (level if link.b == reference else 0))
-            if abs(step) > _JUMP_K and link.a in among:
-                jumps.append((float(session.streams["thermal"].times_s[link.a]), step))
-            reference, level = link.b, link.level_change
+    for link in thermal:
+        step = scale.kelvin_per_count * (link.level_change - (level if link.b == reference else 0))
+        if abs(step) > _JUMP_K and link.a in among:
+            jumps.append((float(session.streams["thermal"].times_s[link.a]), step))
+        reference, level = link.b, link.level_change
     return jumps
