@@ -28,6 +28,12 @@ def test_with_no_data_the_table_is_simulated_and_says_so(tmp_path):
     assert (tmp_path / "runs/table-1-simulated/report.html").is_file()
 
 
+def test_inputs_other_than_the_tables_own_get_another_folder(tmp_path):
+    data = write_blocks(tmp_path / "d.h5")
+    mmsr("bench", "--table", "pbvs", "--data", data, "--methods=bicubic", "--degradation=bicubic")
+    assert (tmp_path / "runs/table-pbvs-d-bicubic/results.json").is_file()
+
+
 @pytest.mark.slow
 def test_bicubic_on_pbvs_gives_the_reference_figures(real_data):
     mmsr("data", "import", real_data / "pairs/pbvs", "-o", "pbvs.h5")

@@ -166,11 +166,12 @@ def bench(
         "figure_rows": _listed(figure_rows),
     }
     presentation = Presentation.parse({k: v for k, v in given.items() if v}, "The options")
-    named = data or load_table(table).data
+    own = load_table(table)
+    named = data or own.data
     source = Path(named[0]).stem if named else "simulated"
     source += "-published" if protocol == "published" else ""
     source += f"-x{scale}" if scale else ""
-    source += f"-{degradation}" if degradation not in (None, "bicubic") else ""
+    source += f"-{degradation}" if degradation not in (None, own.degradation) else ""
     folder = output or Path("runs", f"table-{Path(table).stem}-{source}")
     budget = chosen_budget(steps, minutes)
     try:
