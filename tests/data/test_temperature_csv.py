@@ -163,6 +163,16 @@ def test_beside_images_a_text_file_counts_if_it_holds_a_grid(tmp_path):
     assert list_thermal(tmp_path) == [tmp_path / "a.png", tmp_path / "c.txt"]
 
 
+def test_beside_images_a_damaged_grid_is_reported_and_a_log_is_not(tmp_path):
+    (tmp_path / "a.png").touch()
+    (tmp_path / "a.txt").write_text("".join("0 " + "0.5 " * n + "\n" for n in range(30, 60)))
+    (tmp_path / "poses.txt").write_text(("1.5 " * 12 + "tracked\n") * 100)
+    (tmp_path / "cut.txt").write_text(text("\t", grid=SLOPE)[:-40])
+    assert list_thermal(tmp_path) == [tmp_path / "a.png", tmp_path / "cut.txt"]
+    with pytest.raises(InputError, match=r"cut\.txt, line 48: has \d+ values"):
+        read_thermal(tmp_path / "cut.txt")
+
+
 def test_a_spreadsheet_is_sent_back(tmp_path):
     with pytest.raises(InputError, match=r"a\.xlsx: is a spreadsheet.*Save it as CSV"):
         read_thermal(tmp_path / "a.xlsx")

@@ -131,7 +131,8 @@ def list_thermal(folder: Path, beside: tuple[str, ...] = ()) -> list[Path]:
     """The thermal files directly in a folder, and those with a suffix of `beside`.
 
     Text files and spreadsheets are often notes or labels. Beside other thermal files, a text file
-    counts if it holds a grid of numbers, and a spreadsheet does not count.
+    counts if it holds a grid of numbers, even a damaged one, so that its fault is reported.
+    A spreadsheet does not count.
     """
     files = images.list_pictures(folder, (*SUFFIXES, *REFUSED, *beside))
     notes = (*table.TEXT_SUFFIXES, *_SPREADSHEETS)
@@ -139,8 +140,9 @@ def list_thermal(folder: Path, beside: tuple[str, ...] = ()) -> list[Path]:
 
     def counts(path: Path) -> bool:
         if path.suffix.lower() in table.TEXT_SUFFIXES and is_thermal_file(path):
-            # The labels of an image share its stem, and may be a small grid too.
-            return table.holds_grid(path, 16 if path.stem in stems else 8)
+            if path.stem in stems:  # An image's labels share its stem, and may be a small grid too.
+                return table.holds_grid(path, 16)
+            return table.holds_grid(path, 8) or table.resembles_image(path)
         return path.suffix.lower() not in notes
 
     return list(filter(counts, files)) if stems else files

@@ -25,6 +25,8 @@ _SENSORS = (
     *((240, 320), (288, 384), (480, 640), (512, 640)),
 )
 """The rows and columns of common thermal sensors."""
+_IMAGE_SIDE = 24
+"""Logs of poses or flight data seldom have this many numbers on a line."""
 _STATISTIC = re.compile(r"\W*(mean|av(era)?ge?|median|min|max|std|sum|total|mittel)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _DEGREES = re.compile(r"\s*[°º]\s*[CF]?$")
@@ -57,20 +59,7 @@ def read_table(path: Path, upright: bool) -> ThermalPicture:
     Raises:
         InputError: it is too large, or holds no single, whole grid of numbers.
     """
-    with reading(path):
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(
-                f"{path}: is over {MAX_BYTES // 10**6} MB, the limit for a table of temperatures. "
-                "Save each frame in its own file, or use float TIFF."
-            )
-    lines = read_text(path).split("\n")
-    delimiter = _delimiter(lines)
-    if delimiter == " ":
-        lines = [line.strip() for line in lines]
-    try:
-        rows = list(_rows(lines, delimiter))
-    except csv.Error as error:
-        raise InputError(f"{path}: is not CSV ({error}). Export it again.") from error
+    lines, delimiter, rows = _parse(path)
     grid = _grid_rows(path, _without_statistics(rows))
     values = _one_image(path, _without_labels(path, grid))
     prose = [lines[row.line - 1] for row in rows if row.words] + [lines[grid[-1].line - 1]]
@@ -89,6 +78,13 @@ def holds_grid(path: Path, least_side: int) -> bool:
     return False
 
 
+def resembles_image(path: Path) -> bool:
+    """Whether a file has as many long lines of numbers as an image, even if it cannot be read."""
+    with suppress(InputError):
+        return sum(row.filled >= _IMAGE_SIDE for row in _parse(path)[2]) >= _IMAGE_SIDE
+    return False
+
+
 def write_csv(path: Path, enlarged: Enlarged) -> None:
     """Write rows of numbers, with a title line only if the source has a temperature unit."""
     metadata = enlarged.source.metadata
@@ -96,6 +92,24 @@ def write_csv(path: Path, enlarged: Enlarged) -> None:
     title = enlarged.description.replace(",", "") if titled else ""
     with atomic_path(path) as scratch:
         np.savetxt(scratch, enlarged.whole()[0], "%s", ",", header=title)
+
+
+def _parse(path: Path) -> tuple[list[str], str, list[_Row]]:
+    """A file's lines, their delimiter and their cells. Raises `InputError`."""
+    with reading(path):
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(
+                f"{path}: is over {MAX_BYTES // 10**6} MB, the limit for a table of temperatures. "
+                "Save each frame in its own file, or use float TIFF."
+            )
+    lines = read_text(path).split("\n")
+    delimiter = _delimiter(lines)
+    if delimiter == " ":
+        lines = [line.strip() for line in lines]
+    try:
+        return lines, delimiter, list(_rows(lines, delimiter))
+    except csv.Error as error:
+        raise InputError(f"{path}: is not CSV ({error}). Export it again.") from error
 
 
 def _delimiter(lines: list[str]) -> str:
