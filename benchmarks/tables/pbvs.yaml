@@ -16,4 +16,5 @@ rows:
     name: mmsr-thermal-fine-tuned
     init: mmsr-thermal
     profile: fine-tune
+    training: {learning_rate: 0.001, bad_guide_share: 0}
     against: mmsr-thermal-shipped

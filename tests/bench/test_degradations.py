@@ -1,14 +1,16 @@
 import json
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import torch
 
 from mmsr.bench.exchange import export_inputs, score_predictions
+from mmsr.bench.kinds.thermal import ThermalBenchmark
 from mmsr.bench.report import FILES
 from mmsr.bench.run import run_bench
-from mmsr.data.pairs import UNGUIDED, PairsFile, write_pairs
+from mmsr.data.pairs import UNGUIDED, Pair, PairsFile, write_pairs
 from mmsr.data.resize import enlarge
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError, OutputError
@@ -49,6 +51,52 @@ def test_the_network_trains_on_exactly_these_inputs(data, monkeypatch, held, deg
     batch, seen = objective.draw(np.random.default_rng(0), torch.device("cpu")), []
     objective.loss(lambda low, guide: seen.append(low) or batch[0], *batch)
     assert torch.equal(seen[0], shrunk(batch[0]))
+
+
+def resampled_task(path, flags, dtype="u1", scale=8):
+    """A task of noise images, whose stored inputs OpenCV makes with two `flags` in turn."""
+    rng = np.random.default_rng(0)
+    with write_pairs(path) as file:
+        for n, split in enumerate(["train", "train", "val", "test"]):
+            truth = rng.uniform(0, 256, (64, 96)).astype(dtype) + (0 if dtype == "u1" else 300)
+            low = cv2.resize(truth, None, fx=1 / scale, fy=1 / scale, interpolation=flags[n % 2])
+            places = np.indices(truth.shape, "u1")[[0, 1, 1]].transpose(1, 2, 0)
+            valid = np.ones(truth.shape, bool)
+            file.add(Pair(f"p{n}", truth, places, valid, scene=f"s{n}", split=split, low=low))
+    return ThermalBenchmark([path], scale, degradation="stored")
+
+
+def drawn(task):
+    """A batch's ground truths and inputs, their offsets from the input's grid, and the notes."""
+    changes = {"patch": 32, "batch": 400}
+    training = load_recipe("fl-mfrn").training("quick").model_copy(update=changes)
+    [objective] = task.objectives(training)
+    truth, _, places, low = objective.draw(np.random.default_rng(0), torch.device("cpu"))
+    corners = (places[:, :2].amin((2, 3)) * 255).round().int() % task.scale
+    notes = " ".join(remark.caveat for remark in task.remarks(training))
+    return truth[:, 0].numpy(), low[:, 0].numpy(), set(map(tuple, corners.tolist())), notes
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+@pytest.mark.parametrize("flag", [cv2.INTER_LINEAR, cv2.INTER_CUBIC])
+def test_interpolated_inputs_are_made_again_at_every_offset(tmp_path, flag, dtype):
+    truths, lows, offsets, notes = drawn(resampled_task(tmp_path / "d.h5", [flag] * 2, dtype, 4))
+    assert len(offsets) == 16 and "every offset" in notes
+    for truth, low in zip(truths, lows, strict=True):
+        np.testing.assert_allclose(low, cv2.resize(truth, (8, 8), interpolation=flag), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("flags", "scale"),
+    [
+        ([cv2.INTER_AREA] * 2, 8),
+        ([cv2.INTER_LINEAR, cv2.INTER_CUBIC], 8),
+        ([cv2.INTER_CUBIC] * 2, 2),
+    ],
+)
+def test_other_stored_inputs_keep_their_grid(tmp_path, flags, scale):
+    *_, offsets, notes = drawn(resampled_task(tmp_path / "d.h5", flags, scale=scale))
+    assert offsets == {(0, 0)} and "every offset" not in notes
 
 
 def test_a_sensors_input_depends_on_its_image_alone():

@@ -58,7 +58,13 @@ class ThermalBenchmark(ThermalTask):
         return ""
 
     def remarks(self, training: Training) -> Sequence[Remark]:
-        return [Remark(note) for note in override_notes(training, self.degradation)]
+        notes = override_notes(training, self.degradation)
+        if self.data.interpolation:
+            notes.append(
+                f"The stored inputs are {self.data.interpolation} samples of the ground truth, "
+                "so training samples it in the same way at every offset."
+            )
+        return [Remark(note) for note in notes]
 
     def cases(self) -> Iterator[Case]:
         for each in self.data.test:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from mmsr.models.weights import DataSummary
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.train.task import dataset_names
+from mmsr.train.thermal.degradation import matching_interpolations
 from mmsr.train.thermal.example import ThermalExample
 
 SMALLEST_USEFUL_INPUT = 16
@@ -34,6 +36,7 @@ class StoredPair:
 
     `plain` pairs have no pixel to fill and no guide to resize, and can be mapped. A stored input
     is a fourth layer, in which each pixel is repeated to cover its part of the ground truth.
+    `interpolations` are those that reproduce the stored input.
     """
 
     file: PairsFile
@@ -46,6 +49,7 @@ class StoredPair:
     plain: bool
     digest: str
     degradation: Degradation
+    interpolations: frozenset[str]
 
     def example(self) -> ThermalExample:
         example = ThermalExample.from_pair(
@@ -99,6 +103,12 @@ class ThermalData:
     summary: DataSummary
     warnings: list[str]
     guided: bool
+
+    @cached_property
+    def interpolation(self) -> str | None:
+        """The interpolation that made every stored training input, if there is one."""
+        matches = [pair.interpolations for pair in self.train.stored]
+        return min(frozenset.intersection(*matches), default=None) if matches else None
 
     @property
     def placed(self) -> list[Placed]:
@@ -156,13 +166,17 @@ def load_thermal_data(
         pair = file[info.name]
         if example := ThermalExample.from_pair(pair, dataset, scale, degradation):
             plain = pair.guide_scale == 1 and bool(example.valid.all())
+            made_by: frozenset[str] = frozenset()
             if degradation == "stored":
                 inputs.append(hashlib.sha256(example.low.tobytes()).hexdigest())
+                made_by = matching_interpolations(example.truth, example.low, scale)
             plain = plain and degradation != "stored" and file.mappable(info.name, *_MAPPED)
             facts = (example.truth.shape, input_statistics(example.low), plain, _digest(example))
             unchecked += bool(info.attributes.get("unchecked"))
             stored[split].append(
-                StoredPair(file, info.name, pair.scene, dataset, scale, *facts, degradation)
+                StoredPair(
+                    file, info.name, pair.scene, dataset, scale, *facts, degradation, made_by
+                )
             )
         else:
             unusable.append(info.name)

@@ -29,7 +29,7 @@ from mmsr.train.thermal.augment import (
 )
 from mmsr.train.thermal.camera import Cameras
 from mmsr.train.thermal.data import load_thermal_data
-from mmsr.train.thermal.degradation import cameras_of, overridden
+from mmsr.train.thermal.degradation import cameras_of, interpolated, overridden
 
 _SOFT_WEIGHT = 3
 """The loss weight of blurred scenes, on which even a small error is worse than bicubic's."""
@@ -95,17 +95,22 @@ class ThermalTask:
     ) -> Sequence[Tensor]:
         """Draw a batch. Each patch is standardised by the statistics of its whole image.
 
-        With stored inputs, patches are aligned with the input's pixels, and include that input.
+        With stored inputs, patches include their input. If it is a plain interpolation of the
+        ground truth, it is made again, so that a patch can start at any pixel. That gives scale²
+        times as many different inputs. Otherwise patches are aligned with the input's pixels.
         """
         batches = self._batches(device)
         cut = batches.cut(size, training.zooms, rng)
         weights = self._equal_datasets if training.balanced else 1
-        step = self.scale if self.degradation == "stored" else 1
+        interpolation = self.data.interpolation
+        step = self.scale if self.degradation == "stored" and not interpolation else 1
         truth, valid, guide, *low = batches.draw(cut, training.batch, rng, weights, step)
         guide = guide / 255
         if cut > size:
             truth, guide = resize(truth, size, size), resize(guide, size, size)
             valid = resize(valid, size, size) > 0.99
+        if interpolation:
+            return truth, valid, guide, interpolated(truth, self.scale, interpolation)
         return truth, valid, guide, *(each[..., ::step, ::step].contiguous() for each in low)
 
     @cached_property
