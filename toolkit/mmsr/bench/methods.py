@@ -270,7 +270,8 @@ def _fitted(method: Method, benchmark: Benchmark) -> Method:
         changes = ", ".join(f"{key} {value}" for key, value in training.arguments.items())
         full = size(paper)
         flag = "narrowed" if parameters < full else "altered"
-        sizes = f"{parameters:,} parameters, where the paper's has {full:,}"
+        theirs = "as in the paper" if parameters == full else f"where the paper's has {full:,}"
+        sizes = f"{parameters:,} parameters, {theirs}"
         if parameters < full or not recipe.init:  # Starting weights may need other arguments.
             remarks.append(Remark(f"{recipe.architecture} is {flag} ({changes}): {sizes}.", flag))
     if training:
