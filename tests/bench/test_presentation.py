@@ -161,3 +161,15 @@ def test_a_plot_holds_its_legend_and_its_labels():
     plot, key = axes.get_tightbbox(), legend.get_tightbbox()
     assert 0 <= key.y0 < key.y1 <= plot.y0 and min(plot.x0, key.x0) >= 0
     assert max(plot.x1, key.x1) <= figure.bbox.x1
+
+
+@pytest.mark.parametrize("times", [(40, 70), (0.6, 40), (30, 2500), (0.6, 4300), (0.1, 200_000)])
+def test_the_labels_of_a_logarithmic_axis_do_not_overlap(times):
+    series = [Series("a", np.array(times, float), np.arange(2.0), dots=True)]
+    figure = Chart("T", "x", "y", series, log_x=True).for_print()
+    figure.draw_without_rendering()
+    [axes] = figure.axes
+    low, high = axes.get_xlim()
+    labels = [t for t in axes.get_xticklabels(which="both") if low <= t.get_position()[0] <= high]
+    spans = sorted(tuple(t.get_window_extent().intervalx) for t in labels if t.get_text())
+    assert len(spans) >= 2 and (np.diff(np.ravel(spans)) > 0).all()

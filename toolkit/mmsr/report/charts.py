@@ -101,7 +101,9 @@ class Chart:
         if self.equal_axes:
             axes.set_aspect("equal", "datalim")
         if self.log_x:
-            axes.set_xscale("log", subs=(2, 5))
+            # Labels between the powers of ten fit only on a short axis.
+            decades = np.ptp(np.log10(np.concatenate([series.x for series in self.series])))
+            axes.set_xscale("log", subs=(2, 5) if decades < 2 else ())
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter("{x:g}")
             axes.tick_params(axis="x", which="minor", length=3.5, pad=3.5)
