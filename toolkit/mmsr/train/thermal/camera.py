@@ -14,6 +14,7 @@ from mmsr.models.bicubic import resize
 from mmsr.train.recipe import Training
 from mmsr.train.sensor import blurred, changed_where, chosen, detector_noise, log_uniform, uniform
 
+INTERPOLATIONS = "bilinear", "bicubic"
 _FAINT = 0.012
 """Noise below this, in standard deviations of the image, cannot be told from texture."""
 _WITHIN_NOISE = 3
@@ -73,6 +74,12 @@ class Cameras:
         return torch.where(self.sensor, seen, low), target
 
 
+def interpolated(truth: Tensor, scale: int, interpolation: str) -> Tensor:
+    """N×1×H×W images sampled at each input pixel's centre, as `cv2.resize` does it."""
+    size = [side // scale for side in truth.shape[2:]]
+    return F.interpolate(truth, size, mode=interpolation)
+
+
 def jpeg(levels: Tensor, quality: Tensor) -> Tensor:
     """N×1×h×w grey levels after JPEG's quantisation, at N×1×1×1 qualities from 50 to 100."""
     device, (height, width) = levels.device, levels.shape[2:]
@@ -121,8 +128,8 @@ def _stored(seen: Tensor) -> Tensor:
 def _point_sampled(truth: Tensor, scale: int) -> Tensor:
     """Linear or cubic interpolation at each pixel's centre, with no antialiasing, and sometimes a
     little of the pixel's mean, as a detector with a small fill factor has."""
-    cubic, size = uniform(truth, -1, 2).clamp(0, 1), [side // scale for side in truth.shape[2:]]
-    linear, sharp = (F.interpolate(truth, size, mode=mode) for mode in ("bilinear", "bicubic"))
+    cubic = uniform(truth, -1, 2).clamp(0, 1)
+    linear, sharp = (interpolated(truth, scale, each) for each in INTERPOLATIONS)
     fill = uniform(truth, -1.5, 0.6).relu()
     return linear.lerp(sharp, cubic).lerp(F.avg_pool2d(truth, scale), fill)
 

@@ -5,16 +5,14 @@ import zlib
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from mmsr.data.resize import Degradation, shrink
 from mmsr.models.thermal import input_statistics
 from mmsr.train.recipe import Training
-from mmsr.train.thermal.camera import Cameras
+from mmsr.train.thermal.camera import INTERPOLATIONS, Cameras, interpolated
 
 _CAMERA_KEYS = "sensor_share", "area_share", "aliased_share", "deblur_share", "soft_sensor_share"
 _TRUTH_KEYS = "zooms", "photo_share", "soft_share", "hot_spot_share"
-_INTERPOLATIONS = "bilinear", "bicubic"
 
 
 def cameras_of(degradation: Degradation, images: Tensor) -> Cameras:
@@ -38,12 +36,6 @@ def degrade(truth: np.ndarray, scale: int, degradation: Degradation) -> np.ndarr
     return seen[0, 0].double().numpy() * deviation + mean
 
 
-def interpolated(truth: Tensor, scale: int, interpolation: str) -> Tensor:
-    """N×1×H×W images sampled at each input pixel's centre, as `cv2.resize` does it."""
-    size = [side // scale for side in truth.shape[2:]]
-    return F.interpolate(truth, size, mode=interpolation)
-
-
 def matching_interpolations(truth: np.ndarray, low: np.ndarray, scale: int) -> frozenset[str]:
     """The interpolations that turn a ground truth into its stored input, up to rounding.
 
@@ -55,7 +47,7 @@ def matching_interpolations(truth: np.ndarray, low: np.ndarray, scale: int) -> f
     limits = np.iinfo(truth.dtype) if whole else np.finfo(truth.dtype)
     rounding = 1 if whole else 4 * np.spacing(np.abs(truth).max())
     exact = torch.from_numpy(truth.astype(np.float64))[None, None]
-    made = {name: interpolated(exact, scale, name)[0, 0].numpy() for name in _INTERPOLATIONS}
+    made = {name: interpolated(exact, scale, name)[0, 0].numpy() for name in INTERPOLATIONS}
     return frozenset(
         name
         for name, each in made.items()

@@ -27,9 +27,9 @@ from mmsr.train.thermal.augment import (
     with_hot_spots,
     with_one_spot,
 )
-from mmsr.train.thermal.camera import Cameras
+from mmsr.train.thermal.camera import Cameras, interpolated
 from mmsr.train.thermal.data import load_thermal_data
-from mmsr.train.thermal.degradation import cameras_of, interpolated, overridden
+from mmsr.train.thermal.degradation import cameras_of, overridden
 
 _SOFT_WEIGHT = 3
 """The loss weight of blurred scenes, on which even a small error is worse than bicubic's."""
