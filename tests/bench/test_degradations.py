@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from mmsr.data.pairs import UNGUIDED, Pair, PairsFile, write_pairs
 from mmsr.data.resize import enlarge
 from mmsr.data.thermal import read_thermal
 from mmsr.errors import InputError, OutputError
+from mmsr.train.datasets import PairsDataset
 from mmsr.train.recipe import load_recipe
 from mmsr.train.run import train_model
 from mmsr.train.thermal.degradation import degrade
@@ -84,6 +86,20 @@ def test_interpolated_inputs_are_made_again_at_every_offset(tmp_path, flag, dtyp
     assert len(offsets) == 16 and "every offset" in notes
     for truth, low in zip(truths, lows, strict=True):
         np.testing.assert_allclose(low, cv2.resize(truth, (8, 8), interpolation=flag), atol=1e-5)
+
+
+@pytest.mark.parametrize("flag", [cv2.INTER_LINEAR, cv2.INTER_CUBIC])
+def test_a_users_own_loop_gets_every_offset_too_and_whole_images_as_stored(tmp_path, flag):
+    stored = resampled_task(tmp_path / "d.h5", [flag] * 2, scale=4).data.train
+    dataset = partial(PairsDataset, tmp_path / "d.h5", scale=4, degradation="stored")
+    offsets = set()
+    for patch in dataset(patch=32, repeats=100):
+        expected = cv2.resize(patch["truth"][0].numpy(), (8, 8), interpolation=flag)
+        np.testing.assert_allclose(patch["low"][0], expected, atol=1e-3)
+        offsets.add(tuple(((patch["guide"][:2].amin((1, 2)) * 255).round() % 4).tolist()))
+    assert len(offsets) == 16
+    for whole, example in zip(dataset(), stored, strict=True):
+        assert np.array_equal(whole["low"][0], example.low)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ spawned.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Generic, NotRequired, TypedDict, TypeVar, get_args
 
@@ -21,6 +22,7 @@ from mmsr.train.cubes.example import StoredCube
 from mmsr.train.patches.places import ORIENTATIONS, Patch
 from mmsr.train.patches.windows import Windows
 from mmsr.train.task import Files, as_paths
+from mmsr.train.thermal.camera import interpolated
 from mmsr.train.thermal.data import StoredPair, load_thermal_data
 from mmsr.train.thermal.degradation import degrade
 
@@ -116,7 +118,7 @@ class _Samples(Dataset[Sample], Generic[_Stored]):
         stored = self._stored[picture]
         if not (self.patch and self._windows):
             return self._sample(stored, stored.layers())
-        step = self.scale if self.degradation == "stored" else 1  # Cut along the input's pixels.
+        step = stored.patch_step if isinstance(stored, StoredPair) else 1
         height, width = ((side - self.patch) // step + 1 for side in stored.shape)
         rng = np.random.default_rng([self.seed, index])
         top, left, orientation = rng.integers((height, width, ORIENTATIONS)).tolist()
@@ -141,12 +143,15 @@ class PairsDataset(_Samples[StoredPair]):
 
     def _load(self, paths: Sequence[Path], split: str) -> Sequence[StoredPair]:
         data = load_thermal_data(paths, self.scale, degradation=self.degradation)
-        return getattr(data, split).stored
+        pairs = getattr(data, split).stored
+        return pairs if self.patch else [replace(pair, interpolation=None) for pair in pairs]
 
     def _sample(self, stored: StoredPair, layers: Sequence[np.ndarray]) -> Sample:
         truth, valid, guide, *own = layers
         if own:
             low = own[0][:, :: self.scale, :: self.scale]
+        elif stored.interpolation:
+            low = interpolated(_tensor(truth)[None], self.scale, stored.interpolation)[0].numpy()
         else:
             low = degrade(truth[0], self.scale, self.degradation)[None]
         sample = _common(stored.name, stored.scene, truth, low, valid)

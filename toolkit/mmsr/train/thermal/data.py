@@ -2,8 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from mmsr.models.weights import DataSummary
 from mmsr.outputs.fingerprint import fingerprint
 from mmsr.progress import Progress, silent
 from mmsr.train.task import dataset_names
+from mmsr.train.thermal.camera import INTERPOLATIONS
 from mmsr.train.thermal.degradation import matching_interpolations
 from mmsr.train.thermal.example import ThermalExample
 
@@ -34,9 +34,14 @@ _MAPPED = "thermal", "visible"
 class StoredPair:
     """A usable pair on disk. As a `Picture`, its layers are the ground truth, mask and guide.
 
-    `plain` pairs have no pixel to fill and no guide to resize, and can be mapped. A stored input
-    is a fourth layer, in which each pixel is repeated to cover its part of the ground truth.
-    `interpolations` are those that reproduce the stored input.
+    A stored input is a fourth layer, in which each pixel is repeated to cover its part of the
+    ground truth.
+
+    Attributes:
+        mappable: it has no pixel to fill and no guide to resize, and can be memory-mapped.
+        interpolation: the one that made the stored input of every training pair, if there is one.
+            The fourth layer is then left out, and each patch's input is interpolated again. A patch
+            can then start at any pixel, which gives scale² times as many different inputs.
     """
 
     file: PairsFile
@@ -46,10 +51,23 @@ class StoredPair:
     scale: int
     shape: tuple[int, int]
     statistics: tuple[float, float]
-    plain: bool
+    mappable: bool
     digest: str
     degradation: Degradation
-    interpolations: frozenset[str]
+    interpolation: str | None = None
+
+    @property
+    def plain(self) -> bool:
+        return self.mappable and not self._has_input_layer
+
+    @property
+    def patch_step(self) -> int:
+        """Patches start at multiples of this, so that they hold whole pixels of a stored input."""
+        return self.scale if self._has_input_layer else 1
+
+    @property
+    def _has_input_layer(self) -> bool:
+        return self.degradation == "stored" and not self.interpolation
 
     def example(self) -> ThermalExample:
         example = ThermalExample.from_pair(
@@ -62,7 +80,7 @@ class StoredPair:
         if not self.plain:
             example = self.example()
             layers = [example.truth[None], example.valid[None], example.guide]
-            if self.degradation == "stored":
+            if self._has_input_layer:
                 layers.append(example.low.repeat(self.scale, 0).repeat(self.scale, 1)[None])
             return layers
         kept = np.s_[: self.shape[0], : self.shape[1]]
@@ -104,11 +122,10 @@ class ThermalData:
     warnings: list[str]
     guided: bool
 
-    @cached_property
+    @property
     def interpolation(self) -> str | None:
-        """The interpolation that made every stored training input, if there is one."""
-        matches = [pair.interpolations for pair in self.train.stored]
-        return min(frozenset.intersection(*matches), default=None) if matches else None
+        """The `interpolation` that the training pairs share."""
+        return next((pair.interpolation for pair in self.train.stored), None)
 
     @property
     def placed(self) -> list[Placed]:
@@ -140,6 +157,7 @@ def load_thermal_data(
     names = (test_name,) if test_name else dataset_names(paths)
     stored: dict[str, list[StoredPair]] = {split: [] for split in SPLITS}
     unusable, unchecked, simulated, inputs = [], 0, False, []
+    made_by = set(INTERPOLATIONS if degradation == "stored" else ())
     files = [PairsFile(path) for path in paths]
     for file in files:
         if not len(file):
@@ -166,20 +184,20 @@ def load_thermal_data(
         pair = file[info.name]
         if example := ThermalExample.from_pair(pair, dataset, scale, degradation):
             plain = pair.guide_scale == 1 and bool(example.valid.all())
-            made_by: frozenset[str] = frozenset()
             if degradation == "stored":
                 inputs.append(hashlib.sha256(example.low.tobytes()).hexdigest())
-                made_by = matching_interpolations(example.truth, example.low, scale)
-            plain = plain and degradation != "stored" and file.mappable(info.name, *_MAPPED)
+            if made_by and split == "train":
+                made_by &= matching_interpolations(example.truth, example.low, scale)
+            plain = plain and file.mappable(info.name, *_MAPPED)
             facts = (example.truth.shape, input_statistics(example.low), plain, _digest(example))
             unchecked += bool(info.attributes.get("unchecked"))
             stored[split].append(
-                StoredPair(
-                    file, info.name, pair.scene, dataset, scale, *facts, degradation, made_by
-                )
+                StoredPair(file, info.name, pair.scene, dataset, scale, *facts, degradation)
             )
         else:
             unusable.append(info.name)
+    if made_by:
+        stored["train"] = [replace(each, interpolation=min(made_by)) for each in stored["train"]]
     digest = fingerprint([[each.digest for each in stored[split]] for split in SPLITS])
     digest += "" if degradation == "bicubic" else f"+{fingerprint(degradation, sorted(inputs))}"
     summary = DataSummary(

@@ -95,15 +95,12 @@ class ThermalTask:
     ) -> Sequence[Tensor]:
         """Draw a batch. Each patch is standardised by the statistics of its whole image.
 
-        With stored inputs, patches include their input. If it is a plain interpolation of the
-        ground truth, it is made again, so that a patch can start at any pixel. That gives scale²
-        times as many different inputs. Otherwise patches are aligned with the input's pixels.
+        With stored inputs, the patches' inputs are a fourth tensor.
         """
         batches = self._batches(device)
         cut = batches.cut(size, training.zooms, rng)
         weights = self._equal_datasets if training.balanced else 1
-        interpolation = self.data.interpolation
-        step = self.scale if self.degradation == "stored" and not interpolation else 1
+        interpolation, step = self.data.interpolation, self.data.train.stored[0].patch_step
         truth, valid, guide, *low = batches.draw(cut, training.batch, rng, weights, step)
         guide = guide / 255
         if cut > size:
