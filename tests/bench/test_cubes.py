@@ -201,3 +201,12 @@ def test_bicubic_on_cave_crops_gives_the_reference_figures(real_data, tmp_path, 
         command = f"bench --table {table} --data c.h5 --methods bicubic --json"
         [row] = json.loads(CliRunner().invoke(main, command.split()).stdout)["rows"]
         assert (row["mpsnr"], row["ergas"], row["sam"]) == pytest.approx(expected, abs=5e-5)
+
+
+def test_a_note_on_a_narrowed_network_names_its_own_row(home, tmp_path):
+    run = bench("hsi-start", [home / "lab.h5"], tmp_path, ["hsisr", "hsisr-random"])
+    notes = dict(n.split(" is narrowed") for n in run.results.protocol.notes if "narrowed" in n)
+    assert {row: "random_start" in note for row, note in notes.items()} == {
+        "hsisr": False,
+        "hsisr-random": True,
+    }

@@ -273,7 +273,7 @@ def _fitted(method: Method, benchmark: Benchmark) -> Method:
         theirs = "as in the paper" if parameters == full else f"where the paper's has {full:,}"
         sizes = f"{parameters:,} parameters, {theirs}"
         if parameters < full or not recipe.init:  # Starting weights may need other arguments.
-            remarks.append(Remark(f"{recipe.architecture} is {flag} ({changes}): {sizes}.", flag))
+            remarks.append(Remark(f"{recipe.name} is {flag} ({changes}): {sizes}.", flag))
     if training:
         remarks += benchmark.remarks(training)
     return replace(method, parameters=parameters, remarks=tuple(remarks))
