@@ -3,9 +3,9 @@
 import multiprocessing
 import resource
 import signal
+import sys
 from pathlib import Path
 
-import cv2
 import pytest
 
 from mmsr.data.export import export_dataset
@@ -18,7 +18,6 @@ from mmsr.errors import OutputError
 
 from .views import view
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork")
 WRITING = ("Importing", "Merging", "Splitting", "Exporting")
 JOBS = {
     "import pairs": lambda **options: import_pairs(Path("source"), Path("to/out"), **options),
@@ -36,49 +35,53 @@ JOBS = {
 def sources(make_tree, tmp_path, monkeypatch):
     for n in range(4):
         make_tree(f"thermal/{n}.png", f"rgb/{n}.png", picture=view(n)[:48, :64].astype("u1"))
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])  # The children import this module.
     monkeypatch.chdir(tmp_path)
     import_pairs(Path("source"), Path("a.h5"))
     export_dataset(Path("a.h5"), Path("folders"))
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(0)  # OpenCV's thread pool does not survive a fork.
-    yield
-    cv2.setNumThreads(threads)
 
 
 def outputs():
     return {p: p.read_bytes() for p in Path("to").rglob("*") if p.is_file() and p.parts[1] == "out"}
 
 
-def exit_code(job):
-    child = multiprocessing.get_context("fork").Process(target=job, daemon=True)
+def exit_code(target, name):
+    # A forked child could inherit a lock that another test's thread holds, and hang.
+    child = multiprocessing.get_context("spawn").Process(target=target, args=[name], daemon=True)
     child.start()
     child.join(60)
     return child.exitcode
 
 
-@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
-def test_kills_keep_the_earlier_output_and_their_leftovers_do_not_pile_up(job):
+def killed_midway(name):
     def die(stage, done, total):
         if stage.startswith(WRITING) and done == 2:
             signal.raise_signal(signal.SIGKILL)
 
-    job()
+    JOBS[name](overwrite=True, progress=die)
+
+
+def on_a_full_disk(name):
+    sys.dont_write_bytecode = True  # The limit would truncate Python's own cache files.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, resource.RLIM_INFINITY))
+    with pytest.raises(OutputError, match=r"to/out: cannot be written .* free space"):
+        JOBS[name](overwrite=True)
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_kills_keep_the_earlier_output_and_their_leftovers_do_not_pile_up(name):
+    JOBS[name]()
     earlier = outputs()
     for _ in range(2):
-        assert exit_code(lambda: job(overwrite=True, progress=die)) == -signal.SIGKILL
+        assert exit_code(killed_midway, name) == -signal.SIGKILL
         assert (outputs(), len(list(Path("to").iterdir()))) == (earlier, 3)  # scratch and lock
-    job(overwrite=True)
+    JOBS[name](overwrite=True)
     assert list(Path("to").iterdir()) == [Path("to/out")]
 
 
-@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
-def test_a_full_disk_keeps_the_earlier_output_and_leaves_nothing(job):
-    def fill():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (3000, resource.RLIM_INFINITY))
-        with pytest.raises(OutputError, match=r"to/out: cannot be written .* free space"):
-            job(overwrite=True)
-
-    job()
+@pytest.mark.parametrize("name", JOBS)
+def test_a_full_disk_keeps_the_earlier_output_and_leaves_nothing(name):
+    JOBS[name]()
     earlier = outputs()
-    assert exit_code(fill) == 0
+    assert exit_code(on_a_full_disk, name) == 0
     assert (outputs(), list(Path("to").iterdir())) == (earlier, [Path("to/out")])
