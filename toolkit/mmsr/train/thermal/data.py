@@ -183,13 +183,13 @@ def load_thermal_data(
         simulated |= bool(info.attributes.get("simulated") or file.provenance.get("simulated"))
         pair = file[info.name]
         if example := ThermalExample.from_pair(pair, dataset, scale, degradation):
-            plain = pair.guide_scale == 1 and bool(example.valid.all())
             if degradation == "stored":
                 inputs.append(hashlib.sha256(example.low.tobytes()).hexdigest())
             if made_by and split == "train":
                 made_by &= matching_interpolations(example.truth, example.low, scale)
-            plain = plain and file.mappable(info.name, *_MAPPED)
-            facts = (example.truth.shape, input_statistics(example.low), plain, _digest(example))
+            as_stored = pair.guide_scale == 1 and bool(example.valid.all())
+            mappable = as_stored and file.mappable(info.name, *_MAPPED)
+            facts = (example.truth.shape, input_statistics(example.low), mappable, _digest(example))
             unchecked += bool(info.attributes.get("unchecked"))
             stored[split].append(
                 StoredPair(file, info.name, pair.scene, dataset, scale, *facts, degradation)
